@@ -1,0 +1,54 @@
+use std::fmt;
+use std::str::FromStr;
+
+/// A published revision of the protocol, ordered oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Revision {
+    V2024_11_05,
+    V2025_03_26,
+    V2025_06_18,
+    V2025_11_25,
+    V2026_07_28,
+}
+
+impl Revision {
+    pub const ALL: [Self; 5] = [
+        Self::V2024_11_05,
+        Self::V2025_03_26,
+        Self::V2025_06_18,
+        Self::V2025_11_25,
+        Self::V2026_07_28,
+    ];
+    pub const NEWEST: Self = Self::V2026_07_28;
+    pub const NEWEST_LEGACY: Self = Self::V2025_11_25;
+
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::V2024_11_05 => "2024-11-05",
+            Self::V2025_03_26 => "2025-03-26",
+            Self::V2025_06_18 => "2025-06-18",
+            Self::V2025_11_25 => "2025-11-25",
+            Self::V2026_07_28 => "2026-07-28",
+        }
+    }
+
+    /// Modern revisions carry their version in every request; legacy ones shake hands first.
+    pub fn is_modern(self) -> bool {
+        self > Self::NEWEST_LEGACY
+    }
+}
+
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl FromStr for Revision {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|r| r.as_str() == text);
+        known.ok_or_else(|| format!("the revisions are {}", Self::ALL.map(Self::as_str).join(", ")))
+    }
+}
