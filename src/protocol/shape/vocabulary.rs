@@ -1,0 +1,86 @@
+//! The words in which shapes are written.
+
+use crate::protocol::Revision;
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Any,
+    Null,
+    Text,
+    Boolean,
+    Number,
+    /// A number from 0 to 1.
+    Fraction,
+    Integer,
+    /// An integer that is not negative.
+    Count,
+    /// A string or an integer, as request ids and progress tokens are.
+    Id,
+    /// One of these strings.
+    Word(&'static [&'static str]),
+    List(&'static Shape),
+    /// A list with at most this many items.
+    ShortList(usize, &'static Shape),
+    /// An object with any keys, whose values all have this shape.
+    Map(&'static Shape),
+    /// An object with at least these fields. Others are always allowed.
+    Object(&'static [Field]),
+    /// An object with the fields of the first shape and then these.
+    Extends(&'static Shape, &'static [Field]),
+    /// An object whose shape is chosen by the string under this key.
+    Tagged(&'static str, &'static [Field]),
+    /// Any of these, for unions that have no tag.
+    Either(&'static [Shape]),
+}
+
+pub const ANY_OBJECT: Shape = Shape::Object(&[]);
+pub const TEXTS: Shape = Shape::List(&Shape::Text);
+
+/// A named shape that exists in a range of revisions: an object's field or a union's case.
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub is_required: bool,
+    first: Revision,
+    last: Revision,
+}
+
+pub const fn optional(name: &'static str, shape: Shape) -> Field {
+    Field { name, shape, is_required: false, first: Revision::ALL[0], last: Revision::NEWEST }
+}
+
+pub const fn required(name: &'static str, shape: Shape) -> Field {
+    Field { is_required: true, ..optional(name, shape) }
+}
+
+pub const fn case(name: &'static str, shape: Shape) -> Field {
+    optional(name, shape)
+}
+
+impl Field {
+    pub const fn since(self, first: Revision) -> Self {
+        Self { first, ..self }
+    }
+
+    /// `last` is the last revision that still has it.
+    pub const fn until(self, last: Revision) -> Self {
+        Self { last, ..self }
+    }
+
+    pub const fn legacy(self) -> Self {
+        self.until(Revision::NEWEST_LEGACY)
+    }
+
+    pub const fn modern(self) -> Self {
+        self.since(Revision::V2026_07_28)
+    }
+
+    pub fn is_in(&self, revision: Revision) -> bool {
+        (self.first..=self.last).contains(&revision)
+    }
+}
+
+pub fn find(cases: &'static [Field], revision: Revision, name: &str) -> Option<&'static Shape> {
+    cases.iter().find(|case| case.name == name && case.is_in(revision)).map(|case| &case.shape)
+}
