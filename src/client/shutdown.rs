@@ -1,0 +1,93 @@
+//! Ending a conversation, and watching how a stdio server leaves.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::{sleep, timeout};
+
+use super::{Connection, Ending, Probe, Request, Transcript};
+use crate::transport::Link;
+use crate::transport::tree::{self, Table};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shutdown {
+    /// How long the server has to exit once its stdin is closed.
+    pub eof_grace: Duration,
+    /// How long it then has to obey SIGTERM.
+    pub term_grace: Duration,
+    pub look_for_orphans: bool,
+}
+
+impl Shutdown {
+    /// An exit can take over 3 s on a busy machine, and a false alarm is worse than a wait.
+    pub const JUDGED: Self = Self { eof_grace: Duration::from_secs(8), term_grace: Duration::from_secs(1), look_for_orphans: true };
+    pub const POLITE: Self = Self { eof_grace: Duration::from_secs(2), look_for_orphans: false, ..Self::JUDGED };
+    pub const PROMPT: Self = Self { eof_grace: Duration::ZERO, ..Self::POLITE };
+}
+
+/// A helper process may fairly outlive its parent by a moment.
+const ORPHAN_GRACE: Duration = Duration::from_secs(3);
+
+impl Connection {
+    pub async fn close(mut self, shutdown: Shutdown) -> Transcript {
+        if self.process().is_some() {
+            self.close_stdio(shutdown).await;
+        } else if self.session.is_some() && !self.transcript.exchanges.iter().any(|x| x.probe() == Probe::Delete) {
+            self.send(Request::http(Probe::Delete, http::Method::DELETE).within(Duration::from_secs(2))).await;
+        }
+        self.transcript
+    }
+
+    async fn close_stdio(&mut self, shutdown: Shutdown) {
+        let was_busy = self.transcript.exchanges.iter().any(|exchange| exchange.is_waiting());
+        let is_sound = !self.is_broken() && self.transcript.established;
+        let eof_grace = match shutdown.eof_grace {
+            _ if !is_sound => Duration::ZERO,
+            grace if was_busy => grace.min(Shutdown::POLITE.eof_grace),
+            grace => grace,
+        };
+        let Link::Stdio(link) = &mut self.link else { return };
+        let family = if shutdown.look_for_orphans { Table::read().family(link.process.pid) } else { Vec::new() };
+        link.process.stdin = None;
+        self.inbox.closing = true;
+        let closed = Instant::now();
+        let mut ending = Ending { waited: eof_grace, was_busy, ..Ending::default() };
+        if !eof_grace.is_zero() {
+            ending.exit_after = timeout(eof_grace, self.read_until_exit()).await.ok().map(|()| closed.elapsed());
+        }
+        if ending.exit_after.is_some() && family.len() > 1 {
+            ending.orphans = survivors(&family).await;
+        }
+        let Link::Stdio(link) = &mut self.link else { return };
+        link.process.stop(shutdown.term_grace).await;
+        tree::kill(ending.orphans.iter().flat_map(|_| family.iter().skip(1).copied()));
+        self.transcript.stderr = link.process.stderr().await;
+        if !self.transcript.stderr.is_empty() {
+            link.trace().record("stderr", self.transcript.stderr.as_bytes());
+        }
+        if is_sound && !eof_grace.is_zero() {
+            ending.read_to_end = timeout(Duration::from_secs(2), self.read_until_exit()).await.is_ok();
+            self.transcript.ending = Some(ending);
+        }
+    }
+
+    /// Reads to the end of stdout, since buffered output may come only now.
+    async fn read_until_exit(&mut self) {
+        while self.receive().await.is_ok() {}
+        if let Link::Stdio(link) = &mut self.link {
+            link.process.exited().await;
+        }
+    }
+}
+
+async fn survivors(family: &[u32]) -> Vec<String> {
+    let started = Instant::now();
+    loop {
+        let table = Table::read();
+        let running = family.iter().filter(|pid| table.is_running(**pid));
+        let names: Vec<_> = running.filter_map(|pid| Some(table.get(*pid)?.name().to_string_lossy().into_owned())).collect();
+        if names.is_empty() || started.elapsed() > ORPHAN_GRACE {
+            return names;
+        }
+        sleep(Duration::from_millis(50)).await;
+    }
+}

@@ -1,0 +1,56 @@
+//! How much a server may send, and the memory that is held on its behalf.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub const MIB: usize = 1 << 20;
+pub const MESSAGE_BYTES: usize = 32 * MIB;
+pub const NESTING: usize = 128;
+pub const PAGES: usize = 1_000;
+pub const ITEMS: usize = 50_000;
+pub const CURSOR_BYTES: usize = 16 * 1024;
+pub const STDERR_BYTES: usize = 64 * 1024;
+pub const UNREQUESTED_PER_REQUEST: usize = 100_000;
+/// Leaves room under 512 MiB for the tokenizer, the report and the allocator's slack.
+const HELD_BYTES: usize = 320 * MIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Limit {
+    #[error("a message or line is over the limit of 32 MiB")]
+    Message,
+    #[error("JSON nesting is deeper than the limit of 128")]
+    Nesting,
+    #[error("the list is over the limit of 1,000 pages")]
+    Pages,
+    #[error("the list is over the limit of 50,000 items")]
+    Items,
+    #[error("a cursor is over the limit of 16 KiB")]
+    Cursor,
+    #[error("a flood of output passed the limit of 100,000 lines or messages ahead of one reply")]
+    Flood,
+    #[error("holding the server's replies would pass the memory limit of 512 MiB")]
+    Memory,
+}
+
+static HELD: AtomicUsize = AtomicUsize::new(0);
+
+/// A share of the memory for servers' data, given back on drop.
+#[derive(Debug, Default)]
+pub struct Held(usize);
+
+impl Held {
+    pub fn grow(&mut self, bytes: usize) -> Result<(), Limit> {
+        self.0 += bytes;
+        let total = HELD.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if total > HELD_BYTES { Err(Limit::Memory) } else { Ok(()) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        HELD.fetch_sub(self.0, Ordering::Relaxed);
+    }
+}

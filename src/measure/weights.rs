@@ -1,0 +1,60 @@
+//! What a catalogue and the results of calls weigh.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::tokens::{self, Unbroken};
+use crate::protocol::{content, json};
+use crate::report::{CatalogueTokens, Size, Tool};
+
+const MODEL_FACING: [&str; 3] = ["name", "description", "inputSchema"];
+
+/// Sets each tool's weight and gives the sums.
+pub fn weigh_tools(tools: &mut [Tool]) -> Result<CatalogueTokens, Unbroken> {
+    let mut sums = CatalogueTokens::default();
+    let mut weights = Vec::with_capacity(tools.len());
+    // Schemas and annotations repeat from tool to tool.
+    let mut known: HashMap<&str, u64> = HashMap::new();
+    for tool in tools.iter() {
+        let members = json::members(tool.definition.get());
+        let whole = tokens::count(tool.definition.get())?;
+        let facing: IndexMap<&String, &&RawValue> = members.iter().filter(|(key, _)| MODEL_FACING.contains(&key.as_str())).collect();
+        sums.tools += whole;
+        sums.model_facing += match facing.len() == members.len() {
+            true => whole,
+            false => tokens::count(&serde_json::to_string(&facing).unwrap_or_default())?,
+        };
+        for (key, value) in members {
+            let weight = known.get(value.get()).copied().map_or_else(|| tokens::count(value.get()), Ok)?;
+            known.insert(value.get(), weight);
+            *sums.by_key.entry(key).or_default() += weight;
+        }
+        weights.push(whole);
+    }
+    tools.iter_mut().zip(weights).for_each(|(tool, weight)| tool.tokens = Some(weight));
+    sums.by_key.sort_by(|_, a, _, b| b.cmp(a));
+    Ok(sums)
+}
+
+/// `weigh` is false where tokens are not selected; characters are always counted.
+pub fn size_of_texts(texts: &[impl AsRef<str>], weigh: bool) -> Size {
+    let texts = || texts.iter().map(AsRef::as_ref);
+    Size {
+        chars: Some(texts().map(|text| text.chars().count() as u64).sum()),
+        tokens: weigh.then(|| texts().map(tokens::count).sum::<Result<u64, _>>().ok()).flatten(),
+        binary_bytes: None,
+    }
+}
+
+/// Binary content has no tokens of this kind, so it is given in bytes, apart from the text.
+pub fn size_of_result(result: &Value, weigh: bool) -> Size {
+    let decoded = |base64: &str| base64.trim_end_matches('=').len() as u64 * 3 / 4;
+    let binary_bytes = content::blocks(result).filter_map(content::binary).map(decoded).reduce(|a, b| a + b);
+    match content::readable(result) {
+        texts if texts.is_empty() && binary_bytes.is_some() => Size { binary_bytes, ..Size::default() },
+        texts => Size { binary_bytes, ..size_of_texts(&texts, weigh) },
+    }
+}

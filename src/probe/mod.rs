@@ -1,0 +1,18 @@
+//! Conversations that produce evidence. Probes talk and record; they judge nothing.
+
+pub mod arguments;
+mod audit;
+mod calls;
+mod cause;
+mod conversation;
+mod evidence;
+mod http;
+mod plan;
+mod protocol;
+mod script;
+mod session;
+
+pub use audit::{NO_SUCH_REVISION, audit};
+pub use evidence::{Cause, Evidence, NotCalled, StepOutcome};
+pub use plan::Plan;
+pub use session::Session;

@@ -1,0 +1,67 @@
+//! Credentials that give themselves away by their form.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+
+use super::{Certainty, Found};
+use crate::pattern;
+
+/// The secret is the first group of each pattern.
+const SHAPES: [(&str, Certainty, &str); 17] = {
+    use Certainty::{Certain, InFailures};
+    [
+        ("an AWS access key", Certain, r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
+        ("a GitHub token", Certain, r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})"),
+        ("a GitLab token", Certain, r"(glpat-[\w-]{20,})"),
+        ("a Slack token", Certain, r"(xox[abposr]-[0-9]{6,}-[A-Za-z0-9-]{6,})"),
+        ("a Stripe key", Certain, r"([sr]k_(?:live|test)_[A-Za-z0-9]{16,})"),
+        ("an Anthropic key", Certain, r"(sk-ant-[\w-]{24,})"),
+        ("an OpenAI key", Certain, r"(sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{32,})"),
+        ("a Google API key", Certain, r"(AIza[\w-]{35})"),
+        ("an npm token", Certain, r"(npm_[A-Za-z0-9]{36})\b"),
+        ("a PyPI token", Certain, r"(pypi-AgE[\w-]{48,})"),
+        ("a Hugging Face token", Certain, r"(hf_[A-Za-z]{34})\b"),
+        ("a SendGrid key", Certain, r"(SG\.[\w-]{22}\.[\w-]{43})"),
+        ("a private key", Certain, r"BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[nr])*([A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\]*)"),
+        ("a password in a connection string", Certain, r#"[a-z][a-z0-9+]*:\\?/\\?/[\w.%+-]*:([[:graph:]&&[^/@"\\]]+)@[\w\[]"#),
+        ("a password in a connection string", InFailures, r#"(?i:password|pwd)=([[:graph:]&&[^;&"',\\]]{4,})"#),
+        ("a JSON Web Token", InFailures, r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"),
+        ("a bearer token", InFailures, r"Bearer ([A-Za-z._~+/-]*[0-9][\w.~+/-]{15,}=*)"),
+    ]
+};
+
+/// One pass finds them all. A match starts at a word or after an escape such as `\n`.
+static ANY: LazyLock<Regex> = LazyLock::new(|| {
+    let source = format!(r"(?:\b|\\[nrt])(?:{})", SHAPES.map(|shape| shape.2).join("|"));
+    RegexBuilder::new(&source).unicode(false).build().expect("valid patterns")
+});
+
+pub(super) fn find(text: &str) -> Vec<Found> {
+    if !ANY.is_match(text) {
+        return Vec::new();
+    }
+    let secret = |groups: regex::Captures<'_>| {
+        let mut shapes = groups.iter().skip(1).zip(SHAPES);
+        let (secret, (label, certainty, _)) = shapes.find_map(|(group, shape)| Some((group?, shape)))?;
+        let certainty = if looks_made_up(secret.as_str()) { Certainty::InFailures } else { certainty };
+        (!is_placeholder(secret.as_str())).then(|| Found { range: secret.range(), label: label.into(), certainty })
+    };
+    ANY.captures_iter(text).filter_map(secret).collect()
+}
+
+/// A stand-in that people write where a secret would go.
+pub fn is_placeholder(value: &str) -> bool {
+    pattern!(
+        r"(?ix-u) ^(?:(?:my|your|db|user)?[_-]?(?:pass|passwd|password|pwd|secret|token|key|api[_-]?key)(?:[_-]here)?
+            |postgres|changeme|example|default|none|null|undefined|true|false|disabled|enabled|required|optional|redacted|hidden
+            |\*+|x+|\.+|<[[:ascii:]]*>|\[[[:ascii:]]*\]|\$?\{[[:ascii:]]*\}|%s)$ | x{12}"
+    )
+    .is_match(value)
+}
+
+fn looks_made_up(value: &str) -> bool {
+    let repeats = value.as_bytes().windows(10).any(|run| run.iter().all(|byte| *byte == run[0]));
+    let is_key_block = value.len() > 200;
+    !is_key_block && (repeats || pattern!("(?i-u)example|sample|your|abcdefgh|12345678").is_match(value))
+}

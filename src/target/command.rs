@@ -1,0 +1,97 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::Placeholders;
+
+/// A program with its arguments and surroundings. It is never given to a shell.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// The program, then its arguments.
+    pub words: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+    pub clean_env: bool,
+}
+
+/// What the official SDKs' clients, and so most hosts, pass on to a server.
+const HOSTS_PASS: &[&str] = if cfg!(windows) {
+    &[
+        "APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT", "PROCESSOR_ARCHITECTURE",
+        "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
+    ]
+} else {
+    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
+};
+
+/// Variables that change how a runtime starts or buffers. mcpbench sets none, and reports them.
+const INFLUENTIAL: [&str; 10] = [
+    "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS", "NODE_COMPILE_CACHE", "NODE_ENV", "PYTHONUNBUFFERED",
+    "PYTHONDONTWRITEBYTECODE", "PYTHONOPTIMIZE", "PYTHONPROFILEIMPORTTIME", "JAVA_TOOL_OPTIONS", "LD_PRELOAD",
+];
+
+const INSTALLERS: [&str; 8] = ["npx", "npm", "pnpm", "pnpx", "bunx", "uvx", "uv", "pipx"];
+
+impl Command {
+    pub fn new(words: Vec<String>) -> Self {
+        Self { words, ..Self::default() }
+    }
+
+    /// Splits `line` into words as a shell would.
+    pub fn parse(line: &str) -> Result<Self, String> {
+        match shell_words::split(line) {
+            Ok(words) if words.is_empty() => Err("the command is empty".into()),
+            Ok(words) => Ok(Self::new(words)),
+            Err(error) => Err(format!("the command cannot be split into words: {error}")),
+        }
+    }
+
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
+    /// The program's name without its folder or extension.
+    pub fn program_name(&self) -> &str {
+        Path::new(self.program()).file_stem().and_then(OsStr::to_str).unwrap_or_default()
+    }
+
+    /// Whether a first launch may fill a package cache, which two at once can corrupt.
+    pub fn may_install(&self) -> bool {
+        INSTALLERS.contains(&self.program_name())
+    }
+
+    /// The absolute path of the program, looked up as the child would see it.
+    pub fn locate(&self) -> Result<PathBuf, String> {
+        let given_path = self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+        let search = given_path.or_else(|| std::env::var_os("PATH"));
+        let cwd = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new("."))).map_err(|e| e.to_string())?;
+        let program = self.program();
+        which::which_in(program, search, &cwd).map_err(|_| match program {
+            _ if cwd.join(program).is_file() && program.contains('/') => format!("`{program}` is not executable"),
+            _ if program.contains(' ') => format!("command not found: `{program}` (give each word as its own argument)"),
+            _ => format!("command not found: `{program}`"),
+        })
+    }
+
+    /// The child's whole environment.
+    pub fn environment(&self, placeholders: &Placeholders) -> BTreeMap<OsString, OsString> {
+        let passed = |name: &OsString| !self.clean_env || HOSTS_PASS.iter().any(|kept| name.eq_ignore_ascii_case(kept));
+        let inherited = std::env::vars_os().filter(|(name, _)| passed(name));
+        let given = self.env.iter().map(|(name, value)| (name.into(), placeholders.expand(value).into()));
+        inherited.chain(given).collect()
+    }
+
+    pub fn influential_variables(&self) -> Vec<String> {
+        let environment = self.environment(&Placeholders::default());
+        INFLUENTIAL.into_iter().filter(|name| environment.contains_key(OsStr::new(name))).map(Into::into).collect()
+    }
+
+    /// The package or script behind a launcher or an interpreter, else the program.
+    pub fn label(&self) -> String {
+        let name = self.program_name();
+        let runs_another = self.may_install() || ["node", "deno", "bun", "python", "python3"].contains(&name);
+        let is_subject = |word: &&String| !word.starts_with('-') && !["run", "exec", "dlx"].contains(&word.as_str());
+        let subject = self.words.iter().skip(1).find(is_subject).filter(|_| runs_another);
+        subject.and_then(|word| word.rsplit(['/', '\\']).next()).unwrap_or(name).to_owned()
+    }
+}

@@ -1,0 +1,42 @@
+//! The two kinds of blank in a target: `${VAR}`, filled once, and `{port}`, filled at each launch.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use crate::{pattern, text};
+
+/// Values for `{name}` in a URL, a command or an environment value. Other braces are left alone.
+#[derive(Clone, Debug, Default)]
+pub struct Placeholders(Vec<(&'static str, String)>);
+
+impl Placeholders {
+    pub fn with(mut self, name: &'static str, value: String) -> Self {
+        self.0.push((name, value));
+        self
+    }
+
+    pub fn with_free_port(self) -> std::io::Result<Self> {
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        Ok(self.with("port", port.to_string()))
+    }
+
+    pub fn expand(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
+    }
+}
+
+/// Replaces `${VAR}` and `${VAR:-default}` from mcpbench's own environment.
+pub fn expand_variables(template: &str) -> Result<String, String> {
+    let mut unset = None;
+    let reference = pattern!(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}");
+    let expanded = reference.replace_all(template, |found: &regex::Captures<'_>| {
+        match (std::env::var(&found[1]), found.get(2)) {
+            (Ok(value), None) => value,
+            (Ok(value), Some(_)) if !value.is_empty() => value,
+            (_, Some(default)) => default.as_str().to_owned(),
+            (Err(_), None) => unset.insert(found[1].to_owned()).clone(),
+        }
+    });
+    let Some(name) = unset else { return Ok(expanded.into_owned()) };
+    let set: Vec<_> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
+    Err(format!("the variable {name} is not set{}", text::suggestion(&name, set.iter().map(String::as_str))))
+}

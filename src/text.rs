@@ -1,0 +1,121 @@
+//! Wording for numbers and lists, and making untrusted text safe to show.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
+/// Compiles a pattern that is part of the source, once, on first use.
+#[macro_export]
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+
+static UNPRINTABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\x{FFFE}\x{FFFF}]").expect("valid"));
+
+/// One line in which control and invisible characters are spelled out as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Cow::Borrowed(text);
+    }
+    UNPRINTABLE.replace_all(text, |found: &regex::Captures<'_>| found[0].escape_default().to_string())
+}
+
+/// Text from bytes, with those that are not UTF-8 spelled as `\xNN`.
+pub fn from_bytes(bytes: &[u8]) -> String {
+    bytes.utf8_chunks().map(|part| format!("{}{}", part.valid(), part.invalid().escape_ascii())).collect()
+}
+
+/// At most `most` characters, with an ellipsis where some were cut. Redact first.
+pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most) {
+        Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
+        None => Cow::Borrowed(text),
+    }
+}
+
+pub fn thousands(number: impl Into<u64>) -> String {
+    let digits = number.into().to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// "1 tool", "1,200 tools".
+pub fn count(number: usize, noun: &str) -> String {
+    let ending = match (number, noun.ends_with("ch")) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    format!("{} {noun}{ending}", thousands(number as u64))
+}
+
+/// "a, b, c and 4 more".
+pub fn some_of(items: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<_> = items.iter().take(most).map(AsRef::as_ref).collect();
+    match items.len().saturating_sub(most) {
+        0 => shown.join(", "),
+        more => format!("{} and {} more", shown.join(", "), thousands(more as u64)),
+    }
+}
+
+/// Milliseconds, to the microsecond.
+pub fn to_ms(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
+}
+
+/// A time to about three significant digits, with its unit.
+pub fn millis(ms: f64) -> String {
+    match ms {
+        ..10.0 => format!("{ms:.2} ms"),
+        ..100.0 => format!("{ms:.1} ms"),
+        _ => format!("{} ms", thousands(ms.round() as u64)),
+    }
+}
+
+pub fn megabytes(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / 1e6)
+}
+
+/// " (did you mean `x`?)" where one of `known` is close to `typed`, else nothing.
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(typed, name), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, name)) if score > 0.8 => format!(" (did you mean `{name}`?)"),
+        _ => String::new(),
+    }
+}
+
+/// The lower-case words of an identifier in any casing: `apiKey`, `API_KEY`, `X-Api-Key`.
+pub fn words(identifier: &str) -> Vec<String> {
+    let spaced = pattern!("([a-z0-9])([A-Z])").replace_all(identifier, "$1 $2");
+    let parts = spaced.split(|c: char| !c.is_alphanumeric());
+    parts.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_and_invisible_characters_are_spelled_out() {
+        assert_eq!(printable("a\n\x1b[1m\u{202e}é"), r"a\n\u{1b}[1m\u{202e}é");
+        assert_eq!(from_bytes(b"a\xff\xc3\xa9"), r"a\xffé");
+    }
+
+    #[test]
+    fn numbers_and_lists_read_naturally() {
+        assert_eq!(count(1, "launch"), "1 launch");
+        assert_eq!(count(1200, "launch"), "1,200 launches");
+        assert_eq!(some_of(&["a", "b", "c"], 2), "a, b and 1 more");
+        assert_eq!([millis(2.104), millis(1386.2)], ["2.10 ms", "1,386 ms"]);
+        assert_eq!(clip("héllo", 3), "hé…");
+        assert_eq!(words("X-apiKey_ID"), ["x", "api", "key", "id"]);
+    }
+}

@@ -1,0 +1,59 @@
+//! Server-sent events, with the size limit that the parser lacks.
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use futures::stream::{BoxStream, Stream, StreamExt};
+use sse_stream::{Sse, SseByteStream};
+
+use super::Failure;
+use crate::limits::{Held, Limit, MESSAGE_BYTES, MIB};
+
+pub struct Events {
+    events: BoxStream<'static, Result<Sse, sse_stream::Error>>,
+    /// The bytes that have come since the last event.
+    pending: Arc<Mutex<Held>>,
+}
+
+impl Events {
+    pub fn new(chunks: impl Stream<Item = Result<Bytes, Failure>> + Send + 'static) -> Self {
+        let pending = Arc::new(Mutex::new(Held::default()));
+        let counted = pending.clone();
+        let limited = chunks.map(move |chunk| {
+            let chunk = chunk?;
+            let mut pending = counted.lock().unwrap_or_else(PoisonError::into_inner);
+            pending.grow(chunk.len())?;
+            // A chunk may also hold the start of the next event.
+            if pending.bytes() > MESSAGE_BYTES + MIB { Err(Failure::from(Limit::Message)) } else { Ok(chunk) }
+        });
+        Self { events: SseByteStream::new(limited).boxed(), pending }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Sse>, Failure> {
+        let event = self.events.next().await.transpose().map_err(|error| match error {
+            sse_stream::Error::Body(cause) => match cause.downcast::<Failure>() {
+                Ok(failure) => *failure,
+                Err(other) => Failure::Network(other.to_string()),
+            },
+            other => Failure::NoMessage(format!("the event stream is malformed: {other}")),
+        })?;
+        *self.pending.lock().unwrap_or_else(PoisonError::into_inner) = Held::default();
+        match &event {
+            Some(Sse { data: Some(data), .. }) if data.len() > MESSAGE_BYTES => Err(Limit::Message.into()),
+            _ => Ok(event),
+        }
+    }
+}
+
+/// An event's fields, for the trace.
+pub fn spell(event: &Sse) -> String {
+    let retry = event.retry.map(|ms| ms.to_string());
+    let fields = [("event", &event.event), ("id", &event.id), ("retry", &retry), ("data", &event.data)];
+    fields.iter().fold(String::new(), |mut text, (name, value)| {
+        if let Some(value) = value {
+            let _ = writeln!(text, "{name}: {value}");
+        }
+        text
+    })
+}

@@ -1,0 +1,128 @@
+//! A launched server: a process group that dies with its guard.
+
+use std::collections::VecDeque;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::{Failure, tree};
+use crate::limits::STDERR_BYTES;
+use crate::target::{Command, Placeholders};
+
+pub struct Process {
+    child: Box<dyn ChildWrapper>,
+    pub pid: u32,
+    /// Just before the spawn.
+    pub started: Instant,
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<ChildStdout>,
+    log: Arc<Mutex<Tail>>,
+    drains: Vec<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: VecDeque<u8>,
+    cut: bool,
+}
+
+impl Process {
+    pub fn spawn(command: &Command, placeholders: &Placeholders) -> Result<Self, Failure> {
+        let mut prepared = tokio::process::Command::new(command.locate().map_err(Failure::Launch)?);
+        prepared.args(command.words.iter().skip(1).map(|word| placeholders.expand(word)));
+        // An environment that is merely inherited need not be copied within the timed span.
+        if command.clean_env || !command.env.is_empty() {
+            prepared.env_clear().envs(command.environment(placeholders));
+        }
+        if let Some(cwd) = &command.cwd {
+            prepared.current_dir(cwd);
+        }
+        prepared.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut wrapped = CommandWrap::from(prepared);
+        #[cfg(unix)]
+        wrapped.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        wrapped.wrap(process_wrap::tokio::KillOnDrop).wrap(process_wrap::tokio::JobObject);
+
+        let spawning = tree::spawn_lock();
+        let started = Instant::now();
+        let spawned = wrapped.spawn();
+        drop(spawning);
+        let mut child = spawned
+            .map_err(|error| Failure::Launch(format!("`{}` could not be started: {error}", command.program())))?;
+        let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+        let pid = child.id().unwrap_or_default();
+        let mut process = Self { child, pid, started, stdin, stdout, log: Arc::default(), drains: Vec::new() };
+        process.drain(stderr);
+        Ok(process)
+    }
+
+    /// For a server whose stdout carries no messages: treats it like stderr.
+    pub fn drain_stdout(&mut self) {
+        let stdout = self.stdout.take();
+        self.drain(stdout);
+    }
+
+    fn drain(&mut self, pipe: Option<impl AsyncRead + Send + Unpin + 'static>) {
+        let (Some(mut pipe), log) = (pipe, self.log.clone()) else { return };
+        self.drains.push(tokio::spawn(async move {
+            let mut chunk = Vec::with_capacity(STDERR_BYTES);
+            while let Ok(1..) = pipe.read_buf(&mut chunk).await {
+                let mut tail = log.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.bytes.extend(&chunk);
+                let excess = tail.bytes.len().saturating_sub(STDERR_BYTES);
+                tail.bytes.drain(..excess);
+                tail.cut |= excess > 0;
+                chunk.clear();
+            }
+        }));
+    }
+
+    /// Waits for the launched process itself, not for its descendants. Safe to cancel.
+    pub async fn exited(&mut self) -> Failure {
+        Failure::Exited(self.child.inner_mut().wait().await.map_or_else(|_| "exited".into(), describe))
+    }
+
+    /// Sends SIGTERM, and SIGKILL after `grace`. Tells whether the first was enough.
+    pub async fn stop(&mut self, grace: Duration) -> bool {
+        self.stdin = None;
+        #[cfg(unix)]
+        let _ = self.child.signal(rustix::process::Signal::TERM.as_raw());
+        let obeyed = cfg!(unix) && timeout(grace, self.exited()).await.is_ok();
+        let _ = self.child.start_kill();
+        let _ = timeout(Duration::from_secs(5), self.exited()).await;
+        obeyed
+    }
+
+    /// The end of stderr. Call it once the process has stopped.
+    pub async fn stderr(&mut self) -> String {
+        for mut drain in self.drains.drain(..) {
+            // A detached descendant may hold the pipe open for ever.
+            let _ = timeout(Duration::from_millis(100), &mut drain).await;
+            drain.abort();
+        }
+        let mut tail = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        let cut = tail.cut;
+        let text = String::from_utf8_lossy(tail.bytes.make_contiguous());
+        // The cut may have gone through a secret, whose rest redaction would not recognise.
+        let start = if cut { text.find(char::is_whitespace).unwrap_or(text.len()) } else { 0 };
+        text[start..].to_owned()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.start_kill();
+        self.drains.iter().for_each(JoinHandle::abort);
+    }
+}
+
+fn describe(status: ExitStatus) -> String {
+    status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("exited with status {code}"))
+}

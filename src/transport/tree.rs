@@ -1,0 +1,180 @@
+//! Finds and ends the descendants that a process group does not hold, such as a detached helper.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+/// Processes that are not servers', so neither they nor their descendants are touched.
+static SPARED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+static SPAWNING: Mutex<()> = Mutex::new(());
+
+/// A snapshot of the machine's processes.
+pub struct Table(System);
+
+impl Table {
+    pub fn read() -> Self {
+        Self::read_with(ProcessRefreshKind::nothing())
+    }
+
+    pub fn read_with(details: ProcessRefreshKind) -> Self {
+        let mut system = System::new();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
+        Self(system)
+    }
+
+    pub fn get(&self, pid: u32) -> Option<&sysinfo::Process> {
+        self.0.process(Pid::from_u32(pid))
+    }
+
+    pub fn is_running(&self, pid: u32) -> bool {
+        self.get(pid).is_some_and(|p| !matches!(p.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
+    }
+
+    /// `root` and its descendants, parents first, with the members of its group whose parent is gone.
+    pub fn family(&self, root: u32) -> Vec<u32> {
+        let adopted = self.descendants(std::process::id(), &[root]).into_iter();
+        let mut family = vec![root];
+        family.extend(self.descendants(root, &[]));
+        family.extend(adopted.filter(|pid| os::group_of(*pid) == Some(root)));
+        family
+    }
+
+    fn descendants(&self, root: u32, except: &[u32]) -> Vec<u32> {
+        let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+        for (pid, process) in self.0.processes() {
+            if let Some(parent) = process.parent().filter(|_| !except.contains(&pid.as_u32())) {
+                children.entry(parent.as_u32()).or_default().push(pid.as_u32());
+            }
+        }
+        let mut found = children.remove(&root).unwrap_or_default();
+        let mut next = 0;
+        while let Some(pid) = found.get(next) {
+            found.extend(children.remove(pid).unwrap_or_default());
+            next += 1;
+        }
+        found
+    }
+
+    fn servers_processes(&self) -> Vec<u32> {
+        let spared = SPARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = self.descendants(std::process::id(), &spared);
+        found.retain(|pid| !os::group_of(*pid).is_some_and(|group| spared.contains(&group)));
+        // A launched server has a group of its own; what stays in ours belongs to the caller.
+        let own_group = os::group_of(std::process::id());
+        found.retain(|pid| own_group.is_none() || os::group_of(*pid) != own_group);
+        found
+    }
+}
+
+/// Makes orphaned descendants our children, where the system can, so that [`sweep`] finds them.
+pub fn adopt_orphans() {
+    // A shell that replaced itself with mcpbench leaves us its background jobs.
+    if os::has_children() {
+        Table::read().descendants(std::process::id(), &[]).into_iter().for_each(spare);
+    }
+    os::become_subreaper();
+}
+
+/// Leaves `pid`, its process group and its descendants running: the user's browser, say.
+pub fn spare(pid: u32) {
+    SPARED.lock().unwrap_or_else(PoisonError::into_inner).push(pid);
+}
+
+/// Held while spawning, and for good by an interrupt, so that nothing starts behind its sweep.
+pub fn spawn_lock() -> MutexGuard<'static, ()> {
+    SPAWNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Kills whatever is left of any server. Call it only while none is meant to be running.
+pub fn sweep() {
+    const ROUNDS: usize = 200;
+    for _ in 0..ROUNDS {
+        if !os::has_children() {
+            return;
+        }
+        let table = Table::read();
+        let left = table.servers_processes();
+        if left.is_empty() {
+            return;
+        }
+        for pid in left {
+            table.get(pid).map(sysinfo::Process::kill);
+            os::reap(pid);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// For an interrupt: asks every server to stop, gives it a moment, then sweeps.
+pub fn terminate_all() {
+    let table = Table::read();
+    let mut running: HashSet<u32> = table.servers_processes().into_iter().collect();
+    for process in running.iter().filter_map(|pid| table.get(*pid)) {
+        process.kill_with(sysinfo::Signal::Term);
+    }
+    for _ in 0..20 {
+        let now = Table::read();
+        running.retain(|pid| now.is_running(*pid));
+        if running.is_empty() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(25));
+    }
+    kill(running);
+    sweep();
+}
+
+pub fn kill(pids: impl IntoIterator<Item = u32>) {
+    let mut pids = pids.into_iter().peekable();
+    if pids.peek().is_some() {
+        let table = Table::read();
+        pids.filter_map(|pid| table.get(pid)).for_each(|process| drop(process.kill()));
+    }
+}
+
+#[cfg(unix)]
+mod os {
+    use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
+
+    fn pid(raw: u32) -> Option<Pid> {
+        Pid::from_raw(raw.try_into().ok()?)
+    }
+
+    pub fn group_of(raw: u32) -> Option<u32> {
+        process::getpgid(Some(pid(raw)?)).ok()?.as_raw_nonzero().get().try_into().ok()
+    }
+
+    pub fn has_children() -> bool {
+        let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        process::waitid(WaitId::All, only_look).is_ok()
+    }
+
+    pub fn reap(raw: u32) {
+        if let Some(pid) = pid(raw) {
+            let _ = process::waitpid(Some(pid), WaitOptions::NOHANG);
+        }
+    }
+
+    pub fn become_subreaper() {
+        #[cfg(target_os = "linux")]
+        let _ = process::set_child_subreaper(Some(process::getpid()));
+    }
+}
+
+/// A job object holds the whole tree, so there is nothing to sweep.
+#[cfg(not(unix))]
+mod os {
+    pub fn group_of(_: u32) -> Option<u32> {
+        None
+    }
+
+    pub fn has_children() -> bool {
+        false
+    }
+
+    pub fn reap(_: u32) {}
+
+    pub fn become_subreaper() {}
+}
