@@ -1,6 +1,7 @@
-//! Wording for numbers and lists, and making untrusted text safe to show.
+//! Text: reading it, wording numbers and lists, and making what is untrusted safe to show.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -24,12 +25,34 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return Cow::Borrowed(text);
     }
-    UNPRINTABLE.replace_all(text, |found: &regex::Captures<'_>| found[0].escape_default().to_string())
+    UNPRINTABLE
+        .replace_all(text, |found: &regex::Captures<'_>| found[0].escape_default().to_string())
+}
+
+/// Lines that no CI runner takes for a command to itself, as it does `::error::` and `##[error]`.
+pub fn inert_in_logs(lines: &str) -> String {
+    let lines = pattern!(r"(?m)^(\s*):(:)").replace_all(lines, r"$1\:$2");
+    pattern!(r"#(#(?:vso)?\[)").replace_all(&lines, r"#\$1").into_owned()
+}
+
+/// A user's file as text, whichever byte-order mark it was saved with.
+pub fn read_file(path: &Path) -> Result<String, String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(format!(
+            "{}: the text is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8",
+            path.display()
+        )),
+    }
 }
 
 /// Text from bytes, with those that are not UTF-8 spelled as `\xNN`.
 pub fn from_bytes(bytes: &[u8]) -> String {
-    bytes.utf8_chunks().map(|part| format!("{}{}", part.valid(), part.invalid().escape_ascii())).collect()
+    bytes
+        .utf8_chunks()
+        .map(|part| format!("{}{}", part.valid(), part.invalid().escape_ascii()))
+        .collect()
 }
 
 /// At most `most` characters, with an ellipsis where some were cut. Redact first.

@@ -81,7 +81,8 @@ impl Connection {
         }
         let (text, options) = (request.text(self.revision()), self.options(&request));
         let patience = request.patience.unwrap_or(self.timeout);
-        self.inbox.begin(&mut self.transcript, Exchange::new(request, self.transcript.revision, text.clone()));
+        let exchange = Exchange::new(request, self.revision(), text.clone());
+        self.inbox.begin(&mut self.transcript, exchange);
         if let Err(failure) = self.carry_out(&text, &options, patience).await {
             self.broken |= match failure {
                 Failure::Silent(_) | Failure::Busy(_) | Failure::NoMessage(_) => false,
@@ -108,7 +109,8 @@ impl Connection {
 
     /// Reads on for `span`, so that late and trailing messages are recorded.
     pub async fn linger(&mut self, span: Duration) {
-        let _ = tokio::time::timeout(span, async { while let Ok(true) = self.receive().await {} }).await;
+        let _ = tokio::time::timeout(span, async { while let Ok(true) = self.receive().await {} })
+            .await;
     }
 
     pub fn latest(&mut self) -> &mut Exchange {
@@ -122,14 +124,24 @@ impl Connection {
         }
     }
 
-    async fn carry_out(&mut self, text: &str, options: &HttpOptions, patience: Duration) -> Result<(), Failure> {
+    async fn carry_out(
+        &mut self,
+        text: &str,
+        options: &HttpOptions,
+        patience: Duration,
+    ) -> Result<(), Failure> {
         let give_up = self.give_up.clone();
         let mut tries = 0;
         loop {
             self.latest().sent_at = Instant::now();
             let head = within(patience, &give_up, self.link.send(text, options)).await?;
             let Some(head) = head else { break };
-            self.latest().http = Some(HttpReply { head: head.clone(), stray: None, event_ids: Vec::new(), ended: false });
+            self.latest().http = Some(HttpReply {
+                head: head.clone(),
+                stray: None,
+                event_ids: Vec::new(),
+                ended: false,
+            });
             if !self.should_retry(&head, options, tries).await? {
                 break;
             }
@@ -137,13 +149,20 @@ impl Connection {
         }
         let left = patience.saturating_sub(self.latest().sent_at.elapsed());
         match within(left, &give_up, self.wait()).await {
-            Err(Failure::Silent(_)) if self.inbox.adopt_misaddressed(&mut self.transcript) => Ok(()),
+            Err(Failure::Silent(_)) if self.inbox.adopt_misaddressed(&mut self.transcript) => {
+                Ok(())
+            }
             Err(Failure::Silent(waited)) => Err(Failure::Silent(waited + patience - left)),
             outcome => outcome,
         }
     }
 
-    async fn should_retry(&mut self, head: &Head, options: &HttpOptions, tries: u32) -> Result<bool, Failure> {
+    async fn should_retry(
+        &mut self,
+        head: &Head,
+        options: &HttpOptions,
+        tries: u32,
+    ) -> Result<bool, Failure> {
         if head.is_busy() {
             let pause = head.retry_after(tries);
             if tries == RETRIES || pause > LONGEST_PAUSE.min(self.timeout) {
@@ -152,9 +171,14 @@ impl Connection {
             tokio::time::sleep(pause).await;
             return Ok(true);
         }
-        let asks_for_refusal = options.headers.iter().any(|(name, _)| matches!(&**name, "authorization" | "origin" | "host"));
+        let asks_for_refusal = options
+            .headers
+            .iter()
+            .any(|(name, _)| matches!(&**name, "authorization" | "origin" | "host"));
         match &mut self.link {
-            Link::Http(link) if head.is_denied() && !asks_for_refusal && tries < RETRIES => Ok(link.renew(head).await),
+            Link::Http(link) if head.is_denied() && !asks_for_refusal && tries < RETRIES => {
+                Ok(link.renew(head).await)
+            }
             _ => Ok(false),
         }
     }
@@ -171,17 +195,22 @@ impl Connection {
                 _ if latest.reply.is_some() => true,
                 Await::Reply => false,
                 Await::Nothing => !has_own_body,
-                Await::Acknowledgement => latest.others.iter().any(|m| m.method() == Some("notifications/subscriptions/acknowledged")),
+                Await::Acknowledgement => latest
+                    .others
+                    .iter()
+                    .any(|m| m.method() == Some("notifications/subscriptions/acknowledged")),
                 Await::Head => latest.http.as_ref().is_none_or(|http| http.head.is_event_stream()),
             };
             if is_over {
                 return Ok(());
             }
             let more = match self.inbox.misaddressed_deadline() {
-                Some(deadline) => match tokio::time::timeout_at(deadline.into(), self.receive()).await {
-                    Ok(more) => more?,
-                    Err(_) => self.inbox.adopt_misaddressed(&mut self.transcript),
-                },
+                Some(deadline) => {
+                    match tokio::time::timeout_at(deadline.into(), self.receive()).await {
+                        Ok(more) => more?,
+                        Err(_) => self.inbox.adopt_misaddressed(&mut self.transcript),
+                    }
+                }
                 None => self.receive().await?,
             };
             if !more && !self.resume().await? {
@@ -199,7 +228,9 @@ impl Connection {
                 self.latest().http.iter_mut().for_each(|http| http.ended = true);
                 return Ok(false);
             }
-            Incoming::Stray(stray, glued) => self.inbox.file_stray(&mut self.transcript, stray, glued, spawned, arrived)?,
+            Incoming::Stray(stray, glued) => {
+                self.inbox.file_stray(&mut self.transcript, stray, glued, spawned, arrived)?
+            }
             Incoming::Message(message) => {
                 self.inbox.file(&mut self.transcript, message.clone(), transport, arrived)?;
                 if message.is_request() && !self.revision().is_modern() {
@@ -215,10 +246,14 @@ impl Connection {
         let Some(id) = request.id() else { return Ok(()) };
         let reply = match request.method() {
             Some("ping") => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
-            _ => json!({"jsonrpc": "2.0", "id": id, "error": {"code": codes::METHOD_NOT_FOUND, "message": "This client declared no capabilities"}}),
+            _ => {
+                json!({"jsonrpc": "2.0", "id": id, "error": {"code": codes::METHOD_NOT_FOUND, "message": "This client declared no capabilities"}})
+            }
         };
-        let fresh_session = self.latest().http.as_ref().and_then(|http| http.head.header(headers::SESSION));
-        let options = Request::bare(Probe::Fence, "").http_options(self.revision(), self.session().or(fresh_session.as_deref()));
+        let fresh_session =
+            self.latest().http.as_ref().and_then(|http| http.head.header(headers::SESSION));
+        let options = Request::bare(Probe::Fence, "")
+            .http_options(self.revision(), self.session().or(fresh_session.as_deref()));
         self.link.send_aside(&reply.to_string(), &options).await
     }
 
@@ -227,9 +262,15 @@ impl Connection {
         let is_owed = self.latest().is_waiting() && !self.revision().is_modern();
         let options = self.options(&Request::http(Probe::Get, http::Method::GET));
         let Link::Http(link) = &mut self.link else { return Ok(false) };
-        let Some(last) = link.event_ids.last().cloned().filter(|_| is_owed) else { return Ok(false) };
+        let Some(last) = link.event_ids.last().cloned().filter(|_| is_owed) else {
+            return Ok(false);
+        };
         tokio::time::sleep(link.retry.unwrap_or_default().max(Duration::from_millis(50))).await;
-        let headers = options.headers.into_iter().chain([("last-event-id".to_owned(), Some(last.clone()))]).collect();
+        let headers = options
+            .headers
+            .into_iter()
+            .chain([("last-event-id".to_owned(), Some(last.clone()))])
+            .collect();
         let head = link.send("", &HttpOptions { headers, ..options }).await?;
         link.event_ids.extend(head.is_event_stream().then_some(last));
         Ok(head.is_event_stream())
@@ -237,14 +278,22 @@ impl Connection {
 
     fn unanswered(&mut self) -> Result<(), Failure> {
         let latest = self.latest();
-        let Some(http) = latest.http.as_ref().filter(|_| latest.is_waiting()) else { return Ok(()) };
+        let Some(http) = latest.http.as_ref().filter(|_| latest.is_waiting()) else {
+            return Ok(());
+        };
         let status = http.head.status;
         Err(Failure::NoMessage(match &http.stray {
-            _ if http.head.is_denied() => format!("HTTP {status}: the server wants credentials; pass them with -H"),
-            Some(_) if http.head.media_type() == "text/html" && status.is_success() => {
-                format!("HTTP {status} with an HTML page (text/html), such as a login page, where JSON-RPC was expected")
+            _ if http.head.is_denied() => {
+                format!("HTTP {status}: the server wants credentials; pass them with -H")
             }
-            Some(stray) if http.head.media_type() != "text/html" => format!("HTTP {status} with no JSON-RPC reply: {}", secrets::brief(&stray.text)),
+            Some(_) if http.head.media_type() == "text/html" && status.is_success() => {
+                format!(
+                    "HTTP {status} with an HTML page (text/html), such as a login page, where JSON-RPC was expected"
+                )
+            }
+            Some(stray) if http.head.media_type() != "text/html" => {
+                format!("HTTP {status} with no JSON-RPC reply: {}", secrets::brief(&stray.text))
+            }
             _ => format!("HTTP {status} with no JSON-RPC reply"),
         }))
     }
@@ -252,7 +301,8 @@ impl Connection {
     async fn finish_http(&mut self) {
         let latest = self.latest();
         if latest.reply.is_some() {
-            let span = if latest.probe() == Probe::StreamEnd { 100 * STREAM_END } else { STREAM_END };
+            let span =
+                if latest.probe() == Probe::StreamEnd { 100 * STREAM_END } else { STREAM_END };
             self.linger(span).await;
         }
         let Link::Http(link) = &mut self.link else { return };
@@ -264,7 +314,11 @@ impl Connection {
     }
 }
 
-async fn within<T>(patience: Duration, give_up: &CancellationToken, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+async fn within<T>(
+    patience: Duration,
+    give_up: &CancellationToken,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
     let started = Instant::now();
     tokio::select! {
         biased;

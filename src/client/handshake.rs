@@ -31,16 +31,24 @@ impl Connection {
     }
 
     pub async fn initialize(&mut self, probe: Probe, version: &str) -> bool {
-        let params = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client_info()});
+        let params =
+            json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client_info()});
         let exchange = self.send(Request::new(probe, "initialize", params)).await;
-        let agreed = exchange.result().and_then(|result| result["protocolVersion"].as_str()?.parse::<Revision>().ok());
+        let agreed = exchange
+            .result()
+            .and_then(|result| result["protocolVersion"].as_str()?.parse::<Revision>().ok());
         let session = exchange.http.as_ref().and_then(|http| http.head.header(headers::SESSION));
         self.session = session;
         let Some(agreed) = agreed.filter(|agreed| !agreed.is_modern()) else { return false };
         self.latest().revision = agreed;
         (self.transcript.revision, self.transcript.established) = (agreed, true);
         self.give_up = CancellationToken::new();
-        self.send(Request::notification(Probe::Initialized, "notifications/initialized", json!({}))).await;
+        self.send(Request::notification(
+            Probe::Initialized,
+            "notifications/initialized",
+            json!({}),
+        ))
+        .await;
         true
     }
 
@@ -49,8 +57,13 @@ impl Connection {
         let exchange = self.send(Request::bare(Probe::Opening, "server/discover")).await;
         // Some legacy servers answer every method with a result, so a result alone proves nothing.
         let claims = exchange.result().is_some_and(|result| match &result["supportedVersions"] {
-            list if list.is_array() => json::items(list).iter().any(|version| version == revision.as_str()),
-            other => result["capabilities"].is_object() && (!other.is_null() || result["resultType"].is_string()),
+            list if list.is_array() => {
+                json::items(list).iter().any(|version| version == revision.as_str())
+            }
+            other => {
+                result["capabilities"].is_object()
+                    && (!other.is_null() || result["resultType"].is_string())
+            }
         });
         self.transcript.established = claims;
         claims

@@ -39,14 +39,23 @@ impl Inbox {
         transcript.exchanges.push(exchange);
     }
 
-    pub fn file(&mut self, transcript: &mut Transcript, message: Arc<Message>, transport: Transport, arrived: Instant) -> Result<(), Limit> {
+    pub fn file(
+        &mut self,
+        transcript: &mut Transcript,
+        message: Arc<Message>,
+        transport: Transport,
+        arrived: Instant,
+    ) -> Result<(), Limit> {
         let Some(latest) = transcript.exchanges.len().checked_sub(1) else { return Ok(()) };
         if message.is_response() {
             let owner = match transport {
                 Transport::StreamableHttp => Some(latest),
-                Transport::Sse if transcript.exchanges[latest].status() >= Some(300) => Some(latest),
+                Transport::Sse if transcript.exchanges[latest].status() >= Some(300) => {
+                    Some(latest)
+                }
                 _ => self.owner(transcript, &message),
             };
+            let is_waiting = transcript.exchanges[latest].is_waiting();
             match owner.map(|index| (index, &mut transcript.exchanges[index])) {
                 // What was glued to other text may have been only a log of the reply.
                 Some((index, exchange)) if exchange.reply.is_none() || exchange.salvaged => {
@@ -57,7 +66,7 @@ impl Inbox {
                     return Ok(());
                 }
                 Some(_) => {}
-                None if transcript.exchanges[latest].is_waiting() => {
+                None if is_waiting => {
                     self.misaddressed.get_or_insert((message.clone(), arrived));
                 }
                 None => {}
@@ -71,7 +80,14 @@ impl Inbox {
     }
 
     /// `spawned` is absent over HTTP, where stray text is the body of the latest reply.
-    pub fn file_stray(&mut self, transcript: &mut Transcript, stray: Stray, glued: Option<Arc<Message>>, spawned: Option<Instant>, arrived: Instant) -> Result<(), Limit> {
+    pub fn file_stray(
+        &mut self,
+        transcript: &mut Transcript,
+        stray: Stray,
+        glued: Option<Arc<Message>>,
+        spawned: Option<Instant>,
+        arrived: Instant,
+    ) -> Result<(), Limit> {
         let has_replied = transcript.exchanges.first().is_some_and(|first| first.reply.is_some());
         let Some(latest) = transcript.exchanges.last_mut() else { return Ok(()) };
         if let Some(spawned) = spawned {
@@ -79,7 +95,9 @@ impl Inbox {
             let when = match latest.probe() {
                 _ if self.closing => "at exit, after stdin was closed".to_owned(),
                 _ if !has_replied => "before the first reply".to_owned(),
-                probe if probe.is_call() && latest.is_waiting() => format!("during {} of {}", latest.method(), latest.subject()),
+                probe if probe.is_call() && latest.is_waiting() => {
+                    format!("during {} of {}", latest.method(), latest.subject())
+                }
                 _ => format!("during {}", latest.method()),
             };
             let is_new_moment = transcript.strays.last().is_none_or(|last| last.when != when);
@@ -89,7 +107,9 @@ impl Inbox {
         } else if let Some(http) = &mut latest.http {
             http.stray.get_or_insert(stray);
         }
-        let is_awaited = |message: &Arc<Message>| message.is_response() && message.id() == latest.request.id.as_ref();
+        let is_awaited = |message: &Arc<Message>| {
+            message.is_response() && message.id() == latest.request.id.as_ref()
+        };
         if let Some(message) = glued.filter(is_awaited).filter(|_| latest.is_waiting()) {
             latest.salvaged = true;
             accept(latest, message, arrived);
@@ -104,7 +124,9 @@ impl Inbox {
 
     /// Takes a response with nobody's id as the reply that is being waited for, if there was one.
     pub fn adopt_misaddressed(&mut self, transcript: &mut Transcript) -> bool {
-        let (Some((message, arrived)), Some(latest)) = (self.misaddressed.take(), transcript.exchanges.last_mut()) else {
+        let (Some((message, arrived)), Some(latest)) =
+            (self.misaddressed.take(), transcript.exchanges.last_mut())
+        else {
             return false;
         };
         self.misaddresses = true;
@@ -115,14 +137,17 @@ impl Inbox {
 
     fn owner(&self, transcript: &Transcript, response: &Message) -> Option<usize> {
         let exchanges = &transcript.exchanges;
-        let last_of = |probe| exchanges.iter().rposition(|x| x.probe() == probe && x.reply.is_none());
+        let last_of =
+            |probe| exchanges.iter().rposition(|x| x.probe() == probe && x.reply.is_none());
         if response.is_batch() {
             return last_of(Probe::Batch);
         }
         if let Some(id) = response.id() {
             return self.by_id.get(&loosely(id)).copied();
         }
-        if let Some(malformed) = last_of(Probe::Malformed).filter(|_| response.error_code() == Some(codes::PARSE_ERROR)) {
+        if let Some(malformed) =
+            last_of(Probe::Malformed).filter(|_| response.error_code() == Some(codes::PARSE_ERROR))
+        {
             return Some(malformed);
         }
         // A response without an id answers what was just sent without one.
@@ -139,8 +164,12 @@ impl Inbox {
 
 fn accept(exchange: &mut Exchange, message: Arc<Message>, arrived: Instant) {
     exchange.replied_at = Some(arrived);
-    exchange.abridged = message.text.len() > ABRIDGED_OVER && message.result().is_some() && !exchange.probe().needs_result();
-    let stand_in = || json!({"jsonrpc": message.value["jsonrpc"], "id": message.id(), "result": {}}).to_string();
+    exchange.abridged = message.text.len() > ABRIDGED_OVER
+        && message.result().is_some()
+        && !exchange.probe().needs_result();
+    let stand_in = || {
+        json!({"jsonrpc": message.value["jsonrpc"], "id": message.id(), "result": {}}).to_string()
+    };
     let abridged = exchange.abridged.then(|| Message::parse(&stand_in()).ok().flatten());
     exchange.reply = abridged.flatten().or(Some(message));
 }

@@ -53,7 +53,8 @@ impl Listing {
     pub fn raw_items(&self) -> impl Iterator<Item = &RawValue> {
         self.pages.iter().filter_map(|page| page.reply.as_ref()).flat_map(|reply| {
             let result = json::members(&reply.text).swap_remove("result");
-            let list = result.and_then(|result| json::members(result.get()).swap_remove(self.kind.key()));
+            let list =
+                result.and_then(|result| json::members(result.get()).swap_remove(self.kind.key()));
             list.map(|list| json::elements(list.get())).unwrap_or_default()
         })
     }
@@ -76,21 +77,37 @@ impl Connection {
         listing.unfinished = loop {
             let page = &listing.pages[listing.pages.len() - 1];
             let Some(result) = page.result() else {
-                let failed = if listing.pages.len() == 1 { Unfinished::FirstPage } else { Unfinished::LaterPage };
+                let failed = if listing.pages.len() == 1 {
+                    Unfinished::FirstPage
+                } else {
+                    Unfinished::LaterPage
+                };
                 break Some(failed(page.trouble()));
             };
             count += listing.items_on(page).len();
             // The empty string is a cursor too, but legacy clients commonly take it for the end.
-            let cursor = result["nextCursor"].as_str().filter(|cursor| !cursor.is_empty() || page.revision.is_modern());
+            let cursor = result["nextCursor"]
+                .as_str()
+                .filter(|cursor| !cursor.is_empty() || page.revision.is_modern());
             match cursor {
                 _ if !result[listing.kind.key()].is_array() => break Some(Unfinished::NoList),
                 _ if count > ITEMS => break Some(Unfinished::Limit(Limit::Items)),
                 None => break None,
-                Some(cursor) if !cursors.insert(cursor.to_owned()) => break Some(Unfinished::CursorLoop),
-                Some(_) if listing.pages.len() == PAGES => break Some(Unfinished::Limit(Limit::Pages)),
-                Some(cursor) if cursor.len() > CURSOR_BYTES => break Some(Unfinished::Limit(Limit::Cursor)),
+                Some(cursor) if !cursors.insert(cursor.to_owned()) => {
+                    break Some(Unfinished::CursorLoop);
+                }
+                Some(_) if listing.pages.len() == PAGES => {
+                    break Some(Unfinished::Limit(Limit::Pages));
+                }
+                Some(cursor) if cursor.len() > CURSOR_BYTES => {
+                    break Some(Unfinished::Limit(Limit::Cursor));
+                }
                 Some(cursor) => {
-                    let request = Request::new(page.probe(), listing.kind.method(), json!({"cursor": cursor}));
+                    let request = Request::new(
+                        page.probe(),
+                        listing.kind.method(),
+                        json!({"cursor": cursor}),
+                    );
                     let page = self.send(request).await.clone();
                     listing.pages.push(page);
                 }

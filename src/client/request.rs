@@ -79,7 +79,15 @@ impl Probe {
     pub fn is_call(self) -> bool {
         use Probe::*;
         self.is_absent()
-            || matches!(self, Call | Scripted | MissingArguments | WrongArguments | Read | GetPrompt | PromptWithoutArguments)
+            || matches!(
+                self,
+                Call | Scripted
+                    | MissingArguments
+                    | WrongArguments
+                    | Read
+                    | GetPrompt
+                    | PromptWithoutArguments
+            )
     }
 
     pub fn is_absent(self) -> bool {
@@ -94,7 +102,11 @@ impl Probe {
     /// Whether the content of a result matters, beyond there being one.
     pub(super) fn needs_result(self) -> bool {
         use Probe::*;
-        self.is_call() || matches!(self, Opening | Negotiation | List | Relist | UndeclaredList | Stateless | Complete)
+        self.is_call()
+            || matches!(
+                self,
+                Opening | Negotiation | List | Relist | UndeclaredList | Stateless | Complete
+            )
     }
 }
 
@@ -149,15 +161,18 @@ impl Request {
 
     /// A GET or DELETE to the endpoint.
     pub fn http(probe: Probe, method: http::Method) -> Self {
-        let mut request = Self { awaits: Await::Head, ..Self::raw(probe, method.as_str(), String::new()) };
+        let mut request =
+            Self { awaits: Await::Head, ..Self::raw(probe, method.as_str(), String::new()) };
         request.http.method = Some(method);
         request
     }
 
     pub fn tool_call(probe: Probe, tool: &Value, arguments: Value) -> Self {
         let mirrored = headers::parameters(&tool["inputSchema"], &arguments);
-        let mut request = Self::new(probe, "tools/call", json!({"name": tool["name"], "arguments": arguments}));
-        request.http.headers = mirrored.into_iter().map(|(name, value)| (name, Some(value))).collect();
+        let mut request =
+            Self::new(probe, "tools/call", json!({"name": tool["name"], "arguments": arguments}));
+        request.http.headers =
+            mirrored.into_iter().map(|(name, value)| (name, Some(value))).collect();
         request
     }
 
@@ -216,16 +231,25 @@ impl Request {
     pub fn http_options(&self, revision: Revision, session: Option<&str>) -> HttpOptions {
         let mut standard = Vec::new();
         if revision.is_modern() {
-            let version = self.params["_meta"][meta::PROTOCOL_VERSION].as_str().unwrap_or(revision.as_str());
+            let version =
+                self.params["_meta"][meta::PROTOCOL_VERSION].as_str().unwrap_or(revision.as_str());
             standard.push((headers::PROTOCOL_VERSION, version.to_owned()));
-            standard.extend(self.http.method.is_none().then(|| (headers::METHOD, self.method.clone())));
-            standard.extend(headers::subject(&self.method, &self.params).map(|name| (headers::NAME, headers::encode(name))));
+            standard
+                .extend(self.http.method.is_none().then(|| (headers::METHOD, self.method.clone())));
+            standard.extend(
+                headers::subject(&self.method, &self.params)
+                    .map(|name| (headers::NAME, headers::encode(name))),
+            );
         } else if revision >= Revision::V2025_06_18 && self.method != "initialize" {
             standard.push((headers::PROTOCOL_VERSION, revision.to_string()));
         }
         standard.extend(session.map(|id| (headers::SESSION, id.to_owned())));
         let standard = standard.into_iter().map(|(name, value)| (name.to_owned(), Some(value)));
-        let own = self.http.headers.iter().filter(|(name, _)| revision.is_modern() || !name.starts_with("mcp-param-"));
+        let own = self
+            .http
+            .headers
+            .iter()
+            .filter(|(name, _)| revision.is_modern() || !name.starts_with("mcp-param-"));
         HttpOptions { headers: standard.chain(own.cloned()).collect(), ..self.http.clone() }
     }
 }

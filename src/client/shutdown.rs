@@ -19,8 +19,13 @@ pub struct Shutdown {
 
 impl Shutdown {
     /// An exit can take over 3 s on a busy machine, and a false alarm is worse than a wait.
-    pub const JUDGED: Self = Self { eof_grace: Duration::from_secs(8), term_grace: Duration::from_secs(1), look_for_orphans: true };
-    pub const POLITE: Self = Self { eof_grace: Duration::from_secs(2), look_for_orphans: false, ..Self::JUDGED };
+    pub const JUDGED: Self = Self {
+        eof_grace: Duration::from_secs(8),
+        term_grace: Duration::from_secs(1),
+        look_for_orphans: true,
+    };
+    pub const POLITE: Self =
+        Self { eof_grace: Duration::from_secs(2), look_for_orphans: false, ..Self::JUDGED };
     pub const PROMPT: Self = Self { eof_grace: Duration::ZERO, ..Self::POLITE };
 }
 
@@ -31,8 +36,13 @@ impl Connection {
     pub async fn close(mut self, shutdown: Shutdown) -> Transcript {
         if self.process().is_some() {
             self.close_stdio(shutdown).await;
-        } else if self.session.is_some() && !self.transcript.exchanges.iter().any(|x| x.probe() == Probe::Delete) {
-            self.send(Request::http(Probe::Delete, http::Method::DELETE).within(Duration::from_secs(2))).await;
+        } else if self.session.is_some()
+            && !self.transcript.exchanges.iter().any(|x| x.probe() == Probe::Delete)
+        {
+            self.send(
+                Request::http(Probe::Delete, http::Method::DELETE).within(Duration::from_secs(2)),
+            )
+            .await;
         }
         self.transcript
     }
@@ -46,13 +56,18 @@ impl Connection {
             grace => grace,
         };
         let Link::Stdio(link) = &mut self.link else { return };
-        let family = if shutdown.look_for_orphans { Table::read().family(link.process.pid) } else { Vec::new() };
+        let family = if shutdown.look_for_orphans {
+            Table::read().family(link.process.pid)
+        } else {
+            Vec::new()
+        };
         link.process.stdin = None;
         self.inbox.closing = true;
         let closed = Instant::now();
         let mut ending = Ending { waited: eof_grace, was_busy, ..Ending::default() };
         if !eof_grace.is_zero() {
-            ending.exit_after = timeout(eof_grace, self.read_until_exit()).await.ok().map(|()| closed.elapsed());
+            ending.exit_after =
+                timeout(eof_grace, self.read_until_exit()).await.ok().map(|()| closed.elapsed());
         }
         if ending.exit_after.is_some() && family.len() > 1 {
             ending.orphans = survivors(&family).await;
@@ -65,7 +80,8 @@ impl Connection {
             link.trace().record("stderr", self.transcript.stderr.as_bytes());
         }
         if is_sound && !eof_grace.is_zero() {
-            ending.read_to_end = timeout(Duration::from_secs(2), self.read_until_exit()).await.is_ok();
+            ending.read_to_end =
+                timeout(Duration::from_secs(2), self.read_until_exit()).await.is_ok();
             self.transcript.ending = Some(ending);
         }
     }
@@ -84,7 +100,9 @@ async fn survivors(family: &[u32]) -> Vec<String> {
     loop {
         let table = Table::read();
         let running = family.iter().filter(|pid| table.is_running(**pid));
-        let names: Vec<_> = running.filter_map(|pid| Some(table.get(*pid)?.name().to_string_lossy().into_owned())).collect();
+        let names: Vec<_> = running
+            .filter_map(|pid| Some(table.get(*pid)?.name().to_string_lossy().into_owned()))
+            .collect();
         if names.is_empty() || started.elapsed() > ORPHAN_GRACE {
             return names;
         }

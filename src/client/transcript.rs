@@ -96,7 +96,9 @@ impl Transcript {
     }
 
     pub fn opening(&self) -> Option<&Exchange> {
-        self.exchanges.first().filter(|first| matches!(first.probe(), Probe::Opening | Probe::Negotiation))
+        self.exchanges
+            .first()
+            .filter(|first| matches!(first.probe(), Probe::Opening | Probe::Negotiation))
     }
 
     /// The result of `initialize` or `server/discover`; null if there was none.
@@ -219,8 +221,15 @@ impl Exchange {
     /// Why there is no result, with the server's own words.
     pub fn trouble(&self) -> String {
         match (&self.failure, self.error()) {
-            (_, Some(_)) => format!("{} got {}: {}", self.method(), self.outcome(), secrets::brief(&self.words())),
-            (Some(failure), _) => format!("{}: {}", self.method(), text::printable(&failure.to_string())),
+            (_, Some(_)) => format!(
+                "{} got {}: {}",
+                self.method(),
+                self.outcome(),
+                secrets::brief(&self.words())
+            ),
+            (Some(failure), _) => {
+                format!("{}: {}", self.method(), text::printable(&failure.to_string()))
+            }
             (None, None) => format!("{} got {}", self.method(), self.outcome()),
         }
     }

@@ -53,11 +53,19 @@ impl<'a> Launcher<'a> {
         if (!needs_opening || connection.open().await) && self.has_tools {
             connection.send(Request::bare(Probe::Timed, "tools/list")).await;
         }
-        let (pid, started) = connection.process().or(self.dialer.launched().await).ok_or("the server is not one that mcpbench launches")?;
+        let (pid, started) = connection
+            .process()
+            .or(self.dialer.launched().await)
+            .ok_or("the server is not one that mcpbench launches")?;
         let exchanges = &connection.transcript.exchanges;
         let timed = &exchanges[if self.has_tools { exchanges.len() - 1 } else { 0 }];
-        let is_right = timed.result().is_some() && (timed.probe() == Probe::Timed) == self.has_tools;
-        let took = timed.replied_at.filter(|_| is_right).map(|arrived| arrived - started).ok_or_else(|| timed.trouble());
+        let is_right =
+            timed.result().is_some() && (timed.probe() == Probe::Timed) == self.has_tools;
+        let took = timed
+            .replied_at
+            .filter(|_| is_right)
+            .map(|arrived| arrived - started)
+            .ok_or_else(|| timed.trouble());
         connection.transcript.established = took.is_ok();
         let launched = Launched { connection, pid, took: took.clone().unwrap_or_default() };
         if let Err(trouble) = took {
@@ -71,13 +79,18 @@ impl<'a> Launcher<'a> {
     pub async fn stop(&mut self, launched: Launched) -> Stopped {
         let began = Instant::now();
         let transcript = launched.connection.close(self.shutdown).await;
-        let mut stopped = Stopped { exit_after: transcript.ending.and_then(|ending| ending.exit_after), stderr: transcript.stderr };
+        let mut stopped = Stopped {
+            exit_after: transcript.ending.and_then(|ending| ending.exit_after),
+            stderr: transcript.stderr,
+        };
         let signalled = Instant::now();
         if let Some((obeyed, output)) = self.dialer.stop(self.shutdown.term_grace).await {
             stopped = Stopped { exit_after: obeyed.then(|| signalled.elapsed()), stderr: output };
         }
         if stopped.exit_after.is_none() {
-            if began.elapsed() >= self.shutdown.eof_grace + self.shutdown.term_grace || self.dialer.target.url.is_some() {
+            if began.elapsed() >= self.shutdown.eof_grace + self.shutdown.term_grace
+                || self.dialer.target.url.is_some()
+            {
                 self.shutdown.term_grace = Duration::ZERO;
             }
             self.shutdown.eof_grace = Duration::ZERO;
@@ -97,7 +110,11 @@ pub fn summarise(samples: &[Duration]) -> Option<ColdStart> {
         min_ms: sorted.first().copied(),
         max_ms: sorted.last().copied(),
         noisy: interval.is_some_and(|interval| interval.high - interval.low > NOISY * median_ms),
-        interval: interval.map(|it| Interval { low_ms: it.low, high_ms: it.high, confidence: (it.confidence * 1e3).round() / 1e3 }),
+        interval: interval.map(|it| Interval {
+            low_ms: it.low,
+            high_ms: it.high,
+            confidence: (it.confidence * 1e3).round() / 1e3,
+        }),
         samples_ms,
         ..ColdStart::default()
     })

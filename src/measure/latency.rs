@@ -21,5 +21,10 @@ pub async fn warm(connection: &mut Connection, has_tools: bool) -> Option<Latenc
         let exchange = connection.send(Request::bare(Probe::Timed, method)).await;
         samples.push(text::to_ms(exchange.result().and(exchange.elapsed())?));
     }
-    Some(Latency { method: method.into(), first_ms: None, warm_median_ms: stats::median(&samples)?, warm_samples_ms: samples })
+    Some(Latency {
+        method: method.into(),
+        first_ms: None,
+        warm_median_ms: stats::median(&samples)?,
+        warm_samples_ms: samples,
+    })
 }

@@ -2,6 +2,8 @@
 
 pub mod cold_start;
 pub mod latency;
+pub mod load;
+pub mod machine;
 pub mod stats;
 pub mod tokens;
 pub mod weights;

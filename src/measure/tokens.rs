@@ -11,12 +11,15 @@ use crate::pattern;
 pub const TOKENIZER: &str = "o200k_base";
 
 /// A static, so that it is loaded once and never dropped: both take a noticeable time.
-static O200K: LazyLock<CoreBPE> = LazyLock::new(|| tiktoken_rs::o200k_base().expect("the embedded vocabulary loads"));
+static O200K: LazyLock<CoreBPE> =
+    LazyLock::new(|| tiktoken_rs::o200k_base().expect("the embedded vocabulary loads"));
 
 const CHUNK: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the text runs on for about 1 MB without a word break, which is past the tokenizer's limit")]
+#[error(
+    "the text runs on for about 1 MB without a word break, which is past the tokenizer's limit"
+)]
 pub struct Unbroken;
 
 /// Starts loading the tokenizer while the servers start.
@@ -49,7 +52,8 @@ fn chunk_end(text: &str) -> usize {
     if text.len() <= CHUNK {
         return text.len();
     }
-    let word_end = pattern!(r"(\p{L})[^\p{L}\p{M}']|(\p{N})\P{N}").captures_at(text, text.floor_char_boundary(CHUNK));
+    let word_end = pattern!(r"(\p{L})[^\p{L}\p{M}']|(\p{N})\P{N}")
+        .captures_at(text, text.floor_char_boundary(CHUNK));
     word_end.and_then(|found| found.get(1).or(found.get(2))).map_or(text.len(), |last| last.end())
 }
 

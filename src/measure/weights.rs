@@ -21,14 +21,16 @@ pub fn weigh_tools(tools: &mut [Tool]) -> Result<CatalogueTokens, Unbroken> {
     for tool in tools.iter() {
         let members = json::members(tool.definition.get());
         let whole = tokens::count(tool.definition.get())?;
-        let facing: IndexMap<&String, &&RawValue> = members.iter().filter(|(key, _)| MODEL_FACING.contains(&key.as_str())).collect();
+        let facing: IndexMap<&String, &&RawValue> =
+            members.iter().filter(|(key, _)| MODEL_FACING.contains(&key.as_str())).collect();
         sums.tools += whole;
         sums.model_facing += match facing.len() == members.len() {
             true => whole,
             false => tokens::count(&serde_json::to_string(&facing).unwrap_or_default())?,
         };
         for (key, value) in members {
-            let weight = known.get(value.get()).copied().map_or_else(|| tokens::count(value.get()), Ok)?;
+            let weight =
+                known.get(value.get()).copied().map_or_else(|| tokens::count(value.get()), Ok)?;
             known.insert(value.get(), weight);
             *sums.by_key.entry(key).or_default() += weight;
         }
@@ -52,9 +54,12 @@ pub fn size_of_texts(texts: &[impl AsRef<str>], weigh: bool) -> Size {
 /// Binary content has no tokens of this kind, so it is given in bytes, apart from the text.
 pub fn size_of_result(result: &Value, weigh: bool) -> Size {
     let decoded = |base64: &str| base64.trim_end_matches('=').len() as u64 * 3 / 4;
-    let binary_bytes = content::blocks(result).filter_map(content::binary).map(decoded).reduce(|a, b| a + b);
+    let binary_bytes =
+        content::blocks(result).filter_map(content::binary).map(decoded).reduce(|a, b| a + b);
     match content::readable(result) {
-        texts if texts.is_empty() && binary_bytes.is_some() => Size { binary_bytes, ..Size::default() },
+        texts if texts.is_empty() && binary_bytes.is_some() => {
+            Size { binary_bytes, ..Size::default() }
+        }
         texts => Size { binary_bytes, ..size_of_texts(&texts, weigh) },
     }
 }

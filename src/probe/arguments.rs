@@ -5,8 +5,10 @@ use serde_json::{Map, Value, json};
 use crate::protocol::{json, schema};
 use crate::{pattern, text};
 
-const NEEDS_ADDRESS: &str = "it requires a URL or a host name, which mcpbench never invents (supply one with --call)";
-const TOO_LARGE: &str = "its schema asks for endless or very large arguments (supply some with --call)";
+const NEEDS_ADDRESS: &str =
+    "it requires a URL or a host name, which mcpbench never invents (supply one with --call)";
+const TOO_LARGE: &str =
+    "its schema asks for endless or very large arguments (supply some with --call)";
 const MOST_VALUES: usize = 500;
 const MOST_CHARS: u64 = 1_000;
 const DEEPEST: usize = 32;
@@ -30,7 +32,8 @@ pub fn wrong_typed(input_schema: &Value, plain: &Value) -> Option<Value> {
         ["integer" | "number" | "boolean" | "array" | "object"] => Some(json!("unexpected")),
         _ => None,
     };
-    let candidates = json::entries(&input_schema["properties"]).filter_map(|(name, property)| Some((name, wrong(property)?)));
+    let candidates = json::entries(&input_schema["properties"])
+        .filter_map(|(name, property)| Some((name, wrong(property)?)));
     let (name, value) = candidates.min_by_key(|(name, _)| plain.get(name).is_none())?;
     let mut arguments = plain.clone();
     arguments[name] = value;
@@ -54,13 +57,16 @@ pub fn text(name: &str, property: &Value) -> Result<String, &'static str> {
     if least > MOST_CHARS {
         return Err(TOO_LARGE);
     }
-    let length = least.max(word.len() as u64).min(property["maxLength"].as_u64().unwrap_or(u64::MAX));
+    let length =
+        least.max(word.len() as u64).min(property["maxLength"].as_u64().unwrap_or(u64::MAX));
     Ok(word.chars().cycle().take(length as usize).collect())
 }
 
 fn is_address(name: &str, property: &Value) -> bool {
     let field = |key: &str| property[key].as_str().unwrap_or_default();
-    let named = pattern!("^(?:.*urls?|uris?|href|links?|hosts?|hostnames?|endpoints?|domains?|ip|fqdn|website|site|webhook|origin|server|address|addr|dsn|emails?)$");
+    let named = pattern!(
+        "^(?:.*urls?|uris?|href|links?|hosts?|hostnames?|endpoints?|domains?|ip|fqdn|website|site|webhook|origin|server|address|addr|dsn|emails?)$"
+    );
     let words = text::words(name);
     let is_mere_id = words.last().is_some_and(|last| last == "id" || last == "ids");
     (!is_mere_id && words.iter().any(|word| named.is_match(word)))
@@ -81,29 +87,44 @@ impl Deriver<'_> {
             return Err(TOO_LARGE);
         }
         if let Some(fixed) = node.get("const").or(node["enum"].get(0)) {
-            return if fixed.to_string().len() as u64 > MOST_CHARS { Err(TOO_LARGE) } else { Ok(fixed.clone()) };
+            return if fixed.to_string().len() as u64 > MOST_CHARS {
+                Err(TOO_LARGE)
+            } else {
+                Ok(fixed.clone())
+            };
         }
         let kind = schema::types(node).into_iter().find(|kind| *kind != "null");
-        if !matches!(kind, Some("integer" | "number" | "boolean" | "object")) && is_address(name, node) && depth > 0 {
+        if !matches!(kind, Some("integer" | "number" | "boolean" | "object"))
+            && is_address(name, node)
+            && depth > 0
+        {
             return Err(NEEDS_ADDRESS);
         }
-        if let Some(target) = node["$ref"].as_str().and_then(|reference| schema::resolve(self.root, reference)) {
+        if let Some(target) =
+            node["$ref"].as_str().and_then(|reference| schema::resolve(self.root, reference))
+        {
             return self.value(name, target, depth + 1);
         }
-        let branches = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|keyword| json::items(&node[keyword]));
+        let branches =
+            ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|keyword| json::items(&node[keyword]));
         let branch = branches.into_iter().find(|branch| branch["type"] != "null");
         match kind {
             _ if node.get("properties").is_some() => self.object(node, depth),
-            None | Some("object") if branch.is_some() => self.value(name, branch.unwrap_or(node), depth + 1),
+            None | Some("object") if branch.is_some() => {
+                self.value(name, branch.unwrap_or(node), depth + 1)
+            }
             Some("object") => self.object(node, depth),
             Some("array") => self.array(name, node, depth),
             Some("boolean") => Ok(false.into()),
             Some("integer" | "number") => Ok(number(node)),
             _ => {
-                let example = node.get("default").or(node["examples"].get(0)).and_then(Value::as_str);
+                let example =
+                    node.get("default").or(node["examples"].get(0)).and_then(Value::as_str);
                 match example {
                     Some(example) if example.contains("://") => Err(NEEDS_ADDRESS),
-                    Some(example) if (1..=MOST_CHARS).contains(&(example.len() as u64)) => Ok(example.into()),
+                    Some(example) if (1..=MOST_CHARS).contains(&(example.len() as u64)) => {
+                        Ok(example.into())
+                    }
                     _ => text(name, node).map(Value::from),
                 }
             }
@@ -111,13 +132,23 @@ impl Deriver<'_> {
     }
 
     fn object(&mut self, node: &Value, depth: usize) -> Result<Value, &'static str> {
-        let members = schema::required(node).map(|name| Ok((name.to_owned(), self.value(name, &node["properties"][name], depth + 1)?)));
+        let members = schema::required(node).map(|name| {
+            Ok((name.to_owned(), self.value(name, &node["properties"][name], depth + 1)?))
+        });
         members.collect::<Result<Map<_, _>, _>>().map(Value::from)
     }
 
     fn array(&mut self, name: &str, node: &Value, depth: usize) -> Result<Value, &'static str> {
-        let length = node["minItems"].as_u64().unwrap_or(1).min(node["maxItems"].as_u64().unwrap_or(u64::MAX));
-        let item = |index: u64| node["prefixItems"].get(index as usize).or(node["items"].get(index as usize)).unwrap_or(&node["items"]);
+        let length = node["minItems"]
+            .as_u64()
+            .unwrap_or(1)
+            .min(node["maxItems"].as_u64().unwrap_or(u64::MAX));
+        let item = |index: u64| {
+            node["prefixItems"]
+                .get(index as usize)
+                .or(node["items"].get(index as usize))
+                .unwrap_or(&node["items"])
+        };
         (0..length).map(|index| self.value(name, item(index), depth + 1)).collect()
     }
 }
@@ -125,8 +156,10 @@ impl Deriver<'_> {
 /// 1, or the nearest to it that the bounds allow.
 fn number(node: &Value) -> Value {
     let bound = |key: &str| node[key].as_f64();
-    let least = bound("minimum").or(bound("exclusiveMinimum").map(|low| low + 1.0)).unwrap_or(f64::MIN);
-    let most = bound("maximum").or(bound("exclusiveMaximum").map(|high| high - 1.0)).unwrap_or(f64::MAX);
+    let least =
+        bound("minimum").or(bound("exclusiveMinimum").map(|low| low + 1.0)).unwrap_or(f64::MIN);
+    let most =
+        bound("maximum").or(bound("exclusiveMaximum").map(|high| high - 1.0)).unwrap_or(f64::MAX);
     let chosen = bound("multipleOf").unwrap_or(1.0).max(least).min(most);
     if chosen.fract() == 0.0 { (chosen as i64).into() } else { chosen.into() }
 }

@@ -62,14 +62,16 @@ pub async fn audit(dialer: &Dialer, plan: &Plan) -> Evidence {
         Some(wanted) => evidence.revisions.contains(&wanted).then_some(wanted),
         None => evidence.revisions.last().copied(),
     };
-    evidence.cause = cause::find(&evidence, dialer.target.settings.revision, audit.dial_failure.into_inner());
+    evidence.cause =
+        cause::find(&evidence, dialer.target.settings.revision, audit.dial_failure.into_inner());
     evidence
 }
 
 impl Audit<'_> {
     async fn run(&self) {
         let wanted = self.dialer.target.settings.revision;
-        let legacy = wanted.filter(|revision| !revision.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
+        let legacy =
+            wanted.filter(|revision| !revision.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
         if let (Some(wanted), false) = (wanted, self.plan.every_revision) {
             self.attend(Errand::Speak(wanted)).await;
             if self.try_sse(wanted).await {
@@ -83,9 +85,14 @@ impl Audit<'_> {
         }
         let errands = self.further_errands(&leads, legacy);
         let depths: Vec<_> = leads.iter().map(|lead| self.claim(lead.revision())).collect();
-        let conversations = leads.into_iter().zip(depths).map(|(lead, depth)| self.converse(lead, depth));
+        let conversations =
+            leads.into_iter().zip(depths).map(|(lead, depth)| self.converse(lead, depth));
         if self.dialer.transport() == Transport::Stdio {
-            join(join_all(conversations), join_all(errands.iter().map(|errand| self.attend(*errand)))).await;
+            join(
+                join_all(conversations),
+                join_all(errands.iter().map(|errand| self.attend(*errand))),
+            )
+            .await;
         } else {
             for conversation in conversations {
                 conversation.await;
@@ -123,14 +130,19 @@ impl Audit<'_> {
             give_up.cancel();
             std::future::pending().await
         };
-        let (modern, legacy) = tokio::select! { opened = both => opened, never = lose_patience => never };
+        let (modern, legacy) =
+            tokio::select! { opened = both => opened, never = lose_patience => never };
         modern.into_iter().chain(legacy).collect()
     }
 
     /// Falls back on HTTP+SSE where Streamable HTTP was refused as that transport's servers do.
     async fn try_sse(&self, revision: Revision) -> bool {
         let refused = |transcript: &Transcript| {
-            transcript.opening().is_some_and(|x| x.method() == "initialize" && x.result().is_none() && matches!(x.status(), Some(400 | 404 | 405)))
+            transcript.opening().is_some_and(|x| {
+                x.method() == "initialize"
+                    && x.result().is_none()
+                    && matches!(x.status(), Some(400 | 404 | 405))
+            })
         };
         if revision.is_modern() || !self.evidence.borrow().transcripts.iter().any(refused) {
             return false;
@@ -145,21 +157,35 @@ impl Audit<'_> {
     }
 
     fn further_errands(&self, leads: &[Connection], asked: Revision) -> Vec<Errand> {
-        let modern = leads.iter().find(|lead| lead.revision().is_modern()).map(|lead| &lead.transcript);
+        let modern =
+            leads.iter().find(|lead| lead.revision().is_modern()).map(|lead| &lead.transcript);
         let legacy = leads.iter().map(Connection::revision).find(|revision| !revision.is_modern());
         let evidence = self.evidence.borrow();
-        let refused = evidence.exchanges().any(|x| x.method() == "initialize" && x.reply.is_some() && !x.was_turned_away());
+        let refused = evidence
+            .exchanges()
+            .any(|x| x.method() == "initialize" && x.reply.is_some() && !x.was_turned_away());
         let claimed = |revision: Revision| {
-            modern.is_some_and(|m| json::items(&m.greeting()["supportedVersions"]).iter().any(|v| v == revision.as_str()))
+            modern.is_some_and(|m| {
+                json::items(&m.greeting()["supportedVersions"])
+                    .iter()
+                    .any(|v| v == revision.as_str())
+            })
         };
         let is_worth_asking = |revision: &Revision| {
             let may_work = legacy.is_some() || refused || claimed(*revision);
-            !revision.is_modern() && *revision != asked && may_work && (self.plan.every_revision || leads.is_empty())
+            !revision.is_modern()
+                && *revision != asked
+                && may_work
+                && (self.plan.every_revision || leads.is_empty())
         };
-        let mut errands: Vec<_> = Revision::ALL.into_iter().rev().filter(is_worth_asking).map(Errand::Speak).collect();
-        errands.extend((legacy.is_some() && self.plan.wants(Probe::Negotiation)).then_some(Errand::Negotiate));
+        let mut errands: Vec<_> =
+            Revision::ALL.into_iter().rev().filter(is_worth_asking).map(Errand::Speak).collect();
+        errands.extend(
+            (legacy.is_some() && self.plan.wants(Probe::Negotiation)).then_some(Errand::Negotiate),
+        );
         let has_tools = modern.is_some_and(|modern| modern.declares("tools"));
-        errands.extend((has_tools && self.plan.wants(Probe::Stateless)).then_some(Errand::Stateless));
+        errands
+            .extend((has_tools && self.plan.wants(Probe::Stateless)).then_some(Errand::Stateless));
         errands
     }
 
@@ -167,9 +193,13 @@ impl Audit<'_> {
         let Some(connection) = self.open(errand, &CancellationToken::new()).await else { return };
         let depth = match errand {
             Errand::Stateless => return self.keep(connection, self.plan.shutdown()).await,
-            Errand::Speak(asked) if asked == connection.revision() || !self.plan.every_revision => self.claim(connection.revision()),
+            Errand::Speak(asked) if asked == connection.revision() || !self.plan.every_revision => {
+                self.claim(connection.revision())
+            }
             // The revision that was offered instead has a connection of its own.
-            Errand::Speak(_) if self.evidence.borrow().revisions.contains(&connection.revision()) => {
+            Errand::Speak(_)
+                if self.evidence.borrow().revisions.contains(&connection.revision()) =>
+            {
                 return self.keep(connection, Shutdown::PROMPT).await;
             }
             Errand::Speak(_) => self.claim(connection.revision()),
@@ -186,13 +216,18 @@ impl Audit<'_> {
             Errand::Stateless => Revision::NEWEST,
         };
         let dialed = Connection::dial(self.dialer, revision).await;
-        let mut connection = dialed.map_err(|failure| self.dial_failure.borrow_mut().get_or_insert(failure).clone()).ok()?;
+        let mut connection = dialed
+            .map_err(|failure| self.dial_failure.borrow_mut().get_or_insert(failure).clone())
+            .ok()?;
         let opened = match errand {
             Errand::Speak(_) => connection.open_unless(give_up).await,
             Errand::Negotiate => connection.initialize(Probe::Negotiation, NO_SUCH_REVISION).await,
             Errand::Stateless => {
                 connection.skip_opening();
-                connection.transcript.established = connection.list(Probe::Stateless, ListKind::Tools).await.pages[0].reply.is_some();
+                connection.transcript.established =
+                    connection.list(Probe::Stateless, ListKind::Tools).await.pages[0]
+                        .reply
+                        .is_some();
                 connection.transcript.established
             }
         };
@@ -217,7 +252,8 @@ impl Audit<'_> {
         if !revisions.contains(&revision) {
             revisions.push(revision);
         }
-        let is_wanted = self.dialer.target.settings.revision.is_none_or(|wanted| wanted == revision);
+        let is_wanted =
+            self.dialer.target.settings.revision.is_none_or(|wanted| wanted == revision);
         match (is_wanted && !self.calls_made.replace(true), leads_era && self.plan.every_revision) {
             (true, _) => Depth::Calls,
             (false, true) => Depth::Protocol,

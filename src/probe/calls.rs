@@ -18,7 +18,9 @@ pub const SERVER_LOST: &str = "the server could no longer be reached";
 pub fn may_call(policy: CallPolicy, tool: &Value) -> Result<(), &'static str> {
     match policy {
         CallPolicy::None => Err("--calls is none"),
-        CallPolicy::ReadOnly if tool["annotations"]["readOnlyHint"] != true => Err("not marked readOnlyHint"),
+        CallPolicy::ReadOnly if tool["annotations"]["readOnlyHint"] != true => {
+            Err("not marked readOnlyHint")
+        }
         _ if !tool["name"].is_string() => Err("it has no name"),
         _ if tool["execution"]["taskSupport"] == "required" => Err("it runs only as a task"),
         _ => Ok(()),
@@ -26,15 +28,32 @@ pub fn may_call(policy: CallPolicy, tool: &Value) -> Result<(), &'static str> {
 }
 
 pub async fn call_tools(session: &mut Session<'_>, not_called: &mut Vec<NotCalled>) {
-    let (Some(tools), true) = (session.listing(ListKind::Tools), session.plan.wants(Probe::Call)) else { return };
+    let (Some(tools), true) = (session.listing(ListKind::Tools), session.plan.wants(Probe::Call))
+    else {
+        return;
+    };
     let policy = session.settings().calls;
     // Where two tools share a name, there is no telling which of them a call would run.
-    let forbidden: HashSet<_> = tools.items().filter(|tool| may_call(policy, tool).is_err()).map(|tool| ListKind::Tools.identity(tool)).collect();
+    let forbidden: HashSet<_> = tools
+        .items()
+        .filter(|tool| may_call(policy, tool).is_err())
+        .map(|tool| ListKind::Tools.identity(tool))
+        .collect();
     let (mut seen, mut callable) = (HashSet::new(), Vec::new());
-    let mut skip = |name: &str, reason: &str| not_called.push(NotCalled { method: "tools/call", name: name.into(), reason: reason.into() });
+    let mut skip = |name: &str, reason: &str| {
+        not_called.push(NotCalled {
+            method: "tools/call".into(),
+            name: name.into(),
+            reason: reason.into(),
+        })
+    };
     for tool in tools.items().filter(|tool| seen.insert(ListKind::Tools.identity(tool))) {
         let name = ListKind::Tools.identity(tool);
-        let allowed = may_call(policy, tool).and(if forbidden.contains(name) { Err("a tool of the same name may write") } else { Ok(()) });
+        let allowed = may_call(policy, tool).and(if forbidden.contains(name) {
+            Err("a tool of the same name may write")
+        } else {
+            Ok(())
+        });
         match allowed.and_then(|()| arguments::plain(&tool["inputSchema"])) {
             Ok(plain) => callable.push((tool, plain)),
             Err(_) if session.dialer.target.script.iter().any(|step| step.tool == name) => {}
@@ -44,7 +63,8 @@ pub async fn call_tools(session: &mut Session<'_>, not_called: &mut Vec<NotCalle
     let mut answered = Vec::new();
     let count = callable.len();
     for (index, (tool, plain)) in callable.into_iter().enumerate() {
-        let mut request = Request::tool_call(Probe::Call, tool, plain.clone()).meta(meta::PROGRESS_TOKEN, format!("mcpbench-{index}"));
+        let mut request = Request::tool_call(Probe::Call, tool, plain.clone())
+            .meta(meta::PROGRESS_TOKEN, format!("mcpbench-{index}"));
         // Only the last call asks for logs, so that logs before it are known to be unrequested.
         if index + 1 == count && session.revision.is_modern() && session.declares("logging") {
             request = request.meta(meta::LOG_LEVEL, LOG_LEVEL);
@@ -75,10 +95,29 @@ pub async fn read_resources(session: &mut Session<'_>, not_called: &mut Vec<NotC
 }
 
 pub async fn get_prompts(session: &mut Session<'_>, not_called: &mut Vec<NotCalled>) {
-    ask_first(session, ListKind::Prompts, Probe::GetPrompt, |prompt| prompt_request(Probe::GetPrompt, prompt), not_called).await;
-    let (Some(prompts), false) = (session.listing(ListKind::Prompts), session.settings().calls == CallPolicy::None) else { return };
-    if let Some(prompt) = prompts.items().take(FIRST).find(|prompt| required_arguments(prompt).next().is_some()) {
-        session.call(Request::new(Probe::PromptWithoutArguments, "prompts/get", json!({"name": prompt["name"], "arguments": {}}))).await;
+    ask_first(
+        session,
+        ListKind::Prompts,
+        Probe::GetPrompt,
+        |prompt| prompt_request(Probe::GetPrompt, prompt),
+        not_called,
+    )
+    .await;
+    let (Some(prompts), false) =
+        (session.listing(ListKind::Prompts), session.settings().calls == CallPolicy::None)
+    else {
+        return;
+    };
+    if let Some(prompt) =
+        prompts.items().take(FIRST).find(|prompt| required_arguments(prompt).next().is_some())
+    {
+        session
+            .call(Request::new(
+                Probe::PromptWithoutArguments,
+                "prompts/get",
+                json!({"name": prompt["name"], "arguments": {}}),
+            ))
+            .await;
     }
 }
 
@@ -88,7 +127,11 @@ pub fn prompt_request(probe: Probe, prompt: &Value) -> Result<Request, &'static 
         let name = argument["name"].as_str().unwrap_or_default();
         Ok((name.to_owned(), arguments::text(name, argument)?.into()))
     });
-    Ok(Request::new(probe, "prompts/get", json!({"name": name, "arguments": filled.collect::<Result<Map<_, _>, _>>()?})))
+    Ok(Request::new(
+        probe,
+        "prompts/get",
+        json!({"name": name, "arguments": filled.collect::<Result<Map<_, _>, &str>>()?}),
+    ))
 }
 
 pub async fn ask_for_absent(session: &mut Session<'_>) {
@@ -96,8 +139,18 @@ pub async fn ask_for_absent(session: &mut Session<'_>) {
         return;
     }
     let requests = [
-        ("tools", Request::new(Probe::AbsentTool, "tools/call", json!({"name": ABSENT, "arguments": {}}))),
-        ("resources", Request::new(Probe::AbsentResource, "resources/read", json!({"uri": "mcpbench:no-such-resource"}))),
+        (
+            "tools",
+            Request::new(Probe::AbsentTool, "tools/call", json!({"name": ABSENT, "arguments": {}})),
+        ),
+        (
+            "resources",
+            Request::new(
+                Probe::AbsentResource,
+                "resources/read",
+                json!({"uri": "mcpbench:no-such-resource"}),
+            ),
+        ),
         ("prompts", Request::new(Probe::AbsentPrompt, "prompts/get", json!({"name": ABSENT}))),
     ];
     for (capability, request) in requests {
@@ -131,7 +184,11 @@ async fn ask_first(
         };
         if let Err(reason) = asked {
             let method = if kind == ListKind::Resources { "resources/read" } else { "prompts/get" };
-            not_called.push(NotCalled { method, name: kind.identity(item).into(), reason: reason.into() });
+            not_called.push(NotCalled {
+                method: method.into(),
+                name: kind.identity(item).into(),
+                reason: reason.into(),
+            });
         }
     }
 }

@@ -6,25 +6,44 @@ use crate::protocol::{ListKind, Revision};
 use crate::transport::Failure;
 use crate::{secrets, text};
 
-pub fn find(evidence: &Evidence, wanted: Option<Revision>, dial_failure: Option<Failure>) -> Option<Cause> {
+pub fn find(
+    evidence: &Evidence,
+    wanted: Option<Revision>,
+    dial_failure: Option<Failure>,
+) -> Option<Cause> {
     if evidence.revision.is_some() {
         return broken_catalogue(evidence);
     }
     if let (Some(wanted), false) = (wanted, evidence.revisions.is_empty()) {
         let spoken: Vec<_> = evidence.revisions.iter().map(|revision| revision.as_str()).collect();
-        return Some(plain(format!("the server does not speak {wanted}, only {}", spoken.join(", "))));
+        return Some(Cause::plain(format!(
+            "the server does not speak {wanted}, only {}",
+            spoken.join(", ")
+        )));
     }
-    let openings = evidence.transcripts.iter().filter_map(|transcript| Some((transcript, transcript.opening()?)));
+    let openings = evidence
+        .transcripts
+        .iter()
+        .filter_map(|transcript| Some((transcript, transcript.opening()?)));
     let Some((transcript, opening)) = openings.min_by_key(|(_, opening)| vagueness(opening)) else {
-        return Some(plain(dial_failure.map_or_else(|| "no connection could be made".into(), |failure| failure.to_string())));
+        return Some(Cause::plain(
+            dial_failure.map_or_else(
+                || "no connection could be made".into(),
+                |failure| failure.to_string(),
+            ),
+        ));
     };
     let mut text = match (&opening.failure, opening.result()) {
         (_, Some(result)) if opening.method() == "initialize" => {
             let offered = secrets::brief(&result["protocolVersion"].to_string());
-            format!("the server answered initialize with the revision {offered}, which is not one that mcpbench knows")
+            format!(
+                "the server answered initialize with the revision {offered}, which is not one that mcpbench knows"
+            )
         }
         (Some(failure @ Failure::Exited(_)), _) => format!("{failure} before its first reply"),
-        (Some(Failure::Silent(_)), _) if opening.http.as_ref().is_some_and(|http| http.head.is_event_stream()) => {
+        (Some(Failure::Silent(_)), _)
+            if opening.http.as_ref().is_some_and(|http| http.head.is_event_stream()) =>
+        {
             format!("{}, on an event stream that never ended", opening.trouble())
         }
         (Some(Failure::Silent(_)), _) | (None, _) => opening.trouble(),
@@ -35,7 +54,10 @@ pub fn find(evidence: &Evidence, wanted: Option<Revision>, dial_failure: Option<
     }
     if let Some(first) = transcript.strays.first() {
         let lines = text::count(transcript.stray_count, "line");
-        text += &format!("; stdout had {lines} that held no message, the first being: {}", first.stray.brief());
+        text += &format!(
+            "; stdout had {lines} that held no message, the first being: {}",
+            first.stray.brief()
+        );
     }
     Some(Cause { text, stderr: transcript.stderr.clone() })
 }
@@ -43,7 +65,9 @@ pub fn find(evidence: &Evidence, wanted: Option<Revision>, dial_failure: Option<
 /// A server that greets and then gives no answer at all about its tools has not been measured.
 fn broken_catalogue(evidence: &Evidence) -> Option<Cause> {
     let main: &Transcript = evidence.main().filter(|main| main.declares("tools"))?;
-    let page = evidence.listing(ListKind::Tools).map_or(main.exchanges.last(), |listing| listing.pages.last())?;
+    let page = evidence
+        .listing(ListKind::Tools)
+        .map_or(main.exchanges.last(), |listing| listing.pages.last())?;
     let is_first = page.request.params["cursor"].is_null();
     let is_broken = match &page.failure {
         Some(Failure::Limit(_) | Failure::Busy(_)) => true,
@@ -57,12 +81,12 @@ fn vagueness(opening: &Exchange) -> (u8, bool) {
     let is_discover = opening.method() != "initialize";
     let rank = match &opening.failure {
         Some(Failure::Limit(_) | Failure::Framing(_)) => 0,
-        None if is_discover && opening.error_code() != Some(crate::protocol::codes::UNSUPPORTED_VERSION) => 2,
+        None if is_discover
+            && opening.error_code() != Some(crate::protocol::codes::UNSUPPORTED_VERSION) =>
+        {
+            2
+        }
         _ => 1,
     };
     (rank, is_discover)
-}
-
-fn plain(text: String) -> Cause {
-    Cause { text, stderr: String::new() }
 }

@@ -33,7 +33,8 @@ pub async fn converse(session: &mut Session<'_>, depth: Depth) -> CallsMade {
         if is_declared || (kind == ListKind::Tools && depth > Depth::Lists) {
             session.list(Probe::List, kind, !is_declared || kind == ListKind::Templates).await;
         }
-        let is_lost = session.listing(kind).is_some_and(|listing| listing.pages[0].failure.is_some());
+        let is_lost =
+            session.listing(kind).is_some_and(|listing| listing.pages[0].failure.is_some());
         if kind == ListKind::Tools && is_declared && is_lost {
             return made;
         }
@@ -70,8 +71,17 @@ pub async fn converse(session: &mut Session<'_>, depth: Depth) -> CallsMade {
 
 async fn relist(session: &mut Session<'_>) {
     const AFFORDABLE: usize = 32 * MIB;
-    let Some(tools) = session.listing(ListKind::Tools).filter(|tools| tools.is_complete()) else { return };
-    if tools.pages.iter().flat_map(|page| &page.reply).map(|reply| reply.held_bytes()).sum::<usize>() < AFFORDABLE {
+    let Some(tools) = session.listing(ListKind::Tools).filter(|tools| tools.is_complete()) else {
+        return;
+    };
+    if tools
+        .pages
+        .iter()
+        .flat_map(|page| &page.reply)
+        .map(|reply| reply.held_bytes())
+        .sum::<usize>()
+        < AFFORDABLE
+    {
         session.list(Probe::Relist, ListKind::Tools, false).await;
     }
 }

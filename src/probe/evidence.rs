@@ -2,6 +2,7 @@
 
 use crate::client::{Exchange, Listing, Transcript};
 use crate::protocol::{ListKind, Revision};
+use crate::report::NotCalled;
 use crate::transport::Transport;
 
 #[derive(Debug, Default)]
@@ -15,8 +16,6 @@ pub struct Evidence {
     pub revision: Option<Revision>,
     /// Why the target could not be measured.
     pub cause: Option<Cause>,
-    /// Where an HTTP server was reached.
-    pub url: Option<url::Url>,
     pub not_called: Vec<NotCalled>,
     pub script: Vec<StepOutcome>,
 }
@@ -28,11 +27,10 @@ pub struct Cause {
     pub stderr: String,
 }
 
-#[derive(Clone, Debug)]
-pub struct NotCalled {
-    pub method: &'static str,
-    pub name: String,
-    pub reason: String,
+impl Cause {
+    pub fn plain(text: String) -> Self {
+        Self { text, stderr: String::new() }
+    }
 }
 
 /// A scripted call that states an expectation.
@@ -61,6 +59,8 @@ impl Evidence {
     }
 
     fn at_main_revision(&self) -> impl Iterator<Item = &Transcript> {
-        self.transcripts.iter().filter(|transcript| transcript.established && Some(transcript.revision) == self.revision)
+        self.transcripts.iter().filter(|transcript| {
+            transcript.established && Some(transcript.revision) == self.revision
+        })
     }
 }

@@ -15,17 +15,29 @@ const FOREIGN: &str = "mcpbench.invalid";
 
 pub async fn headers(session: &mut Session<'_>) {
     // A refusal proves something only if the same request is otherwise served.
-    if session.ask(session.plain(Probe::StreamEnd)).await.is_some_and(|plain| plain.result().is_none()) {
+    if session
+        .ask(session.plain(Probe::StreamEnd))
+        .await
+        .is_some_and(|plain| plain.result().is_none())
+    {
         return;
     }
-    session.ask(session.plain(Probe::ForeignOrigin).header("origin", &format!("https://{FOREIGN}"))).await;
+    session
+        .ask(session.plain(Probe::ForeignOrigin).header("origin", &format!("https://{FOREIGN}")))
+        .await;
     if session.dialer.url().await.is_ok_and(|url| is_loopback(&url)) {
         session.ask(session.plain(Probe::ForeignHost).header("host", FOREIGN)).await;
     }
     if session.revision.is_modern() {
         mirrored_headers(session).await;
     } else if session.revision >= Revision::V2025_06_18 {
-        session.ask(session.plain(Probe::BadVersionHeader).header(headers::PROTOCOL_VERSION, NO_SUCH_REVISION)).await;
+        session
+            .ask(
+                session
+                    .plain(Probe::BadVersionHeader)
+                    .header(headers::PROTOCOL_VERSION, NO_SUCH_REVISION),
+            )
+            .await;
     }
 }
 
@@ -33,7 +45,9 @@ async fn mirrored_headers(session: &mut Session<'_>) {
     let plain = session.plain(Probe::HeaderMismatch);
     let other_method = if plain.method == "prompts/list" { "tools/list" } else { "prompts/list" };
     let mut cases = vec![
-        plain.clone().meta(meta::PROTOCOL_VERSION, Revision::NEWEST_LEGACY.as_str())
+        plain
+            .clone()
+            .meta(meta::PROTOCOL_VERSION, Revision::NEWEST_LEGACY.as_str())
             .header(headers::PROTOCOL_VERSION, session.revision.as_str())
             .case("MCP-Protocol-Version contradicts the body"),
         plain.clone().header(headers::METHOD, other_method).case("Mcp-Method contradicts the body"),
@@ -43,16 +57,29 @@ async fn mirrored_headers(session: &mut Session<'_>) {
         let name = headers::subject(&named.method, &named.params).unwrap_or_default();
         let encoded = named.clone().header(headers::NAME, &headers::in_base64(name));
         session.call(Request { probe: Probe::EncodedName, ..encoded }).await;
-        cases.push(named.clone().header(headers::NAME, "mcpbench-other-name").case("Mcp-Name contradicts the body"));
+        cases.push(
+            named
+                .clone()
+                .header(headers::NAME, "mcpbench-other-name")
+                .case("Mcp-Name contradicts the body"),
+        );
         cases.push(named.without_header(headers::NAME).case("Mcp-Name is missing"));
     }
     if let Some(call) = call_with_mirrored_parameter(session) {
         let name = call.http.headers[0].0.clone();
-        cases.push(call.clone().header(&name, "mcpbench-other-value").case("an Mcp-Param header contradicts the body"));
+        cases.push(
+            call.clone()
+                .header(&name, "mcpbench-other-value")
+                .case("an Mcp-Param header contradicts the body"),
+        );
         cases.push(call.without_header(&name).case("an Mcp-Param header is missing"));
     }
     for case in cases {
-        if case.method == "tools/call" { session.call(case).await } else { session.ask(case).await };
+        if case.method == "tools/call" {
+            session.call(case).await
+        } else {
+            session.ask(case).await
+        };
     }
 }
 
@@ -62,7 +89,8 @@ fn harmless_named_request(session: &Session<'_>) -> Option<Request> {
         return None;
     }
     let first = |kind| session.listing(kind)?.items().next().cloned();
-    let read = first(ListKind::Resources).map(|it| Request::new(Probe::HeaderMismatch, "resources/read", json!({"uri": it["uri"]})));
+    let read = first(ListKind::Resources)
+        .map(|it| Request::new(Probe::HeaderMismatch, "resources/read", json!({"uri": it["uri"]})));
     read.or_else(|| read_only_calls(session).into_iter().next())
         .or_else(|| calls::prompt_request(Probe::HeaderMismatch, &first(ListKind::Prompts)?).ok())
 }
@@ -72,11 +100,21 @@ fn call_with_mirrored_parameter(session: &Session<'_>) -> Option<Request> {
 }
 
 fn read_only_calls(session: &Session<'_>) -> Vec<Request> {
-    let (Some(tools), false) = (session.listing(ListKind::Tools), session.settings().calls == CallPolicy::None) else {
+    let (Some(tools), false) =
+        (session.listing(ListKind::Tools), session.settings().calls == CallPolicy::None)
+    else {
         return Vec::new();
     };
     let allowed = tools.items().filter(|tool| may_call(CallPolicy::ReadOnly, tool).is_ok());
-    allowed.filter_map(|tool| Some(Request::tool_call(Probe::HeaderMismatch, tool, arguments::plain(&tool["inputSchema"]).ok()?))).collect()
+    allowed
+        .filter_map(|tool| {
+            Some(Request::tool_call(
+                Probe::HeaderMismatch,
+                tool,
+                arguments::plain(&tool["inputSchema"]).ok()?,
+            ))
+        })
+        .collect()
 }
 
 /// Ends the session, so it comes last.
@@ -86,7 +124,13 @@ pub async fn methods_and_sessions(session: &mut Session<'_>) {
     session.send(Request::http(Probe::Get, Method::GET).within(patience)).await;
     if session.revision.is_modern() {
         session.ask(Request::http(Probe::Delete, Method::DELETE)).await;
-        session.ask(session.plain(Probe::StaleSession).header(headers::SESSION, "mcpbench-stale-session")).await;
+        session
+            .ask(
+                session
+                    .plain(Probe::StaleSession)
+                    .header(headers::SESSION, "mcpbench-stale-session"),
+            )
+            .await;
     } else if session.http_session().is_some() {
         session.ask(session.plain(Probe::NoSession).without_header(headers::SESSION)).await;
         let delete = session.ask(Request::http(Probe::Delete, Method::DELETE)).await;

@@ -13,6 +13,8 @@ mod script;
 mod session;
 
 pub use audit::{NO_SUCH_REVISION, audit};
-pub use evidence::{Cause, Evidence, NotCalled, StepOutcome};
+pub use evidence::{Cause, Evidence, StepOutcome};
 pub use plan::Plan;
 pub use session::Session;
+
+use crate::report::NotCalled;

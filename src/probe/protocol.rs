@@ -13,14 +13,17 @@ pub const LOG_LEVEL: &str = "info";
 
 pub async fn set_log_level(session: &mut Session<'_>) {
     if session.declares("logging") && !session.revision.is_modern() {
-        session.try_odd(Request::new(Probe::SetLevel, "logging/setLevel", json!({"level": LOG_LEVEL}))).await;
+        session
+            .try_odd(Request::new(Probe::SetLevel, "logging/setLevel", json!({"level": LOG_LEVEL})))
+            .await;
     }
 }
 
 /// A server without `server/discover` may still show by its errors that it means to be modern.
 pub async fn look_for_modern_errors(connection: &mut Connection) {
     if connection.latest().error_code() == Some(codes::METHOD_NOT_FOUND) {
-        let request = Request::bare(Probe::UnknownVersion, "tools/list").meta(meta::PROTOCOL_VERSION, NO_SUCH_REVISION);
+        let request = Request::bare(Probe::UnknownVersion, "tools/list")
+            .meta(meta::PROTOCOL_VERSION, NO_SUCH_REVISION);
         connection.send(request.within(Duration::from_secs(1))).await;
     }
 }
@@ -32,18 +35,30 @@ pub async fn edge_cases(session: &mut Session<'_>) {
     }
     let list = session.plain(Probe::BogusCursor);
     if list.method.ends_with("/list") {
-        session.try_odd(Request { params: json!({"cursor": "mcpbench-no-such-cursor"}), ..list }).await;
+        session
+            .try_odd(Request { params: json!({"cursor": "mcpbench-no-such-cursor"}), ..list })
+            .await;
     }
     if session.revision.is_modern() {
-        session.try_odd(session.plain(Probe::UnknownVersion).meta(meta::PROTOCOL_VERSION, NO_SUCH_REVISION)).await;
-        session.try_odd(session.plain(Probe::MissingMeta).meta(meta::CLIENT_CAPABILITIES, Value::Null)).await;
-        session.try_odd(session.plain(Probe::NoClientInfo).meta(meta::CLIENT_INFO, Value::Null)).await;
+        session
+            .try_odd(
+                session.plain(Probe::UnknownVersion).meta(meta::PROTOCOL_VERSION, NO_SUCH_REVISION),
+            )
+            .await;
+        session
+            .try_odd(session.plain(Probe::MissingMeta).meta(meta::CLIENT_CAPABILITIES, Value::Null))
+            .await;
+        session
+            .try_odd(session.plain(Probe::NoClientInfo).meta(meta::CLIENT_INFO, Value::Null))
+            .await;
         subscribe(session).await;
     }
     if session.declares("logging") {
         let request = match session.revision.is_modern() {
             true => session.plain(Probe::BadLogLevel).meta(meta::LOG_LEVEL, "loudest"),
-            false => Request::new(Probe::BadLogLevel, "logging/setLevel", json!({"level": "loudest"})),
+            false => {
+                Request::new(Probe::BadLogLevel, "logging/setLevel", json!({"level": "loudest"}))
+            }
         };
         session.try_odd(request).await;
     }
@@ -56,9 +71,17 @@ pub async fn unknown_messages(session: &mut Session<'_>) {
         }
     }
     session.try_odd(Request::bare(Probe::UnknownMethod, "mcpbench/no-such-method")).await;
-    session.try_odd(Request::notification(Probe::UnknownNotification, "notifications/mcpbench/unknown", json!({}))).await;
+    session
+        .try_odd(Request::notification(
+            Probe::UnknownNotification,
+            "notifications/mcpbench/unknown",
+            json!({}),
+        ))
+        .await;
     let cancel = json!({"requestId": "mcpbench-never-sent"});
-    session.try_odd(Request::notification(Probe::CancelUnknown, "notifications/cancelled", cancel)).await;
+    session
+        .try_odd(Request::notification(Probe::CancelUnknown, "notifications/cancelled", cancel))
+        .await;
 }
 
 pub async fn batch(session: &mut Session<'_>) {
@@ -70,13 +93,24 @@ pub async fn batch(session: &mut Session<'_>) {
 pub async fn bad_input(session: &mut Session<'_>) {
     let method = session.plain(Probe::Malformed).method;
     let invalid = json!({"jsonrpc": "2.0", "id": "mcpbench-invalid", "method": 7}).to_string();
-    session.try_odd(Request::raw(Probe::InvalidRequest, &method, invalid).id("mcpbench-invalid")).await;
-    session.try_odd(Request::raw(Probe::Malformed, &method, r#"{"jsonrpc":"2.0","method":}"#.into())).await;
+    session
+        .try_odd(Request::raw(Probe::InvalidRequest, &method, invalid).id("mcpbench-invalid"))
+        .await;
+    session
+        .try_odd(Request::raw(Probe::Malformed, &method, r#"{"jsonrpc":"2.0","method":}"#.into()))
+        .await;
 }
 
 async fn complete(session: &mut Session<'_>) {
-    let (true, Some(prompts)) = (session.declares("completions"), session.listing(ListKind::Prompts)) else { return };
-    let Some(prompt) = prompts.items().find(|prompt| !json::items(&prompt["arguments"]).is_empty()) else { return };
+    let (true, Some(prompts)) =
+        (session.declares("completions"), session.listing(ListKind::Prompts))
+    else {
+        return;
+    };
+    let Some(prompt) = prompts.items().find(|prompt| !json::items(&prompt["arguments"]).is_empty())
+    else {
+        return;
+    };
     let params = json!({
         "ref": {"type": "ref/prompt", "name": prompt["name"]},
         "argument": {"name": prompt["arguments"][0]["name"], "value": ""},
@@ -87,9 +121,14 @@ async fn complete(session: &mut Session<'_>) {
 /// Asks for one kind of notification only, so that any other shows as unrequested.
 async fn subscribe(session: &mut Session<'_>) {
     let offers = |capability: &&str| session.capabilities[*capability]["listChanged"] == true;
-    let Some(capability) = ["tools", "prompts", "resources"].into_iter().find(offers) else { return };
+    let Some(capability) = ["tools", "prompts", "resources"].into_iter().find(offers) else {
+        return;
+    };
     let params = json!({"notifications": {format!("{capability}ListChanged"): true}});
-    let request = Request { awaits: Await::Acknowledgement, ..Request::new(Probe::Subscribe, "subscriptions/listen", params) };
+    let request = Request {
+        awaits: Await::Acknowledgement,
+        ..Request::new(Probe::Subscribe, "subscriptions/listen", params)
+    };
     let patience = session.settings().timeout.min(Duration::from_secs(5));
     if session.ask(request.within(patience)).await.is_some_and(|listen| listen.reply.is_none()) {
         session.cancel_latest().await;

@@ -88,7 +88,11 @@ impl<'a> Session<'a> {
         }
         let exchange = self.send(request).await?;
         let is_settled = exchange.reply.is_some() && !exchange.probe().is_illegal();
-        if is_settled { Some(exchange) } else { self.fence(self.settings().timeout, exchange.is_waiting()).await }
+        if is_settled {
+            Some(exchange)
+        } else {
+            self.fence(self.settings().timeout, exchange.is_waiting()).await
+        }
     }
 
     /// For a tool call, a read or a prompt: cancels a slow one, and leaves a server that is stuck in it.
@@ -98,7 +102,8 @@ impl<'a> Session<'a> {
         if matches!(exchange.failure, Some(Failure::Silent(_))) {
             let connection = self.connection.as_mut()?;
             connection.cancel_latest().await;
-            let fence = Request::bare(Probe::Fence, self.fence_method).within(ODD_PATIENCE.min(patience));
+            let fence =
+                Request::bare(Probe::Fence, self.fence_method).within(ODD_PATIENCE.min(patience));
             if connection.send(fence).await.reply.is_none() {
                 connection.abandon();
             }
@@ -107,7 +112,11 @@ impl<'a> Session<'a> {
     }
 
     pub async fn ping(&mut self) {
-        if self.try_odd(Request::bare(Probe::Ping, "ping")).await.is_some_and(|ping| ping.reply.is_some()) {
+        if self
+            .try_odd(Request::bare(Probe::Ping, "ping"))
+            .await
+            .is_some_and(|ping| ping.reply.is_some())
+        {
             self.fence_method = "ping";
         }
     }
@@ -124,7 +133,9 @@ impl<'a> Session<'a> {
     }
 
     pub async fn cancel_latest(&mut self) {
-        if let Some(connection) = self.connection.as_mut().filter(|connection| !connection.is_broken()) {
+        if let Some(connection) =
+            self.connection.as_mut().filter(|connection| !connection.is_broken())
+        {
             connection.cancel_latest().await;
         }
     }
@@ -150,8 +161,13 @@ impl<'a> Session<'a> {
         let connection = self.connection.as_mut()?;
         let index = connection.transcript.exchanges.len() - 1;
         if !connection.is_broken() {
-            let fence = connection.send(Request::bare(Probe::Fence, self.fence_method).within(patience)).await;
-            let mut aftermath = fence.failure.clone().filter(|failure| !matches!(failure, Failure::Busy(_) | Failure::NoMessage(_)));
+            let fence = connection
+                .send(Request::bare(Probe::Fence, self.fence_method).within(patience))
+                .await;
+            let mut aftermath = fence
+                .failure
+                .clone()
+                .filter(|failure| !matches!(failure, Failure::Busy(_) | Failure::NoMessage(_)));
             blame_death(self.dialer, &mut aftermath).await;
             if aftermath.is_some() {
                 connection.abandon();

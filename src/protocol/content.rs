@@ -9,7 +9,10 @@ use super::json;
 /// Content blocks and resource contents, with embedded resources unwrapped.
 pub fn blocks(result: &Value) -> impl Iterator<Item = &Value> {
     let messages = json::items(&result["messages"]).iter().map(|message| &message["content"]);
-    let all = json::items(&result["content"]).iter().chain(json::items(&result["contents"])).chain(messages);
+    let all = json::items(&result["content"])
+        .iter()
+        .chain(json::items(&result["contents"]))
+        .chain(messages);
     all.map(|block| if block["type"] == "resource" { &block["resource"] } else { block })
 }
 

@@ -89,9 +89,15 @@ mod tests {
     #[test]
     fn nested_parameters_are_mirrored_and_absent_ones_are_not() {
         let marked = |name| json!({"type": "integer", "x-mcp-header": name});
-        let schema = json!({"properties": {"a": marked("A"), "b": {"properties": {"c": marked("C")}}}});
-        assert_eq!(parameters(&schema, &json!({"b": {"c": 7}})), [("mcp-param-c".into(), "7".into())]);
+        let schema =
+            json!({"properties": {"a": marked("A"), "b": {"properties": {"c": marked("C")}}}});
+        assert_eq!(
+            parameters(&schema, &json!({"b": {"c": 7}})),
+            [("mcp-param-c".into(), "7".into())]
+        );
         assert_eq!(annotation_problem(&schema), None);
-        assert!(annotation_problem(&json!({"properties": {"a": {"items": marked("A")}}})).is_some());
+        assert!(
+            annotation_problem(&json!({"properties": {"a": {"items": marked("A")}}})).is_some()
+        );
     }
 }

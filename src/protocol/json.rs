@@ -139,7 +139,8 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
             return Some(Piece::Between(between));
         }
         let mut end = 1;
-        while let Some(step) = bytes.get(end..).and_then(|tail| memchr::memchr2(b'"', b'\\', tail)) {
+        while let Some(step) = bytes.get(end..).and_then(|tail| memchr::memchr2(b'"', b'\\', tail))
+        {
             end += step + 1;
             if bytes[end - 1] == b'"' {
                 break;

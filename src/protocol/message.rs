@@ -113,7 +113,8 @@ fn digest(text: &str) -> u64 {
 fn is_meant_as_json_rpc(value: &Value) -> bool {
     let Some(object) = value.as_object() else { return false };
     let has = |key| object.contains_key(key);
-    let only_envelope = object.keys().all(|key| matches!(&**key, "id" | "result" | "error" | "method" | "params"));
+    let only_envelope =
+        object.keys().all(|key| matches!(&**key, "id" | "result" | "error" | "method" | "params"));
     let reply = has("id") && (has("result") || has("error"));
     let call = value["method"].as_str().is_some_and(|name| name.contains('/') || name == "ping");
     has("jsonrpc") || (only_envelope && (reply || call))

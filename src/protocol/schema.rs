@@ -10,8 +10,21 @@ pub const NAMED_SUBSCHEMAS: [&str; 6] =
 
 /// Keywords whose value is a schema or a list of schemas.
 pub const SUBSCHEMAS: [&str; 16] = [
-    "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
-    "unevaluatedProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else",
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "propertyNames",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
     "contentSchema",
 ];
 
@@ -21,7 +34,11 @@ pub fn walk<'a>(schema: &'a Value, visit: &mut impl FnMut(&[String], &'a Value))
     descend(schema, &mut Vec::new(), visit);
 }
 
-fn descend<'a>(node: &'a Value, path: &mut Vec<String>, visit: &mut impl FnMut(&[String], &'a Value)) {
+fn descend<'a>(
+    node: &'a Value,
+    path: &mut Vec<String>,
+    visit: &mut impl FnMut(&[String], &'a Value),
+) {
     if !node.is_object() && !node.is_boolean() {
         return;
     }
@@ -39,7 +56,9 @@ fn descend<'a>(node: &'a Value, path: &mut Vec<String>, visit: &mut impl FnMut(&
         };
         match value {
             _ if named => json::entries(value).for_each(|(name, child)| enter(name.clone(), child)),
-            Value::Array(list) => list.iter().enumerate().for_each(|(i, child)| enter(i.to_string(), child)),
+            Value::Array(list) => {
+                list.iter().enumerate().for_each(|(i, child)| enter(i.to_string(), child))
+            }
             child => descend(child, path, visit),
         }
         path.pop();

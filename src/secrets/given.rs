@@ -22,7 +22,8 @@ pub fn add(label: &str, value: &str) {
     if value.len() < SHORTEST || is_placeholder(value) {
         return;
     }
-    let one_class = value.bytes().all(|b| b.is_ascii_lowercase()) || value.bytes().all(|b| b.is_ascii_digit());
+    let one_class =
+        value.bytes().all(|b| b.is_ascii_lowercase()) || value.bytes().all(|b| b.is_ascii_digit());
     let may_be_chance = value.len() < if one_class { 14 } else { 7 };
     let certainty = if may_be_chance { Certainty::Coincidence } else { Certainty::Certain };
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
@@ -96,9 +97,11 @@ pub fn is_secret_name(name: &str) -> bool {
          |ttl|timeout|expiry|limit|count|size|length|enabled|provider|issuer|audience|scopes?|user|username\
          |email|region|alg|algorithm|format|domain|command|helper|store|strategy|scheme|env|var)$"
     );
-    let is_other_key = pattern!("^(?:public|project|cache|sort|primary|partition|gpg|space|page|config)$");
+    let is_other_key =
+        pattern!("^(?:public|project|cache|sort|primary|partition|gpg|space|page|config)$");
     let last = words.last().map_or("", String::as_str);
-    let qualifies = |pair: &[String]| is_other_key.is_match(&pair[0]) && matches!(&*pair[1], "key" | "token");
+    let qualifies =
+        |pair: &[String]| is_other_key.is_match(&pair[0]) && matches!(&*pair[1], "key" | "token");
     let database_password = last == "pwd" && words.len() > 1;
     (database_password || words.iter().any(|word| is_secret.is_match(word)))
         && !is_about.is_match(last)
@@ -108,7 +111,9 @@ pub fn is_secret_name(name: &str) -> bool {
 pub(super) fn find(text: &str) -> Vec<Found> {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
     let mut found = Vec::new();
-    for (secret, (label, certainty)) in known.iter().filter(|(secret, _)| secret.len() <= text.len()) {
+    for (secret, (label, certainty)) in
+        known.iter().filter(|(secret, _)| secret.len() <= text.len())
+    {
         found.extend(memchr::memmem::find_iter(text.as_bytes(), secret).map(|start| Found {
             range: start..start + secret.len(),
             label: label.clone().into(),

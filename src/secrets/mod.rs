@@ -52,6 +52,11 @@ pub fn redact_identifier(text: &str) -> Cow<'_, str> {
     cut_out(text, 0..text.len(), &found)
 }
 
+/// A name, redacted and cut to `most` characters.
+pub fn excerpt_of_identifier(name: &str, most: usize) -> String {
+    text::clip(&redact_identifier(name), most).into_owned()
+}
+
 /// About `most` bytes of `text`, redacted, from a little before `offset`.
 pub fn excerpt(text: &str, offset: usize, most: usize) -> String {
     // A secret that straddles either end must be seen whole to be recognised.
@@ -94,7 +99,9 @@ mod tests {
     #[test]
     fn a_given_secret_goes_in_its_escaped_spellings_too() {
         add_variable("UNIT_API_KEY", "p\"w/d 9Zq7é");
-        for spelling in ["p\"w/d 9Zq7é", r#"p\"w/d 9Zq7é"#, r#"p\"w\/d 9Zq7\u00e9"#, "p%22w%2Fd%209Zq7%C3%A9"] {
+        for spelling in
+            ["p\"w/d 9Zq7é", r#"p\"w/d 9Zq7é"#, r#"p\"w\/d 9Zq7\u00e9"#, "p%22w%2Fd%209Zq7%C3%A9"]
+        {
             assert_eq!(redact(&format!("key={spelling}!")), "key=[redacted]!");
         }
     }
@@ -118,7 +125,10 @@ mod tests {
 
     #[test]
     fn only_the_password_of_a_connection_string_goes() {
-        assert_eq!(redact("postgres://app:s3cr3tPw@db:5432/x"), "postgres://app:[redacted]@db:5432/x");
+        assert_eq!(
+            redact("postgres://app:s3cr3tPw@db:5432/x"),
+            "postgres://app:[redacted]@db:5432/x"
+        );
         assert!(find("like postgres://user:password@host/db").is_empty());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use super::{Certainty, Found};
 use crate::pattern;
@@ -23,9 +23,21 @@ const SHAPES: [(&str, Certainty, &str); 17] = {
         ("a PyPI token", Certain, r"(pypi-AgE[\w-]{48,})"),
         ("a Hugging Face token", Certain, r"(hf_[A-Za-z]{34})\b"),
         ("a SendGrid key", Certain, r"(SG\.[\w-]{22}\.[\w-]{43})"),
-        ("a private key", Certain, r"BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[nr])*([A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\]*)"),
-        ("a password in a connection string", Certain, r#"[a-z][a-z0-9+]*:\\?/\\?/[\w.%+-]*:([[:graph:]&&[^/@"\\]]+)@[\w\[]"#),
-        ("a password in a connection string", InFailures, r#"(?i:password|pwd)=([[:graph:]&&[^;&"',\\]]{4,})"#),
+        (
+            "a private key",
+            Certain,
+            r"BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[nr])*([A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\]*)",
+        ),
+        (
+            "a password in a connection string",
+            Certain,
+            r#"[a-z][a-z0-9+]*:\\?/\\?/[\w.%+-]*:([[:graph:]&&[^/@"\\]]+)@[\w\[]"#,
+        ),
+        (
+            "a password in a connection string",
+            InFailures,
+            r#"(?i:password|pwd)=([[:graph:]&&[^;&"',\\]]{4,})"#,
+        ),
         ("a JSON Web Token", InFailures, r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"),
         ("a bearer token", InFailures, r"Bearer ([A-Za-z._~+/-]*[0-9][\w.~+/-]{15,}=*)"),
     ]
@@ -38,16 +50,22 @@ static ANY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) fn find(text: &str) -> Vec<Found> {
-    if !ANY.is_match(text) {
+    if !ANY.is_match(text.as_bytes()) {
         return Vec::new();
     }
-    let secret = |groups: regex::Captures<'_>| {
+    let secret = |groups: Captures<'_>| {
         let mut shapes = groups.iter().skip(1).zip(SHAPES);
-        let (secret, (label, certainty, _)) = shapes.find_map(|(group, shape)| Some((group?, shape)))?;
-        let certainty = if looks_made_up(secret.as_str()) { Certainty::InFailures } else { certainty };
-        (!is_placeholder(secret.as_str())).then(|| Found { range: secret.range(), label: label.into(), certainty })
+        let (secret, (label, certainty, _)) =
+            shapes.find_map(|(group, shape)| Some((group?, shape)))?;
+        let certainty =
+            if looks_made_up(&text[secret.range()]) { Certainty::InFailures } else { certainty };
+        (!is_placeholder(&text[secret.range()])).then(|| Found {
+            range: secret.range(),
+            label: label.into(),
+            certainty,
+        })
     };
-    ANY.captures_iter(text).filter_map(secret).collect()
+    ANY.captures_iter(text.as_bytes()).filter_map(secret).collect()
 }
 
 /// A stand-in that people write where a secret would go.
@@ -63,5 +81,6 @@ pub fn is_placeholder(value: &str) -> bool {
 fn looks_made_up(value: &str) -> bool {
     let repeats = value.as_bytes().windows(10).any(|run| run.iter().all(|byte| *byte == run[0]));
     let is_key_block = value.len() > 200;
-    !is_key_block && (repeats || pattern!("(?i-u)example|sample|your|abcdefgh|12345678").is_match(value))
+    !is_key_block
+        && (repeats || pattern!("(?i-u)example|sample|your|abcdefgh|12345678").is_match(value))
 }

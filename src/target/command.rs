@@ -17,8 +17,19 @@ pub struct Command {
 /// What the official SDKs' clients, and so most hosts, pass on to a server.
 const HOSTS_PASS: &[&str] = if cfg!(windows) {
     &[
-        "APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT", "PROCESSOR_ARCHITECTURE",
-        "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
+        "APPDATA",
+        "HOMEDRIVE",
+        "HOMEPATH",
+        "LOCALAPPDATA",
+        "PATH",
+        "PATHEXT",
+        "PROCESSOR_ARCHITECTURE",
+        "PROGRAMFILES",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "TEMP",
+        "USERNAME",
+        "USERPROFILE",
     ]
 } else {
     &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
@@ -26,8 +37,16 @@ const HOSTS_PASS: &[&str] = if cfg!(windows) {
 
 /// Variables that change how a runtime starts or buffers. mcpbench sets none, and reports them.
 const INFLUENTIAL: [&str; 10] = [
-    "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS", "NODE_COMPILE_CACHE", "NODE_ENV", "PYTHONUNBUFFERED",
-    "PYTHONDONTWRITEBYTECODE", "PYTHONOPTIMIZE", "PYTHONPROFILEIMPORTTIME", "JAVA_TOOL_OPTIONS", "LD_PRELOAD",
+    "NODE_OPTIONS",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_COMPILE_CACHE",
+    "NODE_ENV",
+    "PYTHONUNBUFFERED",
+    "PYTHONDONTWRITEBYTECODE",
+    "PYTHONOPTIMIZE",
+    "PYTHONPROFILEIMPORTTIME",
+    "JAVA_TOOL_OPTIONS",
+    "LD_PRELOAD",
 ];
 
 const INSTALLERS: [&str; 8] = ["npx", "npm", "pnpm", "pnpx", "bunx", "uvx", "uv", "pipx"];
@@ -62,35 +81,51 @@ impl Command {
 
     /// The absolute path of the program, looked up as the child would see it.
     pub fn locate(&self) -> Result<PathBuf, String> {
-        let given_path = self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+        let given_path =
+            self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
         let search = given_path.or_else(|| std::env::var_os("PATH"));
-        let cwd = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new("."))).map_err(|e| e.to_string())?;
+        let cwd = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new(".")))
+            .map_err(|e| e.to_string())?;
         let program = self.program();
         which::which_in(program, search, &cwd).map_err(|_| match program {
-            _ if cwd.join(program).is_file() && program.contains('/') => format!("`{program}` is not executable"),
-            _ if program.contains(' ') => format!("command not found: `{program}` (give each word as its own argument)"),
+            _ if cwd.join(program).is_file() && program.contains('/') => {
+                format!("`{program}` is not executable")
+            }
+            _ if program.contains(' ') => {
+                format!("command not found: `{program}` (give each word as its own argument)")
+            }
             _ => format!("command not found: `{program}`"),
         })
     }
 
     /// The child's whole environment.
     pub fn environment(&self, placeholders: &Placeholders) -> BTreeMap<OsString, OsString> {
-        let passed = |name: &OsString| !self.clean_env || HOSTS_PASS.iter().any(|kept| name.eq_ignore_ascii_case(kept));
+        let passed = |name: &OsString| {
+            !self.clean_env || HOSTS_PASS.iter().any(|kept| name.eq_ignore_ascii_case(kept))
+        };
         let inherited = std::env::vars_os().filter(|(name, _)| passed(name));
-        let given = self.env.iter().map(|(name, value)| (name.into(), placeholders.expand(value).into()));
+        let given =
+            self.env.iter().map(|(name, value)| (name.into(), placeholders.expand(value).into()));
         inherited.chain(given).collect()
     }
 
     pub fn influential_variables(&self) -> Vec<String> {
         let environment = self.environment(&Placeholders::default());
-        INFLUENTIAL.into_iter().filter(|name| environment.contains_key(OsStr::new(name))).map(Into::into).collect()
+        INFLUENTIAL
+            .into_iter()
+            .filter(|name| environment.contains_key(OsStr::new(name)))
+            .map(Into::into)
+            .collect()
     }
 
     /// The package or script behind a launcher or an interpreter, else the program.
     pub fn label(&self) -> String {
         let name = self.program_name();
-        let runs_another = self.may_install() || ["node", "deno", "bun", "python", "python3"].contains(&name);
-        let is_subject = |word: &&String| !word.starts_with('-') && !["run", "exec", "dlx"].contains(&word.as_str());
+        let runs_another =
+            self.may_install() || ["node", "deno", "bun", "python", "python3"].contains(&name);
+        let is_subject = |word: &&String| {
+            !word.starts_with('-') && !["run", "exec", "dlx"].contains(&word.as_str())
+        };
         let subject = self.words.iter().skip(1).find(is_subject).filter(|_| runs_another);
         subject.and_then(|word| word.rsplit(['/', '\\']).next()).unwrap_or(name).to_owned()
     }

@@ -1,6 +1,7 @@
 //! What to measure, and how.
 
 mod command;
+pub mod hosts;
 mod script;
 mod settings;
 mod variables;
@@ -9,7 +10,7 @@ use std::path::PathBuf;
 
 pub use command::Command;
 pub use script::{Expectation, Step};
-pub use settings::{Budgets, CallPolicy, Selection, Settings};
+pub use settings::{Budgets, CallPolicy, Selection, Settings, parse_duration};
 pub use variables::{Placeholders, expand_variables};
 
 use crate::secrets;
@@ -28,6 +29,10 @@ pub struct Target {
     /// Calls that the user asked for, made in order whatever the call policy.
     pub script: Vec<Step>,
     pub settings: Settings,
+    pub auth: crate::auth::AuthSettings,
+    pub policy: crate::gate::Policy,
+    /// Why a server in a host's file cannot be launched, which costs no other server its results.
+    pub unusable: Option<String>,
 }
 
 impl Target {
@@ -39,17 +44,22 @@ impl Target {
     pub fn check(&self) -> Result<(), String> {
         if let Some(text) = &self.url {
             if !Self::is_url(text) {
-                return Err(format!("`{text}` is not an http:// or https:// URL; put `--` before a command"));
+                return Err(format!(
+                    "`{text}` is not an http:// or https:// URL; put `--` before a command"
+                ));
             }
-            url::Url::parse(&text.replace("{port}", "1")).map_err(|error| format!("`{text}` is not a URL: {error}"))?;
+            url::Url::parse(&text.replace("{port}", "1"))
+                .map_err(|error| format!("`{text}` is not a URL: {error}"))?;
             if text.contains("{port}") && self.command.is_none() {
                 return Err("`{port}` needs a command that listens on it".into());
             }
         }
         for (name, value) in &self.headers {
-            http::HeaderName::try_from(name).map_err(|_| format!("`{name}` is not a valid header name"))?;
-            http::HeaderValue::try_from(value)
-                .map_err(|_| format!("the value of the header `{name}` has a line break or a control character"))?;
+            http::HeaderName::try_from(name)
+                .map_err(|_| format!("`{name}` is not a valid header name"))?;
+            http::HeaderValue::try_from(value).map_err(|_| {
+                format!("the value of the header `{name}` has a line break or a control character")
+            })?;
         }
         for path in &self.ca_certs {
             crate::transport::http::read_certificates(path)?;

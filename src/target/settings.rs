@@ -12,6 +12,8 @@ pub struct Settings {
     pub call_timeout: Duration,
     pub selection: Selection,
     pub budgets: Budgets,
+    /// The hosts that `host/` rules judge for; all where empty.
+    pub hosts: Vec<String>,
 }
 
 impl Default for Settings {
@@ -24,11 +26,51 @@ impl Default for Settings {
             call_timeout: Duration::from_secs(3),
             selection: Selection::default(),
             budgets: Budgets::default(),
+            hosts: Vec::new(),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+impl Settings {
+    /// Refuses a budget on something that the other settings leave unmeasured.
+    pub fn check(&self) -> Result<(), String> {
+        let budgets = &self.budgets;
+        if budgets.cold_start.is_some()
+            && (self.launches == 0 || self.selection.skips("cold-start"))
+        {
+            return Err("--max-cold-start needs timed launches, which --launches 0 and --skip cold-start leave out".into());
+        }
+        if budgets.tokens.or(budgets.tool_tokens).or(budgets.result_tokens).is_some()
+            && self.selection.skips("tokens")
+        {
+            return Err("a token budget cannot be checked with --skip tokens".into());
+        }
+        Ok(())
+    }
+}
+
+/// `500ms`, `1.5s`, `2m`: more than nothing, and at most a day.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(duration) if duration.is_zero() || duration.as_secs() > 86_400 => {
+            Err("a duration is above 0 and at most a day".into())
+        }
+        Ok(duration) => Ok(duration),
+        Err(error) => Err(format!("{error}; write a duration like 500ms or 30s")),
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum CallPolicy {
     /// No tool call, resource read or prompt

@@ -20,7 +20,9 @@ impl Placeholders {
     }
 
     pub fn expand(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
+        self.0.iter().fold(text.to_owned(), |text, (name, value)| {
+            text.replace(&format!("{{{name}}}"), value)
+        })
     }
 }
 
@@ -38,5 +40,8 @@ pub fn expand_variables(template: &str) -> Result<String, String> {
     });
     let Some(name) = unset else { return Ok(expanded.into_owned()) };
     let set: Vec<_> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
-    Err(format!("the variable {name} is not set{}", text::suggestion(&name, set.iter().map(String::as_str))))
+    Err(format!(
+        "the variable {name} is not set{}",
+        text::suggestion(&name, set.iter().map(String::as_str))
+    ))
 }

@@ -36,14 +36,30 @@ pub struct Dialer {
 
 impl Dialer {
     pub fn new(target: Target, surroundings: Surroundings) -> Self {
-        Self { target, surroundings, client: OnceLock::new(), listening: Mutex::new(None), uses_sse: false.into() }
+        Self {
+            target,
+            surroundings,
+            client: OnceLock::new(),
+            listening: Mutex::new(None),
+            uses_sse: false.into(),
+        }
     }
 
     /// The same way of reaching a server, for a variation of its command.
     pub fn with_command(&self, command: Command) -> Self {
         let target = Target { command: Some(command), ..self.target.clone() };
         let uses_sse = (self.transport() == Transport::Sse).into();
-        Self { client: self.client.clone(), uses_sse, ..Self::new(target, self.surroundings.clone()) }
+        Self {
+            client: self.client.clone(),
+            uses_sse,
+            ..Self::new(target, self.surroundings.clone())
+        }
+    }
+
+    /// The same server, without the sockets that are already open to it.
+    pub fn with_new_sockets(&self) -> Self {
+        let uses_sse = (self.transport() == Transport::Sse).into();
+        Self { uses_sse, ..Self::new(self.target.clone(), self.surroundings.clone()) }
     }
 
     pub fn transport(&self) -> Transport {
@@ -67,11 +83,21 @@ impl Dialer {
         }
         let url = self.url().await?;
         let pairs = self.target.headers.iter();
-        let headers: HeaderMap = pairs.filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?))).collect();
-        let mut link = HttpLink::new(self.client(&url)?, url, headers, self.surroundings.credentials.clone(), trace);
+        let headers: HeaderMap = pairs
+            .filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)))
+            .collect();
+        let mut link = HttpLink::new(
+            self.client(&url)?,
+            url,
+            headers,
+            self.surroundings.credentials.clone(),
+            trace,
+        );
         if self.transport() == Transport::Sse {
             let patience = self.target.settings.timeout;
-            timeout(patience, link.open_channel()).await.map_err(|_| Failure::Silent(patience))??;
+            timeout(patience, link.open_channel())
+                .await
+                .map_err(|_| Failure::Silent(patience))??;
         }
         Ok(Link::Http(Box::new(link)))
     }
@@ -79,7 +105,9 @@ impl Dialer {
     /// Where the HTTP server listens, after launching it if it is ours and not running.
     pub async fn url(&self) -> Result<Url, Failure> {
         let template = self.target.url.as_deref().unwrap_or_default();
-        let parse = |text: &str| Url::parse(text).map_err(|error| Failure::Launch(format!("not a URL: {error}")));
+        let parse = |text: &str| {
+            Url::parse(text).map_err(|error| Failure::Launch(format!("not a URL: {error}")))
+        };
         let Some(command) = &self.target.command else { return parse(template) };
         let mut listening = self.listening.lock().await;
         if let Some((process, url)) = &mut *listening
@@ -91,7 +119,9 @@ impl Dialer {
         let placeholders = self.placeholders()?;
         let url = parse(&placeholders.expand(template))?;
         if accepts(&url).await {
-            return Err(Failure::Launch(format!("something already listens at {url}; stop it, or use {{port}}")));
+            return Err(Failure::Launch(format!(
+                "something already listens at {url}; stop it, or use {{port}}"
+            )));
         }
         // Whatever takes time on our side is done before the clock starts.
         self.client(&url)?;
@@ -137,11 +167,15 @@ impl Dialer {
     fn placeholders(&self) -> Result<Placeholders, Failure> {
         let placeholders = self.surroundings.placeholders.clone();
         let command = self.target.command.iter();
-        let mut texts = command.flat_map(|c| c.words.iter().chain(c.env.iter().map(|(_, value)| value))).chain(&self.target.url);
+        let mut texts = command
+            .flat_map(|c| c.words.iter().chain(c.env.iter().map(|(_, value)| value)))
+            .chain(&self.target.url);
         if !texts.any(|text| text.contains("{port}")) {
             return Ok(placeholders);
         }
-        placeholders.with_free_port().map_err(|error| Failure::Launch(format!("no free port: {error}")))
+        placeholders
+            .with_free_port()
+            .map_err(|error| Failure::Launch(format!("no free port: {error}")))
     }
 
     fn client(&self, url: &Url) -> Result<Client, Failure> {

@@ -25,7 +25,11 @@ impl Events {
             let mut pending = counted.lock().unwrap_or_else(PoisonError::into_inner);
             pending.grow(chunk.len())?;
             // A chunk may also hold the start of the next event.
-            if pending.bytes() > MESSAGE_BYTES + MIB { Err(Failure::from(Limit::Message)) } else { Ok(chunk) }
+            if pending.bytes() > MESSAGE_BYTES + MIB {
+                Err(Failure::from(Limit::Message))
+            } else {
+                Ok(chunk)
+            }
         });
         Self { events: SseByteStream::new(limited).boxed(), pending }
     }
@@ -40,7 +44,9 @@ impl Events {
         })?;
         *self.pending.lock().unwrap_or_else(PoisonError::into_inner) = Held::default();
         match &event {
-            Some(Sse { data: Some(data), .. }) if data.len() > MESSAGE_BYTES => Err(Limit::Message.into()),
+            Some(Sse { data: Some(data), .. }) if data.len() > MESSAGE_BYTES => {
+                Err(Limit::Message.into())
+            }
             _ => Ok(event),
         }
     }
@@ -49,7 +55,8 @@ impl Events {
 /// An event's fields, for the trace.
 pub fn spell(event: &Sse) -> String {
     let retry = event.retry.map(|ms| ms.to_string());
-    let fields = [("event", &event.event), ("id", &event.id), ("retry", &retry), ("data", &event.data)];
+    let fields =
+        [("event", &event.event), ("id", &event.id), ("retry", &retry), ("data", &event.data)];
     fields.iter().fold(String::new(), |mut text, (name, value)| {
         if let Some(value) = value {
             let _ = writeln!(text, "{name}: {value}");

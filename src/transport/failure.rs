@@ -20,6 +20,8 @@ pub enum Failure {
     /// An HTTP reply that held no JSON-RPC response.
     #[error("{0}")]
     NoMessage(String),
-    #[error("the server is busy: it still answered HTTP {0} after the retries that the time-out allows")]
+    #[error(
+        "the server is busy: it still answered HTTP {0} after the retries that the time-out allows"
+    )]
     Busy(u16),
 }

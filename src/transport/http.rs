@@ -70,7 +70,12 @@ impl Head {
     pub fn retry_after(&self, tries: u32) -> Duration {
         let asked = self.header("retry-after").and_then(|value| match value.trim().parse() {
             Ok(seconds) => Some(Duration::from_secs(seconds)),
-            Err(_) => Some(httpdate::parse_http_date(&value).ok()?.duration_since(SystemTime::now()).unwrap_or_default()),
+            Err(_) => Some(
+                httpdate::parse_http_date(&value)
+                    .ok()?
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default(),
+            ),
         });
         asked.unwrap_or(Duration::from_millis(250) * 2u32.pow(tries.min(6)))
     }
@@ -148,7 +153,9 @@ pub fn failure(error: reqwest::Error) -> Failure {
     Failure::Network(match cause {
         _ if error.is_redirect() => cause,
         _ if cause.contains("certificate") => {
-            format!("the server's TLS certificate is not accepted ({cause}); --ca-cert adds a private authority")
+            format!(
+                "the server's TLS certificate is not accepted ({cause}); --ca-cert adds a private authority"
+            )
         }
         _ if error.is_connect() => format!("could not connect: {cause}"),
         _ => format!("the connection failed: {cause}"),

@@ -39,9 +39,16 @@ enum Body {
 }
 
 impl HttpLink {
-    pub fn new(client: Client, url: Url, headers: HeaderMap, credentials: Option<Arc<dyn Credentials>>, trace: Trace) -> Self {
+    pub fn new(
+        client: Client,
+        url: Url,
+        headers: HeaderMap,
+        credentials: Option<Arc<dyn Credentials>>,
+        trace: Trace,
+    ) -> Self {
         let (channel, body, event_ids, retry) = (None, Body::Done, Vec::new(), None);
-        let mut link = Self { client, url, headers, credentials, channel, body, event_ids, retry, trace };
+        let mut link =
+            Self { client, url, headers, credentials, channel, body, event_ids, retry, trace };
         link.take_token();
         link
     }
@@ -56,7 +63,10 @@ impl HttpLink {
         let response = self.request(self.url.clone(), "", &get).await?;
         let head = Head::of(&response);
         if !head.status.is_success() || !head.is_event_stream() {
-            return Err(Failure::NoMessage(format!("GET got HTTP {} and no event stream", head.status)));
+            return Err(Failure::NoMessage(format!(
+                "GET got HTTP {} and no event stream",
+                head.status
+            )));
         }
         let mut stream = Events::new(response.bytes_stream().map_err(failure));
         while let Some(event) = stream.next().await? {
@@ -64,7 +74,11 @@ impl HttpLink {
             if event.event.as_deref() == Some("endpoint") {
                 let endpoint = self.url.join(event.data.unwrap_or_default().trim()).ok();
                 let endpoint = endpoint.filter(|endpoint| endpoint.origin() == self.url.origin());
-                let elsewhere = || Failure::Network("the endpoint event names another origin, which is not followed".into());
+                let elsewhere = || {
+                    Failure::Network(
+                        "the endpoint event names another origin, which is not followed".into(),
+                    )
+                };
                 self.channel = Some((endpoint.ok_or_else(elsewhere)?, stream));
                 return Ok(());
             }
@@ -117,7 +131,9 @@ impl HttpLink {
                     self.trace.record("received", &bytes);
                     return Ok((framing::classify(&bytes)?, arrived));
                 }
-                (Body::Events(stream), _) | (Body::OnChannel, Some((_, stream))) => stream.next().await,
+                (Body::Events(stream), _) | (Body::OnChannel, Some((_, stream))) => {
+                    stream.next().await
+                }
                 _ => return Ok((Incoming::End, Instant::now())),
             };
             let arrived = Instant::now();
@@ -155,12 +171,19 @@ impl HttpLink {
 
     fn take_token(&mut self) {
         let token = self.credentials.as_ref().and_then(|credentials| credentials.bearer(&self.url));
-        if let Some(value) = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok()) {
+        if let Some(value) =
+            token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok())
+        {
             self.headers.insert(AUTHORIZATION, value);
         }
     }
 
-    async fn request(&mut self, mut url: Url, text: &str, options: &HttpOptions) -> Result<Response, Failure> {
+    async fn request(
+        &mut self,
+        mut url: Url,
+        text: &str,
+        options: &HttpOptions,
+    ) -> Result<Response, Failure> {
         let method = options.method.clone().unwrap_or(Method::POST);
         let mut headers = HeaderMap::new();
         if method == Method::GET {
@@ -193,14 +216,20 @@ impl HttpLink {
         Ok(response)
     }
 
-    fn trace_head(&self, direction: &'static str, first_line: impl Fn() -> String, headers: &HeaderMap) {
+    fn trace_head(
+        &self,
+        direction: &'static str,
+        first_line: impl Fn() -> String,
+        headers: &HeaderMap,
+    ) {
         if !self.trace.is_on() {
             return;
         }
-        let lines = headers.iter().map(|(name, value)| match secrets::is_secret_name(name.as_str()) {
-            true => format!("\n{name}: {}", secrets::REDACTED),
-            false => format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes())),
-        });
+        let lines =
+            headers.iter().map(|(name, value)| match secrets::is_secret_name(name.as_str()) {
+                true => format!("\n{name}: {}", secrets::REDACTED),
+                false => format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes())),
+            });
         self.trace.record(direction, (first_line() + &lines.collect::<String>()).as_bytes());
     }
 }

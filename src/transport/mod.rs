@@ -22,7 +22,17 @@ pub use stdio::StdioLink;
 use self::http::{Head, HttpOptions};
 use crate::protocol::Message;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Transport {
     #[default]
@@ -58,7 +68,11 @@ pub enum Link {
 
 impl Link {
     /// Sends `text`. Over HTTP it gives the head of the reply, whose body `next` then yields.
-    pub async fn send(&mut self, text: &str, options: &HttpOptions) -> Result<Option<Head>, Failure> {
+    pub async fn send(
+        &mut self,
+        text: &str,
+        options: &HttpOptions,
+    ) -> Result<Option<Head>, Failure> {
         match self {
             Self::Stdio(link) => link.send(text).await.map(|()| None),
             Self::Http(link) => link.send(text, options).await.map(Some),

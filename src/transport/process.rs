@@ -54,11 +54,14 @@ impl Process {
         let started = Instant::now();
         let spawned = wrapped.spawn();
         drop(spawning);
-        let mut child = spawned
-            .map_err(|error| Failure::Launch(format!("`{}` could not be started: {error}", command.program())))?;
-        let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+        let mut child = spawned.map_err(|error| {
+            Failure::Launch(format!("`{}` could not be started: {error}", command.program()))
+        })?;
+        let (stdin, stdout, stderr) =
+            (child.stdin().take(), child.stdout().take(), child.stderr().take());
         let pid = child.id().unwrap_or_default();
-        let mut process = Self { child, pid, started, stdin, stdout, log: Arc::default(), drains: Vec::new() };
+        let mut process =
+            Self { child, pid, started, stdin, stdout, log: Arc::default(), drains: Vec::new() };
         process.drain(stderr);
         Ok(process)
     }
@@ -86,7 +89,9 @@ impl Process {
 
     /// Waits for the launched process itself, not for its descendants. Safe to cancel.
     pub async fn exited(&mut self) -> Failure {
-        Failure::Exited(self.child.inner_mut().wait().await.map_or_else(|_| "exited".into(), describe))
+        Failure::Exited(
+            self.child.inner_mut().wait().await.map_or_else(|_| "exited".into(), describe),
+        )
     }
 
     /// Sends SIGTERM, and SIGKILL after `grace`. Tells whether the first was enough.
@@ -124,5 +129,8 @@ impl Drop for Process {
 }
 
 fn describe(status: ExitStatus) -> String {
-    status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("exited with status {code}"))
+    status.code().map_or_else(
+        || format!("was ended by {status}"),
+        |code| format!("exited with status {code}"),
+    )
 }

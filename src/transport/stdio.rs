@@ -121,6 +121,8 @@ impl StdioLink {
     fn suspected_framing(&self) -> Option<&'static str> {
         let waiting = self.lines.unfinished();
         let unended = waiting.starts_with(b"{\"jsonrpc\"") && waiting.ends_with(b"}");
-        self.other_framing.or(unended.then_some("no newline after a message")).filter(|_| !self.has_spoken)
+        self.other_framing
+            .or(unended.then_some("no newline after a message"))
+            .filter(|_| !self.has_spoken)
     }
 }

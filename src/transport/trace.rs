@@ -40,7 +40,13 @@ struct Record {
 impl Trace {
     pub fn start() -> io::Result<Self> {
         let file = BufWriter::new(tempfile::tempfile()?);
-        let sink = Sink { started: Instant::now(), waiting: Vec::new(), waiting_bytes: 0, file, error: None };
+        let sink = Sink {
+            started: Instant::now(),
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+            file,
+            error: None,
+        };
         Ok(Self { sink: Some(Arc::new(Mutex::new(sink))), ..Self::default() })
     }
 
@@ -62,7 +68,13 @@ impl Trace {
         let Some(sink) = &self.sink else { return };
         let mut sink = sink.lock().unwrap_or_else(PoisonError::into_inner);
         let (target, connection) = (self.target.clone(), self.connection);
-        sink.waiting.push(Record { at: Instant::now(), target, connection, direction, bytes: bytes.to_vec() });
+        sink.waiting.push(Record {
+            at: Instant::now(),
+            target,
+            connection,
+            direction,
+            bytes: bytes.to_vec(),
+        });
         sink.waiting_bytes += bytes.len() + size_of::<Record>();
         if sink.waiting_bytes > 4 * MIB {
             sink.flush();

@@ -29,7 +29,8 @@ impl Table {
     }
 
     pub fn is_running(&self, pid: u32) -> bool {
-        self.get(pid).is_some_and(|p| !matches!(p.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
+        self.get(pid)
+            .is_some_and(|p| !matches!(p.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
     }
 
     /// `root` and its descendants, parents first, with the members of its group whose parent is gone.
@@ -130,7 +131,9 @@ pub fn kill(pids: impl IntoIterator<Item = u32>) {
     let mut pids = pids.into_iter().peekable();
     if pids.peek().is_some() {
         let table = Table::read();
-        pids.filter_map(|pid| table.get(pid)).for_each(|process| drop(process.kill()));
+        for process in pids.filter_map(|pid| table.get(pid)) {
+            process.kill();
+        }
     }
 }
 

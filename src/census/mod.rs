@@ -1,0 +1,1 @@
+//! Counts the servers of an MCP registry.

@@ -1,0 +1,71 @@
+//! The commands.
+
+use clap::{Args, Parser, Subcommand};
+
+use super::census::CensusArgs;
+use super::gate::{DiffArgs, GateArgs};
+use super::options::Options;
+use super::output::OutputArgs;
+use super::rules::RulesArgs;
+
+const EXITS: &str = "\
+Exit codes:
+  0  measured, with nothing at or above --fail-on
+  1  findings, a budget exceeded, or a regression
+  2  wrong usage or configuration
+  3  a target could not be measured";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  mcpbench run -- npx -y @modelcontextprotocol/server-memory
+  mcpbench run https://mcp.example.com/mcp -H 'Authorization: Bearer ${TOKEN}'
+  mcpbench run 'http://127.0.0.1:{port}/mcp' -e 'PORT={port}' -- node server.js
+  mcpbench run --max-tokens 2000 -o report.md -o report.json -- ./server";
+
+/// Measures what an MCP server costs, where it breaks the protocol, what it leaks and whether its OAuth holds
+#[derive(Parser)]
+#[command(name = "mcpbench", version, max_term_width = 100, after_help = format!("{RUN_EXAMPLES}\n\n{EXITS}"))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Measure one server
+    #[command(after_help = format!("{RUN_EXAMPLES}\n\n{EXITS}"))]
+    Run(Box<RunArgs>),
+    /// Show what changed between two saved reports, and fail on a regression
+    Diff(Box<DiffArgs>),
+    /// List the rules, or explain one
+    Rules(RulesArgs),
+    /// Count the servers of an MCP registry
+    Census(Box<CensusArgs>),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub server: ServerArgs,
+    #[command(flatten)]
+    pub options: Options,
+    #[command(flatten)]
+    pub gate: GateArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct ServerArgs {
+    /// The URL of an HTTP server; with a command, where the command will listen
+    #[arg(required_unless_present = "command")]
+    pub url: Option<String>,
+    /// The command that starts the server; it is never given to a shell
+    #[arg(last = true)]
+    pub command: Vec<String>,
+    /// The target's name in reports [default: the name that the server gives itself]
+    #[arg(long)]
+    pub name: Option<String>,
+}

@@ -1,0 +1,60 @@
+//! The commands that measure servers.
+
+use super::args::{RunArgs, ServerArgs};
+use super::options::Options;
+use super::output::{self, Outputs};
+use super::progress::Bar;
+use super::{Outcome, runtime};
+use crate::pipeline;
+use crate::report::Report;
+use crate::target::{Command, Target};
+use crate::transport::trace::Trace;
+
+pub fn run(args: &RunArgs) -> Outcome {
+    let targets = [one_target(&args.server, &args.options)?];
+    let outputs = args.output.prepare(args.options.trace.as_deref())?;
+    let gate = args.gate.prepare(&targets, None, &outputs)?;
+    gate.conclude(measure(&targets, &outputs)?, &outputs)
+}
+
+pub fn one_target(server: &ServerArgs, options: &Options) -> Result<Target, String> {
+    let command = (!server.command.is_empty()).then(|| Command::new(server.command.clone()));
+    let mut target =
+        Target { name: server.name.clone(), url: server.url.clone(), command, ..Target::default() };
+    options.complete(&mut target)?;
+    target.command.as_ref().map(Command::locate).transpose()?;
+    Ok(target)
+}
+
+fn measure(targets: &[Target], outputs: &Outputs) -> Result<Report, String> {
+    let report = traced(outputs, async |trace| {
+        pipeline::run(targets, trace, &Bar::new(), output::say).await
+    })?;
+    for target in report.targets.iter().filter(|target| !target.is_measured()) {
+        let cause = format!(
+            "{} could not be measured: {}",
+            target.name,
+            target.cause.as_deref().unwrap_or_default()
+        );
+        output::say(&crate::text::printable(&cause));
+    }
+    Ok(report)
+}
+
+/// Runs `work` under guard against interrupts, and writes the trace if one was asked for.
+pub fn traced<T>(
+    outputs: &Outputs,
+    work: impl AsyncFnOnce(&Trace) -> Result<T, String>,
+) -> Result<T, String> {
+    let trace = match &outputs.trace {
+        Some(_) => {
+            Trace::start().map_err(|error| format!("the trace needs a temporary file: {error}"))?
+        }
+        None => Trace::default(),
+    };
+    let done = runtime::block_on(work(&trace))??;
+    if let Some(path) = &outputs.trace {
+        output::write_with(path, |file| trace.copy_to(file))?;
+    }
+    Ok(done)
+}

@@ -1,0 +1,66 @@
+//! Arguments, exit codes and progress: the only module that prints.
+
+mod args;
+mod auth;
+mod census;
+mod gate;
+mod measure;
+mod options;
+mod output;
+mod progress;
+mod rules;
+mod runtime;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use args::{Cli, Command};
+
+/// Ordered by precedence, where several apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Usage = 2,
+    Unmeasured = 3,
+    Failed = 1,
+    Passed = 0,
+}
+
+/// `Err` is wrong usage or configuration, in words for the user.
+type Outcome = Result<Exit, String>;
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => dispatch(cli.command),
+        Err(error) if error.use_stderr() => {
+            // clap quotes the arguments that it refuses, and they may hold a secret.
+            crate::secrets::add_arguments(
+                &std::env::args_os()
+                    .map(|word| word.to_string_lossy().into_owned())
+                    .collect::<Vec<_>>(),
+            );
+            output::say(error.render().to_string().trim_end());
+            Ok(Exit::Usage)
+        }
+        Err(help) => output::print_styled(&help.render().ansi().to_string()).map(|()| Exit::Passed),
+    };
+    let exit = outcome.unwrap_or_else(|mistake| {
+        output::say(&format!("error: {mistake}"));
+        Exit::Usage
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(command: Command) -> Outcome {
+    match command {
+        Command::Run(args) => measure::run(&args),
+        Command::Diff(args) => gate::diff(&args),
+        Command::Rules(args) => rules::run(&args),
+        Command::Census(args) => census::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mcpbench", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Passed)
+        }
+    }
+}

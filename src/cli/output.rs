@@ -1,0 +1,153 @@
+//! Where words go: the report to stdout and to files, everything else to stderr.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::report::{self, Format, Report};
+use crate::transport::tree;
+use crate::{secrets, text};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// The format for stdout
+    #[arg(long, value_name = "F", default_value = "text")]
+    format: Format,
+    /// Also write this file, in the format of its extension (.md .json .html .xml .sarif); repeatable
+    #[arg(short, long, value_name = "FILE")]
+    output: Vec<PathBuf>,
+}
+
+/// Destinations that have been shown to be writable.
+pub struct Outputs {
+    pub format: Format,
+    pub files: Vec<(PathBuf, Format)>,
+    pub trace: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    pub fn prepare(&self, trace: Option<&Path>) -> Result<Outputs, String> {
+        let with_format = |path: &PathBuf| match Format::of_file(path) {
+            Some(format) => Ok((path.clone(), format)),
+            None => Err(format!(
+                "{}: the extension names the format, and is .md, .json, .html, .xml or .sarif",
+                path.display()
+            )),
+        };
+        let files = self.output.iter().map(with_format).collect::<Result<_, _>>()?;
+        let outputs = Outputs { format: self.format, files, trace: trace.map(Into::into) };
+        for path in outputs.paths() {
+            draft_for(path).map_err(|error| cannot_write(path, &error))?;
+        }
+        match trace
+            .filter(|trace| self.output.iter().any(|path| real_path(path) == real_path(trace)))
+        {
+            Some(trace) => Err(format!("{} is both the trace and an -o file", trace.display())),
+            None => Ok(outputs),
+        }
+    }
+}
+
+impl Outputs {
+    pub fn publish(&self, report: &Report) -> Result<(), String> {
+        self.publish_with(|format| report::render(report, format))
+    }
+
+    /// One destination that fails costs no other its report.
+    pub fn publish_with(&self, render: impl Fn(Format) -> String) -> Result<(), String> {
+        let written: Vec<_> = self
+            .files
+            .iter()
+            .map(|(path, format)| {
+                let text = render(*format);
+                write_with(path, |file| file.write_all(text.as_bytes()))
+            })
+            .collect();
+        let shown = render(self.format);
+        let printed =
+            if self.format == Format::Text { print_styled(&shown) } else { print(&shown) };
+        written.into_iter().chain([printed]).collect()
+    }
+
+    /// Whether `path` is written, under whatever name.
+    pub fn writes(&self, path: &Path) -> bool {
+        self.paths().any(|written| real_path(written) == real_path(path))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|(path, _)| path).chain(&self.trace)
+    }
+}
+
+/// Writes the whole file or leaves it as it was.
+pub fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), String> {
+    // An interrupt waits for this, so that it leaves no draft behind.
+    let _held = tree::spawn_lock();
+    let written = draft_for(path).and_then(|mut draft| {
+        fill(&mut draft)?;
+        draft.persist(real_path(path)).map(drop).map_err(io::Error::from)
+    });
+    written.map_err(|error| cannot_write(path, &error))
+}
+
+/// Colours only reach a terminal, and never under `NO_COLOR`.
+pub fn print_styled(text: &str) -> Result<(), String> {
+    print_to(anstream::stdout().lock(), text)
+}
+
+pub fn print(text: &str) -> Result<(), String> {
+    print_to(io::stdout().lock(), text)
+}
+
+/// A diagnostic, on stderr.
+pub fn say(message: &str) {
+    let lines: Vec<_> =
+        secrets::redact(message).lines().map(|line| text::printable(line).into_owned()).collect();
+    let _ = writeln!(io::stderr(), "{}", text::inert_in_logs(&lines.join("\n")));
+}
+
+fn print_to(mut stdout: impl Write, text: &str) -> Result<(), String> {
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to stdout: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An empty file beside `path`, with the permissions that `path` has or would get.
+fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    let path = real_path(path);
+    let existing = path.metadata().ok();
+    match &existing {
+        Some(metadata) if !metadata.is_file() => {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        Some(metadata) if metadata.permissions().readonly() => {
+            return Err(io::Error::other("it is read-only"));
+        }
+        _ => {}
+    }
+    let create = |draft: &Path| std::fs::File::create_new(draft);
+    let draft = tempfile::Builder::new()
+        .prefix(".mcpbench")
+        .make_in(path.parent().unwrap_or(&path), create)?;
+    existing.map_or(Ok(()), |metadata| draft.as_file().set_permissions(metadata.permissions()))?;
+    Ok(draft)
+}
+
+/// Absolute and without links, for a file that need not exist yet.
+fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path)
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {error}", path.display())
+}

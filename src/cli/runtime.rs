@@ -1,0 +1,56 @@
+//! Runs the measuring on one thread, and leaves no process behind however it ends.
+
+use std::io;
+
+use tokio::runtime::Builder;
+
+use crate::transport::tree;
+
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    let cannot_start = |error| format!("cannot start: {error}");
+    tree::adopt_orphans();
+    watch_for_interrupts().map_err(cannot_start)?;
+    let runtime = Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
+    let done = runtime.block_on(work);
+    runtime.shutdown_background();
+    tree::sweep();
+    Ok(done)
+}
+
+/// On a thread of its own, so that an interrupt is obeyed even while a large reply is being weighed.
+fn watch_for_interrupts() -> io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_io().build()?;
+    let interrupt = runtime.block_on(async { interrupts() })?;
+    std::thread::spawn(move || {
+        let signal = runtime.block_on(interrupt);
+        // Held to the end: nothing is launched or written from here on.
+        let _held = tree::spawn_lock();
+        tree::terminate_all();
+        std::process::exit(128 + signal);
+    });
+    Ok(())
+}
+
+/// Listens from the call on, and resolves to the number of the first signal.
+#[cfg(unix)]
+fn interrupts() -> io::Result<impl Future<Output = i32>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let listen = |kind: SignalKind| {
+        let mut stream = signal(kind)?;
+        Ok(Box::pin(async move { stream.recv().await.map_or(0, |()| kind.as_raw_value()) }))
+    };
+    let kinds = [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+        SignalKind::quit(),
+    ];
+    let listeners = kinds.into_iter().map(listen).collect::<io::Result<Vec<_>>>()?;
+    Ok(async { futures::future::select_all(listeners).await.0 })
+}
+
+#[cfg(windows)]
+fn interrupts() -> io::Result<impl Future<Output = i32>> {
+    let mut stream = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { stream.recv().await.map_or(0, |()| 2) })
+}

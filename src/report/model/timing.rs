@@ -1,0 +1,68 @@
+//! Time, memory and disk, and the machine on which they were measured.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ColdStart {
+    pub median_ms: f64,
+    pub min_ms: Option<f64>,
+    pub max_ms: Option<f64>,
+    /// Bounds the median. Under six samples there is none.
+    pub interval: Option<Interval>,
+    /// The interval is wider than a fifth of the median.
+    #[serde(default)]
+    pub noisy: bool,
+    /// In the order of launching.
+    #[serde(default)]
+    pub samples_ms: Vec<f64>,
+    /// The same interpreter on an empty program.
+    pub runtime_ms: Option<f64>,
+    /// What a launcher adds to the command that it finally starts.
+    pub launcher_ms: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Interval {
+    pub low_ms: f64,
+    pub high_ms: f64,
+    pub confidence: f64,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Latency {
+    pub method: String,
+    /// The first request to a server that was already running, connecting included.
+    pub first_ms: Option<f64>,
+    pub warm_median_ms: f64,
+    #[serde(default)]
+    pub warm_samples_ms: Vec<f64>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Footprint {
+    pub packages_installed: Option<u64>,
+    pub bytes_installed: Option<u64>,
+    /// The packages that are loaded before the first reply.
+    pub packages_loaded: Option<Vec<String>>,
+    /// The size of a native server's executable.
+    pub executable_bytes: Option<u64>,
+    /// The resident memory of the process tree at the first reply.
+    pub resident_bytes: Option<u64>,
+    /// From closing stdin, or from SIGTERM over HTTP, to the exit.
+    pub exit_ms: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Machine {
+    /// A digest that tells machines apart without naming them.
+    pub id: String,
+    pub os: String,
+    pub cpu: String,
+    pub cores: usize,
+}

@@ -1,0 +1,55 @@
+//! What a report says, and in what order: figures, then findings, then what was left out.
+
+pub mod advice;
+pub mod diff;
+pub mod findings;
+mod headline;
+pub mod ladder;
+mod omissions;
+pub mod startup;
+mod weights;
+
+use super::document::{BLANK, Document};
+use super::{Report, TargetReport};
+use crate::text;
+
+pub fn document(report: &Report) -> Document {
+    let mut document = Document::default();
+    if !diff::lead(&mut document, report) {
+        return document;
+    }
+    report.targets.iter().for_each(|target| one_target(&mut document, target));
+    advice::add(&mut document, report);
+    document
+}
+
+fn one_target(document: &mut Document, target: &TargetReport) {
+    let version = target.server.as_ref().and_then(|server| server.version.as_ref());
+    document.title(
+        version.map_or_else(|| target.name.clone(), |version| format!("{} {version}", target.name)),
+    );
+    headline::add(document, target);
+    weights::add(document, target);
+    startup::add(document, std::slice::from_ref(target));
+    ladder::add(document, std::slice::from_ref(target));
+    document.section("Findings", |document| findings::add(document, target));
+    document.section("Left out", |document| omissions::add(document, target));
+}
+
+/// A count for a cell.
+pub fn figure(number: Option<u64>) -> String {
+    number.map_or_else(|| BLANK.into(), text::thousands)
+}
+
+pub fn signed(number: i128) -> String {
+    format!(
+        "{}{}",
+        if number < 0 { "-" } else { "" },
+        text::thousands(number.unsigned_abs() as u64)
+    )
+}
+
+/// A server's name for something, short enough for a cell.
+pub fn label(name: &str) -> String {
+    text::clip(name, 60).into_owned()
+}

@@ -1,0 +1,157 @@
+//! The user's own limits. One that cannot be verified fails: a gate must not open by accident.
+
+use super::{Judge, Rule};
+use crate::client::Probe::*;
+use crate::report::Size;
+use crate::text::{self, thousands};
+
+pub fn rules() -> Vec<&'static Rule> {
+    RULES.iter().collect()
+}
+
+const BUDGET: Rule =
+    Rule { idle: "no budget is set", why: "The limit is the user's own.", ..Rule::ERROR };
+
+static RULES: &[Rule] = &[
+    Rule {
+        id: "budget/tokens",
+        needs: &[Weights],
+        summary: "the catalogue weighs more than --max-tokens",
+        fix: "Start with the `savings/` findings and the heaviest tools, or raise the budget.",
+        asked: Some(|target| target.settings.budgets.tokens.is_some()),
+        check: |j| {
+            let weight = j.report.tokens().map(|tokens| tokens.tools);
+            within(j, "catalogue", "The catalogue", weight, j.target.settings.budgets.tokens);
+        },
+        ..BUDGET
+    },
+    Rule {
+        id: "budget/tool-tokens",
+        needs: &[Weights],
+        summary: "a tool weighs more than --max-tool-tokens",
+        fix: "Shorten the tool's description and schemas, or raise the budget.",
+        asked: Some(|target| target.settings.budgets.tool_tokens.is_some()),
+        check: tool_tokens,
+        ..BUDGET
+    },
+    Rule {
+        id: "budget/result-tokens",
+        needs: &[Weights, Call, Read, GetPrompt],
+        summary: "the result of a call, a read or a prompt weighs more than --max-result-tokens",
+        fix: "Return less: page long results, leave out fields that a model does not use, and do not indent JSON.",
+        asked: Some(|target| target.settings.budgets.result_tokens.is_some()),
+        check: result_tokens,
+        ..BUDGET
+    },
+    Rule {
+        id: "budget/cold-start",
+        needs: &[ColdStart],
+        summary: "the median cold start is over --max-cold-start",
+        fix: "Load less before the first reply, start the server without a launcher, or raise the budget.",
+        asked: Some(|target| target.settings.budgets.cold_start.is_some()),
+        check: cold_start,
+        ..BUDGET
+    },
+    Rule {
+        id: "budget/revision",
+        summary: "the server does not speak a revision named by --require-revision",
+        fix: "Upgrade the server's SDK to one that speaks the revision.",
+        idle: "no revision is required",
+        asked: Some(|target| !target.settings.budgets.revisions.is_empty()),
+        check: revision,
+        ..BUDGET
+    },
+];
+
+fn within(j: &mut Judge, key: &str, what: &str, weight: Option<u64>, most: Option<u64>) {
+    match weight.zip(most) {
+        Some((weight, most)) if weight > most => {
+            j.fail(
+                key,
+                format!(
+                    "{what} weighs {} tokens, over the budget of {}",
+                    thousands(weight),
+                    thousands(most)
+                ),
+            );
+        }
+        Some(_) => j.pass(),
+        None => unverified(j, &format!("{what} could not be weighed")),
+    }
+}
+
+fn unverified(j: &mut Judge, cause: &str) {
+    if j.report.is_measured() {
+        j.fail("unverified", format!("{cause}, so the budget cannot be shown to hold"))
+            .fix("Remove the cause, or the budget.");
+    }
+}
+
+fn tool_tokens(j: &mut Judge) {
+    if j.report.tokens().is_none() {
+        return unverified(j, "The catalogue could not be weighed");
+    }
+    j.pass();
+    for tool in j.report.tools() {
+        within(
+            j,
+            &tool.name,
+            &format!("`{}`", tool.name),
+            tool.tokens,
+            j.target.settings.budgets.tool_tokens,
+        );
+    }
+}
+
+fn result_tokens(j: &mut Judge) {
+    let calls = j.report.calls.iter().map(|it| (&it.tool, it.size));
+    let resources = j.report.resources.iter().map(|it| (&it.uri, it.size));
+    let prompts = j.report.prompts.iter().map(|it| (&it.name, it.size));
+    let mut sizes: Vec<(&String, Size)> =
+        calls.chain(resources).chain(prompts).filter(|(_, size)| size.chars.is_some()).collect();
+    sizes.sort_by_key(|(_, size)| std::cmp::Reverse(size.tokens));
+    if sizes.is_empty() {
+        unverified(j, "No call gave a result to weigh");
+    }
+    for (name, size) in sizes {
+        within(
+            j,
+            name,
+            &format!("The result of `{name}`"),
+            size.tokens,
+            j.target.settings.budgets.result_tokens,
+        );
+    }
+}
+
+fn cold_start(j: &mut Judge) {
+    let most = j.target.settings.budgets.cold_start.map_or(0.0, text::to_ms);
+    match j.report.cold_start.as_ref().map(|timing| timing.median_ms) {
+        Some(median) if median > most => {
+            j.fail(
+                "median",
+                format!(
+                    "The median cold start is {}, over the budget of {}",
+                    text::millis(median),
+                    text::millis(most)
+                ),
+            );
+        }
+        Some(_) => j.pass(),
+        None => unverified(j, "The cold start could not be timed"),
+    }
+}
+
+fn revision(j: &mut Judge) {
+    let spoken = &j.report.revisions;
+    for required in j.target.settings.budgets.revisions.iter().filter(|_| !spoken.is_empty()) {
+        j.pass();
+        if !spoken.contains(&required.to_string()) {
+            j.fail(
+                required.as_str(),
+                format!("The server does not speak {required}, only {}", spoken.join(", ")),
+            )
+            .at(*required);
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The rules: pure functions of what the probes recorded.
+
+pub mod auth;
+mod budget;
+pub mod host;
+mod judge;
+mod rule;
+pub mod savings;
+mod selection;
+mod stdio;
+
+use std::sync::LazyLock;
+
+pub use judge::{Judge, judge};
+pub use rule::{CALLS, LEGACY, MODERN, Rule, TRAFFIC, since};
+pub use selection::{check_selection, plan, selected};
+
+pub fn all() -> &'static [&'static Rule] {
+    static ALL: LazyLock<Vec<&Rule>> = LazyLock::new(|| {
+        [stdio::rules(), auth::rules(), host::rules(), savings::rules(), budget::rules()].concat()
+    });
+    &ALL
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().iter().find(|rule| rule.id == id).copied()
+}

@@ -1,0 +1,109 @@
+//! What a rule is: its id, level, revisions, link, explanation and check, all in one place.
+
+use std::ops::RangeInclusive;
+
+use super::Judge;
+use crate::client::Probe::{self, *};
+use crate::protocol::Revision;
+use crate::report::Level;
+use crate::target::Target;
+
+pub struct Rule {
+    pub id: &'static str,
+    pub level: Level,
+    pub revisions: RangeInclusive<Revision>,
+    /// The work without which it cannot be judged. Lists are always made.
+    pub needs: &'static [Probe],
+    /// A page of the specification as the rule's newest revision names it, a whole URL, or nothing.
+    pub spec: &'static str,
+    /// When it fails, in one line.
+    pub summary: &'static str,
+    pub why: &'static str,
+    pub fix: &'static str,
+    /// Why it is skipped when the check finds nothing to judge.
+    pub idle: &'static str,
+    /// For a rule that judges only what the user asks for, such as a budget: whether they have.
+    pub asked: Option<fn(&Target) -> bool>,
+    pub check: fn(&mut Judge),
+}
+
+pub const LEGACY: RangeInclusive<Revision> = Revision::V2024_11_05..=Revision::NEWEST_LEGACY;
+pub const MODERN: RangeInclusive<Revision> = since(Revision::V2026_07_28);
+
+pub const fn since(first: Revision) -> RangeInclusive<Revision> {
+    first..=Revision::NEWEST
+}
+
+/// Everything that draws a result of a tool, a resource or a prompt.
+pub const CALLS: &[Probe] = &[Call, MissingArguments, WrongArguments, Read, GetPrompt];
+
+/// For a rule that judges every message: everything that draws one.
+pub const TRAFFIC: &[Probe] = &[
+    Ping,
+    OddId,
+    SetLevel,
+    Subscribe,
+    Complete,
+    Call,
+    MissingArguments,
+    WrongArguments,
+    Read,
+    GetPrompt,
+    PromptWithoutArguments,
+    AbsentTool,
+    AbsentResource,
+    AbsentPrompt,
+    BogusCursor,
+    UnknownVersion,
+    MissingMeta,
+    UnknownMethod,
+    InvalidRequest,
+    Malformed,
+    Exit,
+];
+
+impl Rule {
+    /// What a rule need not spell out: `..Rule::ERROR`.
+    pub const ERROR: Self = Self {
+        id: "",
+        level: Level::Error,
+        revisions: since(Revision::V2024_11_05),
+        needs: &[],
+        spec: "",
+        summary: "",
+        why: "",
+        fix: "",
+        idle: "the server gave no occasion for it",
+        asked: None,
+        check: |_| {},
+    };
+    pub const WARNING: Self = Self { level: Level::Warning, ..Self::ERROR };
+    pub const NOTE: Self = Self { level: Level::Note, ..Self::ERROR };
+
+    pub fn group(&self) -> &'static str {
+        self.id.split('/').next().unwrap_or_default()
+    }
+
+    /// The page that states the requirement in `revision`.
+    pub fn link(&self, revision: Revision) -> Option<String> {
+        /// Where the legacy revisions keep what the modern one has moved.
+        const MOVED: [(&str, &str); 8] = [
+            ("basic/transports/stdio", "basic/transports#stdio"),
+            ("basic/transports/streamable-http", "basic/transports#streamable-http"),
+            ("basic/patterns/progress", "basic/utilities/progress"),
+            ("basic/patterns/cancellation", "basic/utilities/cancellation"),
+            ("basic/patterns", "basic"),
+            ("basic/versioning", "basic/lifecycle"),
+            ("basic/authorization", "basic/authorization"),
+            ("server/discover", "basic/lifecycle"),
+        ];
+        if self.spec.is_empty() || self.spec.starts_with("https://") {
+            return Some(self.spec.to_owned()).filter(|url| !url.is_empty());
+        }
+        let revision = revision.clamp(*self.revisions.start(), *self.revisions.end());
+        let moved =
+            MOVED.iter().find(|(modern, _)| self.spec.starts_with(modern) && !revision.is_modern());
+        let page = moved.map_or(self.spec, |(_, legacy)| legacy);
+        Some(format!("https://modelcontextprotocol.io/specification/{revision}/{page}"))
+    }
+}

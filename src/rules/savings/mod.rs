@@ -1,0 +1,5 @@
+use super::Rule;
+
+pub fn rules() -> Vec<&'static Rule> {
+    Vec::new()
+}

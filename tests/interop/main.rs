@@ -1,0 +1,9 @@
+//! Tests against peers and servers in Node and Python; scripts/interop installs them.
+
+mod advice;
+mod auth;
+mod gate;
+mod html;
+mod sdks;
+#[path = "../support/mod.rs"]
+mod support;
