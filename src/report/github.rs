@@ -1,0 +1,1 @@
+//! Workflow commands for GitHub Actions.
