@@ -1,1 +1,64 @@
-//! Counts the servers of an MCP registry.
+//! Counts the servers of an MCP registry. Only the registry is ever contacted.
+
+mod registry;
+mod report;
+mod tally;
+
+use std::collections::HashSet;
+
+use aws_lc_rs::digest;
+
+pub use registry::{OFFICIAL, Registry};
+pub use report::Census;
+
+use crate::pipeline::Progress;
+use crate::text;
+use tally::Tally;
+
+const PAGES: usize = 10_000;
+
+/// Stands for a name or a cursor, so that memory does not grow with their length.
+type Digest = [u8; 16];
+
+fn digest_of(text: &str) -> Digest {
+    *digest::digest(&digest::SHA256, text.as_bytes()).as_ref().first_chunk().expect("32 bytes")
+}
+
+pub async fn take(registry: &mut Registry, progress: &dyn Progress) -> Census {
+    let (mut tally, mut pages) = (Tally::default(), 0);
+    let broke_off = crawl(registry, &mut tally, &mut pages, progress).await.err();
+    let unreadable = (tally.ignored.unreadable > 0).then(|| {
+        format!(
+            "{} could not be read as the registry API describes",
+            text::count(tally.ignored.unreadable as usize, "listing")
+        )
+    });
+    Census::new(registry, pages, broke_off.or(unreadable), (pages > 0).then(|| tally.counts()))
+}
+
+async fn crawl(
+    registry: &mut Registry,
+    tally: &mut Tally,
+    pages: &mut usize,
+    progress: &dyn Progress,
+) -> Result<(), String> {
+    let (mut cursor, mut followed) = (None, HashSet::new());
+    for number in 1..=PAGES {
+        progress.begin(
+            &format!("Reading page {number}, {} so far", text::count(tally.servers(), "server")),
+            None,
+        );
+        let on_this_page = |cause| format!("page {number}: {cause}");
+        let body = registry.get(cursor.as_deref()).await.map_err(on_this_page)?;
+        let body = String::from_utf8_lossy(&body);
+        let page = registry::Page::parse(&body).map_err(on_this_page)?;
+        *pages = number;
+        page.entries.iter().try_for_each(|entry| tally.add(entry.get())).map_err(on_this_page)?;
+        let Some(next) = page.next_cursor.map_err(on_this_page)? else { return Ok(()) };
+        if !followed.insert(digest_of(&next)) {
+            return Err(on_this_page("a cursor loop: it leads to a page already read".into()));
+        }
+        cursor = Some(next);
+    }
+    Err(format!("the list is over the limit of {}", text::count(PAGES, "page")))
+}

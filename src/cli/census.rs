@@ -1,10 +1,81 @@
 //! `mcpbench census`.
 
-use super::Outcome;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+
+use super::output::{self, OutputArgs};
+use super::progress::Bar;
+use super::{Exit, Outcome, runtime};
+use crate::census::{self, Registry};
+use crate::report::{self, Format};
+use crate::secrets;
+use crate::target::{expand_variables, parse_duration};
+
+const AFTER_HELP: &str = "\
+No listed server is launched or contacted.
+
+Examples:
+  mcpbench census -o census.md -o census.json
+  mcpbench census --registry https://registry.example.com -H 'Authorization: Bearer ${TOKEN}'
+
+Exit codes:
+  0  the whole list was counted
+  2  wrong usage
+  3  the census is incomplete";
 
 #[derive(clap::Args)]
-pub struct CensusArgs {}
+#[command(
+    after_help = AFTER_HELP,
+    mut_arg("format", |arg| arg.hide_possible_values(true).help("text, markdown or json")),
+    mut_arg("output", |arg| arg.help("Also write this .md or .json file; repeatable")),
+)]
+pub struct CensusArgs {
+    /// The base URL of a registry that serves the MCP registry API
+    #[arg(long, value_name = "URL", default_value = census::OFFICIAL)]
+    registry: String,
+    /// For each page
+    #[arg(long, value_name = "D", value_parser = parse_duration, default_value = "30s")]
+    timeout: Duration,
+    /// Send a header; ${VAR} in the value is read from the environment; repeatable
+    #[arg(short = 'H', long, value_name = "K: V")]
+    header: Vec<String>,
+    /// Also trust the certificate authorities in this PEM file; repeatable
+    #[arg(long, value_name = "FILE")]
+    ca_cert: Vec<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub fn run(_args: &CensusArgs) -> Outcome {
-    Err("not yet".into())
+pub fn run(args: &CensusArgs) -> Outcome {
+    secrets::add_url(&args.registry);
+    let outputs = args.output.prepare(None)?;
+    let mut formats = outputs.files.iter().map(|(_, format)| format).chain([&outputs.format]);
+    if !formats.all(|format| matches!(format, Format::Text | Format::Markdown | Format::Json)) {
+        return Err("a census comes as text, markdown or json".into());
+    }
+    let headers = args.header.iter().map(|line| header(line)).collect::<Result<HeaderMap, _>>()?;
+    let mut registry = Registry::new(&args.registry, headers, &args.ca_cert, args.timeout)?;
+    let census = runtime::block_on(async { census::take(&mut registry, &Bar::new()).await })?;
+    outputs.publish_with(|format| match format {
+        Format::Json => report::to_json(&census),
+        _ => report::render_document(&census.document(), format),
+    })?;
+    let Some(cause) = &census.cause else { return Ok(Exit::Passed) };
+    output::say(&format!("error: the census is incomplete: {cause}"));
+    Ok(Exit::Unmeasured)
+}
+
+/// A malformed pair is not quoted, since it may be a secret without its name.
+fn header(line: &str) -> Result<(HeaderName, HeaderValue), String> {
+    let (name, value) = line.split_once(':').ok_or("a header is written `Name: value`")?;
+    let name = name.trim();
+    let value =
+        expand_variables(value.trim()).map_err(|cause| format!("the header {name}: {cause}"))?;
+    secrets::add_header(name, &value);
+    Ok((
+        name.parse().map_err(|_| format!("`{name}` is not a valid header name"))?,
+        value.parse().map_err(|_| format!("the header {name} has a control character"))?,
+    ))
 }

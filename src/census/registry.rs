@@ -1,0 +1,196 @@
+//! `GET /v0.1/servers` of the MCP registry API: one page at a time, with bounded retries.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use http::{HeaderMap, StatusCode, header};
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use url::Url;
+
+use crate::limits::{CURSOR_BYTES, Limit};
+use crate::protocol::json;
+use crate::secrets;
+use crate::transport::Failure;
+use crate::transport::http::{Head, client, failure, read_body};
+
+pub const OFFICIAL: &str = "https://registry.modelcontextprotocol.io";
+
+/// The most that the official registry gives.
+const PAGE_SIZE: &str = "100";
+const TRIES: u32 = 6;
+const TRIES_AFTER_SILENCE: u32 = 2;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const ALL_WAITS: Duration = Duration::from_secs(600);
+
+pub struct Registry {
+    client: reqwest::Client,
+    list: Url,
+    headers: HeaderMap,
+    timeout: Duration,
+    waited: Duration,
+    pub(super) retries: u64,
+}
+
+impl Registry {
+    pub fn new(
+        address: &str,
+        mut headers: HeaderMap,
+        ca_certs: &[PathBuf],
+        timeout: Duration,
+    ) -> Result<Self, String> {
+        let list = list_url(address)
+            .ok_or_else(|| format!("--registry takes an http or https URL, not `{address}`"))?;
+        let client = client(&list, ca_certs).map_err(|failure| failure.to_string())?;
+        headers.entry(header::ACCEPT).or_insert(http::HeaderValue::from_static("application/json"));
+        Ok(Self { client, list, headers, timeout, waited: Duration::ZERO, retries: 0 })
+    }
+
+    /// The address of the list, as it may be shown.
+    pub(super) fn address(&self) -> String {
+        let mut url = self.list.clone();
+        let _ = (url.set_username(""), url.set_password(None));
+        secrets::redact(url.as_str()).into_owned()
+    }
+
+    /// The body of the page at `cursor`.
+    pub(super) async fn get(&mut self, cursor: Option<&str>) -> Result<Vec<u8>, String> {
+        let mut tries = 0;
+        loop {
+            let mut head = Head { status: StatusCode::OK, headers: HeaderMap::new() };
+            let answer = tokio::time::timeout(self.timeout, self.ask(cursor, &mut head)).await;
+            let (cause, most_tries) = match answer.unwrap_or(Err(Failure::Silent(self.timeout))) {
+                Ok(body) if head.status.is_success() => return Ok(body),
+                Ok(body) if is_passing(head.status) => (refusal(&head, &body), TRIES),
+                Ok(body) => return Err(refusal(&head, &body)),
+                Err(silence @ Failure::Silent(_)) => (silence.to_string(), TRIES_AFTER_SILENCE),
+                Err(Failure::Network(cause)) => (cause, TRIES),
+                Err(other) => return Err(other.to_string()),
+            };
+            let wait = head.retry_after(tries);
+            tries += 1;
+            if tries >= most_tries {
+                return Err(format!("{cause}, after {tries} tries"));
+            }
+            self.wait(wait).await.map_err(|bound| format!("{cause}, and {bound}"))?;
+        }
+    }
+
+    async fn ask(&self, cursor: Option<&str>, head: &mut Head) -> Result<Vec<u8>, Failure> {
+        let mut url = self.list.clone();
+        url.query_pairs_mut()
+            .extend_pairs([("version", "latest"), ("limit", PAGE_SIZE)])
+            .extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
+        let sent = self.client.get(url).headers(self.headers.clone()).send().await;
+        let response = sent.map_err(|error| match error.is_redirect() {
+            true => Failure::NoMessage(failure(error).to_string()),
+            false => failure(error),
+        })?;
+        *head = Head::of(&response);
+        read_body(response).await
+    }
+
+    async fn wait(&mut self, wait: Duration) -> Result<(), String> {
+        if wait > LONGEST_WAIT {
+            return Err(format!(
+                "its Retry-After of {} s is over the limit of {} s",
+                wait.as_secs(),
+                LONGEST_WAIT.as_secs()
+            ));
+        }
+        self.waited += wait;
+        if self.waited > ALL_WAITS {
+            return Err(format!("the waits are over the limit of {} s", ALL_WAITS.as_secs()));
+        }
+        self.retries += 1;
+        tokio::time::sleep(wait).await;
+        Ok(())
+    }
+}
+
+fn is_passing(status: StatusCode) -> bool {
+    status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
+}
+
+fn refusal(head: &Head, body: &[u8]) -> String {
+    let words = secrets::brief(&String::from_utf8_lossy(body));
+    match head.status.as_u16() {
+        status if words.is_empty() => format!("HTTP {status}"),
+        status => format!("HTTP {status} ({words})"),
+    }
+}
+
+/// Takes a registry's base URL, with or without the API's version and `/servers`.
+fn list_url(address: &str) -> Option<Url> {
+    let mut url =
+        Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let path = url.path().trim_end_matches('/');
+    let rest = match crate::pattern!(r"/v[0-9.]+(/servers)?$").captures(path) {
+        Some(found) if found.get(1).is_some() => "",
+        Some(_) => "/servers",
+        None => "/v0.1/servers",
+    };
+    url.set_path(&format!("{path}{rest}"));
+    url.set_fragment(None);
+    let mut query: Vec<_> = url.query_pairs().into_owned().collect();
+    query.retain(|(name, _)| !["version", "limit", "cursor"].contains(&&**name));
+    url.set_query(None);
+    if !query.is_empty() {
+        url.query_pairs_mut().extend_pairs(query);
+    }
+    Some(url)
+}
+
+/// Entries stay text until each is counted, so that a large page costs little more than its bytes.
+pub(super) struct Page<'a> {
+    pub entries: Vec<&'a RawValue>,
+    pub next_cursor: Result<Option<String>, String>,
+}
+
+impl<'a> Page<'a> {
+    pub fn parse(body: &'a str) -> Result<Self, String> {
+        let members = json::members(body);
+        let Some(servers) = members.get("servers").filter(|list| list.get().starts_with('['))
+        else {
+            return Err(match serde_json::from_str::<IgnoredAny>(body) {
+                Ok(_) => format!("the reply has no `servers` list: {}", secrets::brief(body)),
+                Err(error) => format!("the reply is not JSON ({error}): {}", secrets::brief(body)),
+            });
+        };
+        let metadata = members.get("metadata").map_or("null", |metadata| metadata.get());
+        Ok(Self { entries: json::elements(servers.get()), next_cursor: next_cursor(metadata) })
+    }
+}
+
+fn next_cursor(metadata: &str) -> Result<Option<String>, String> {
+    if metadata != "null" && !metadata.starts_with('{') {
+        return Err("`metadata` is not an object".into());
+    }
+    let members = json::members(metadata);
+    // The API's earlier spelling. To overlook it would pass off the first page as the whole list.
+    let cursor = members.get("nextCursor").or(members.get("next_cursor"));
+    match serde_json::from_str::<Option<String>>(cursor.map_or("null", |cursor| cursor.get())) {
+        Ok(Some(cursor)) if cursor.len() > CURSOR_BYTES => Err(Limit::Cursor.to_string()),
+        Ok(cursor) => Ok(cursor.filter(|cursor| !cursor.is_empty())),
+        Err(_) => Err("`metadata.nextCursor` is not a string".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_list_is_found_from_any_part_of_its_address() {
+        for (given, list) in [
+            ("http://r.test", "http://r.test/v0.1/servers"),
+            ("http://r.test/team/", "http://r.test/team/v0.1/servers"),
+            ("http://r.test/v0", "http://r.test/v0/servers"),
+            ("http://r.test/v0.1/servers/?limit=5#a", "http://r.test/v0.1/servers"),
+            ("http://r.test?search=git&cursor=a", "http://r.test/v0.1/servers?search=git"),
+        ] {
+            assert_eq!(list_url(given).unwrap().as_str(), list);
+        }
+        assert_eq!(list_url("r.test:8080"), None);
+    }
+}
