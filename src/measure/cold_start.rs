@@ -40,6 +40,16 @@ impl<'a> Launcher<'a> {
         Self { dialer, revision, has_tools, shutdown: Shutdown::POLITE }
     }
 
+    /// Launches a variation of the command in the same way.
+    pub fn with_dialer<'b>(&self, dialer: &'b Dialer) -> Launcher<'b> {
+        Launcher {
+            dialer,
+            revision: self.revision,
+            has_tools: self.has_tools,
+            shutdown: self.shutdown,
+        }
+    }
+
     /// Launches and makes the shortest legal exchange of the revision.
     pub async fn launch(&mut self) -> Result<Launched, String> {
         let mut connection = match Connection::dial(self.dialer, self.revision).await {
@@ -106,7 +116,7 @@ pub fn summarise(samples: &[Duration]) -> Option<ColdStart> {
     let (sorted, median_ms) = (stats::sorted(&samples_ms), stats::median(&samples_ms)?);
     let interval = stats::median_interval(&samples_ms);
     Some(ColdStart {
-        median_ms: (median_ms * 1e4).round() / 1e4,
+        median_ms: super::round_ms(median_ms),
         min_ms: sorted.first().copied(),
         max_ms: sorted.last().copied(),
         noisy: interval.is_some_and(|interval| interval.high - interval.low > NOISY * median_ms),

@@ -5,39 +5,68 @@ use std::time::Duration;
 use super::{Progress, Subject};
 use crate::client::{Connection, Probe, Shutdown};
 use crate::measure::cold_start::{self, Launcher};
-use crate::measure::latency;
+use crate::measure::footprint::{self, Survey, Vitals};
+use crate::measure::startup::{Server, Split};
+use crate::measure::{latency, or_blank};
 use crate::report::TargetReport;
+use crate::target::Command;
 use crate::text;
+
+#[derive(Clone, Copy)]
+struct Wanted {
+    cold_start: bool,
+    /// A budget needs the median alone.
+    split: bool,
+    footprint: bool,
+}
 
 struct Entrant<'a> {
     launcher: Launcher<'a>,
+    command: &'a Command,
     report: &'a mut TargetReport,
+    wanted: Wanted,
+    /// After the warm-up; none once a launch has failed.
     launches: usize,
     samples: Vec<Duration>,
+    server: Result<Server, String>,
+    split: Option<Split>,
+    vitals: Vitals,
 }
 
 pub async fn measure(subjects: &mut [Subject], progress: &dyn Progress) {
     let mut entrants = Vec::new();
     for subject in subjects {
-        let (Some(revision), launches) =
-            (subject.revision, subject.dialer.target.settings.launches)
-        else {
+        let (wanted, launches) = (Wanted::by(subject), subject.dialer.target.settings.launches);
+        let Some(revision) = subject.revision.filter(|_| launches > 0) else { continue };
+        if subject.dialer.target.command.is_none() {
+            wanted.leave_blank(&mut subject.report, "the server was already running");
+            if wanted.cold_start {
+                time_running_server(subject).await;
+            }
+            continue;
+        }
+        let command = subject.dialer.target.command.as_ref();
+        let Some(command) = command.filter(|_| wanted.cold_start || wanted.footprint) else {
             continue;
         };
-        if launches == 0 || !subject.plan.wants(Probe::ColdStart) {
-            continue;
-        }
-        if subject.dialer.target.command.is_none() {
-            time_running_server(subject).await;
-            continue;
-        }
-        let launcher = Launcher::new(&subject.dialer, revision, subject.has_tools);
         entrants.push(Entrant {
-            launcher,
+            launcher: Launcher::new(&subject.dialer, revision, subject.has_tools),
+            command,
             report: &mut subject.report,
-            launches,
+            wanted,
+            launches: if wanted.cold_start {
+                launches
+            } else {
+                launches.min(footprint::MEMORY_SAMPLES)
+            },
             samples: Vec::new(),
+            server: Err("the server was not looked for".into()),
+            split: None,
+            vitals: Vitals::default(),
         });
+    }
+    if entrants.is_empty() {
+        return;
     }
     progress.begin(
         "Timing launches",
@@ -46,41 +75,99 @@ pub async fn measure(subjects: &mut [Subject], progress: &dyn Progress) {
     let rounds = entrants.iter().map(|entrant| entrant.launches).max().unwrap_or(0);
     for round in 0..=rounds {
         for entrant in entrants.iter_mut().filter(|entrant| round <= entrant.launches) {
-            entrant.take_turn(round == 0).await;
+            let turn = if round == 0 { entrant.warm_up().await } else { entrant.time().await };
+            // A median of the launches that happened to work would flatter the server.
+            if let Err(cause) = turn {
+                let reason = format!("launch {} failed: {cause}", round + 1);
+                entrant.wanted.leave_blank(entrant.report, &reason);
+                entrant.launches = 0;
+            }
             progress.step();
         }
     }
-    for entrant in entrants {
-        entrant.report.cold_start = cold_start::summarise(&entrant.samples);
+    for entrant in entrants.into_iter().filter(|entrant| entrant.launches > 0) {
+        entrant.conclude().await;
+    }
+}
+
+impl Wanted {
+    fn by(subject: &Subject) -> Self {
+        let selection = &subject.dialer.target.settings.selection;
+        Self {
+            cold_start: subject.plan.wants(Probe::ColdStart),
+            split: selection.includes("cold-start"),
+            footprint: selection.includes("footprint"),
+        }
+    }
+
+    fn leave_blank(self, report: &mut TargetReport, reason: &str) {
+        let fields = [("cold_start", self.cold_start), ("footprint", self.footprint)];
+        for (field, _) in fields.into_iter().filter(|(_, is_wanted)| *is_wanted) {
+            report.leave_blank(field, reason);
+        }
     }
 }
 
 impl Entrant<'_> {
-    async fn take_turn(&mut self, is_warm_up: bool) {
-        match self.launcher.launch().await {
-            Ok(mut launched) => {
-                if is_warm_up {
-                    self.report.latency =
-                        latency::warm(&mut launched.connection, self.launcher.has_tools).await;
-                } else {
-                    self.samples.push(launched.took);
-                }
-                self.launcher.stop(launched).await;
-            }
-            // A median of the launches that happened to work would flatter the server.
-            Err(cause) => {
-                self.report.leave_blank(
-                    "cold_start",
-                    format!("launch {} failed: {cause}", self.samples.len() + 1),
-                );
-                (self.launches, self.samples) = (0, Vec::new());
-            }
+    async fn warm_up(&mut self) -> Result<(), String> {
+        let mut launched = self.launcher.launch().await?;
+        if self.wanted.split || self.wanted.footprint {
+            self.server = Server::find(self.command, launched.pid);
+        }
+        let port = self.free_port().await;
+        if self.wanted.cold_start {
+            self.report.latency =
+                latency::warm(&mut launched.connection, self.launcher.has_tools).await;
+        }
+        self.launcher.stop(launched).await;
+        if self.wanted.split {
+            self.split = Some(Split::new(&self.server, &self.launcher, port).await);
+        }
+        Ok(())
+    }
+
+    /// What `{port}` stands for in the URL of the server that is running.
+    async fn free_port(&self) -> Option<u16> {
+        let dialer = self.launcher.dialer;
+        dialer.target.url.as_ref().filter(|url| url.contains("{port}"))?;
+        dialer.url().await.ok()?.port()
+    }
+
+    async fn time(&mut self) -> Result<(), String> {
+        let launched = self.launcher.launch().await?;
+        self.samples.push(launched.took);
+        if self.wanted.footprint {
+            self.vitals.note_memory(self.command, launched.pid);
+        }
+        self.vitals.note_exit(self.launcher.stop(launched).await.exit_after);
+        if let Some(split) = &mut self.split {
+            split.catch_up(&self.launcher, self.samples.len(), self.launches).await;
+        }
+        Ok(())
+    }
+
+    async fn conclude(self) {
+        let Self { launcher, command, report, wanted, server, .. } = self;
+        let times_imports = footprint::times_imports(&server);
+        let mut survey = None;
+        if wanted.footprint || (wanted.split && times_imports.is_ok()) {
+            survey = Some(Survey::take(&server, &launcher, command).await);
+        }
+        let mut timing = cold_start::summarise(&self.samples).filter(|_| wanted.cold_start);
+        if let (Some(timing), Some(split)) = (&mut timing, self.split) {
+            split.conclude(timing, report);
+            let imports = times_imports
+                .and_then(|()| survey.as_ref().map(Survey::slowest_imports).transpose());
+            timing.slowest_imports = or_blank(report, "slowest_imports", imports).flatten();
+        }
+        report.cold_start = timing;
+        if let Some(survey) = survey.filter(|_| wanted.footprint) {
+            footprint::conclude(&server, &survey, &self.vitals, report);
         }
     }
 }
 
 async fn time_running_server(subject: &mut Subject) {
-    subject.report.leave_blank("cold_start", "the server was already running");
     let Some(revision) = subject.revision else { return };
     let dialer = subject.dialer.with_new_sockets();
     let Ok(mut connection) = Connection::dial(&dialer, revision).await else { return };

@@ -94,6 +94,11 @@ impl Process {
         )
     }
 
+    /// Whether the launched process has exited with status 0.
+    pub fn succeeded(&mut self) -> bool {
+        matches!(self.child.inner_mut().try_wait(), Ok(Some(status)) if status.success())
+    }
+
     /// Sends SIGTERM, and SIGKILL after `grace`. Tells whether the first was enough.
     pub async fn stop(&mut self, grace: Duration) -> bool {
         self.stdin = None;

@@ -1,6 +1,7 @@
 //! Finds and ends the descendants that a process group does not hold, such as a detached helper.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System}
 /// Processes that are not servers', so neither they nor their descendants are touched.
 static SPARED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 static SPAWNING: Mutex<()> = Mutex::new(());
+static SCRATCH: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A snapshot of the machine's processes.
 pub struct Table(System);
@@ -22,6 +24,16 @@ impl Table {
         let mut system = System::new();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
         Self(system)
+    }
+
+    /// The [`Self::family`] of `root`, with `details` of those processes and of no others.
+    pub fn read_family(root: u32, details: ProcessRefreshKind) -> (Self, Vec<u32>) {
+        let mut table = Self::read();
+        let family = table.family(root);
+        let pids: Vec<_> = family.iter().copied().map(Pid::from_u32).collect();
+        let members = ProcessesToUpdate::Some(&pids);
+        table.0.refresh_processes_specifics(members, true, details.without_tasks());
+        (table, family)
     }
 
     pub fn get(&self, pid: u32) -> Option<&sysinfo::Process> {
@@ -125,6 +137,14 @@ pub fn terminate_all() {
     }
     kill(running);
     sweep();
+    for folder in SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        let _ = std::fs::remove_dir_all(folder);
+    }
+}
+
+/// For a temporary folder that a server writes to, since an interrupt runs no destructor.
+pub fn remove_on_interrupt(folder: &Path) {
+    SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).push(folder.to_owned());
 }
 
 pub fn kill(pids: impl IntoIterator<Item = u32>) {

@@ -22,6 +22,24 @@ pub struct ColdStart {
     pub runtime_ms: Option<f64>,
     /// What a launcher adds to the command that it finally starts.
     pub launcher_ms: Option<f64>,
+    /// The interpreter and its version, such as "node 22.1.0".
+    pub runtime: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runtime_samples_ms: Vec<f64>,
+    /// Such as "npx".
+    pub launcher: Option<String>,
+    /// Cold starts of the command that the launcher finally starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub direct_samples_ms: Vec<f64>,
+    /// From one launch of its own, slowest first.
+    pub slowest_imports: Option<Vec<Import>>,
+}
+
+/// The time in a package's own modules, without what they import from other packages.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Import {
+    pub name: String,
+    pub ms: f64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +63,7 @@ pub struct Latency {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Footprint {
+    /// By name, without the server's own package.
     pub packages_installed: Option<u64>,
     pub bytes_installed: Option<u64>,
     /// The packages that are loaded before the first reply.

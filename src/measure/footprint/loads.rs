@@ -1,0 +1,115 @@
+//! What a server loads before its first reply, seen in a launch of its own, since watching slows it.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::limits::MESSAGE_BYTES;
+use crate::measure::cold_start::Launcher;
+use crate::measure::startup::{Runtime, Server};
+use crate::target::{Command, Placeholders};
+use crate::transport::tree;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Loads {
+    /// The script, where the runtime names it.
+    pub entry: Option<PathBuf>,
+    pub modules: Vec<Module>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Module {
+    /// Empty for Python's standard library.
+    pub file: PathBuf,
+    /// Without the modules that it imports in turn.
+    pub micros: Option<u64>,
+}
+
+pub async fn watch(
+    usual: &Launcher<'_>,
+    given: &Command,
+    runtime: Runtime,
+) -> Result<Loads, String> {
+    let no_room = |error: std::io::Error| format!("no temporary file: {}", error.kind());
+    let folder = tempfile::Builder::new().prefix("mcpbench-").tempdir().map_err(no_room)?;
+    tree::remove_on_interrupt(folder.path());
+    let command = instrumented(given, runtime, folder.path()).map_err(no_room)?;
+    let dialer = usual.dialer.with_command(command);
+    let mut launcher = usual.with_dialer(&dialer);
+    let launched = launcher
+        .launch()
+        .await
+        .map_err(|cause| format!("the launch that watches imports failed: {cause}"))?;
+    // Only the serving process counts: a launcher's own modules are in another log.
+    let loads = Server::find(given, launched.pid).and_then(|server| {
+        read(&folder.path().join(format!("{}.log", server.pid))).ok_or_else(|| {
+            format!("the server ignores {}, through which imports are watched", variable(runtime))
+        })
+    });
+    launcher.stop(launched).await;
+    loads
+}
+
+fn variable(runtime: Runtime) -> &'static str {
+    match runtime {
+        Runtime::Node => "NODE_OPTIONS",
+        Runtime::Python => "PYTHONPATH",
+    }
+}
+
+fn instrumented(given: &Command, runtime: Runtime, folder: &Path) -> std::io::Result<Command> {
+    let (hook, separator) = match runtime {
+        Runtime::Node => {
+            let script = folder.join("preload.cjs");
+            fs::write(&script, include_str!("preload.cjs"))?;
+            let quoted = script.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+            (format!(r#"--require "{quoted}""#), " ")
+        }
+        Runtime::Python => {
+            fs::write(folder.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+            (folder.to_string_lossy().into_owned(), if cfg!(windows) { ";" } else { ":" })
+        }
+    };
+    let name = variable(runtime);
+    let value = match given.environment(&Placeholders::default()).get(OsStr::new(name)) {
+        Some(own) if !own.is_empty() => format!("{hook}{separator}{}", own.to_string_lossy()),
+        _ => hook,
+    };
+    let mut command = given.clone();
+    command.env.push((name.into(), value));
+    Ok(command)
+}
+
+fn read(log: &Path) -> Option<Loads> {
+    let mut bytes = Vec::new();
+    File::open(log).ok()?.take(MESSAGE_BYTES as u64).read_to_end(&mut bytes).ok()?;
+    parse(&String::from_utf8_lossy(&bytes))
+}
+
+/// A hook writes its `entry` line once it is in place, and a line for each module.
+fn parse(log: &str) -> Option<Loads> {
+    let finished = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let mut lines =
+        finished.filter_map(|line| line.trim_end_matches(['\r', '\n']).split_once('\t'));
+    let (_, entry) = lines.find(|(key, _)| *key == "entry")?;
+    Some(Loads {
+        entry: Path::new(entry).canonicalize().ok(),
+        modules: lines
+            .map(|(micros, file)| Module { file: file.into(), micros: micros.parse().ok() })
+            .collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_counts_from_its_entry_line_to_its_last_whole_line() {
+        let loads = parse("entry\t\n12\t/a.py\r\n\t/b.js\n7\t/hal").unwrap();
+        let module = |file: &str, micros| Module { file: file.into(), micros };
+        assert_eq!(loads.modules, [module("/a.py", Some(12)), module("/b.js", None)]);
+        assert_eq!(parse(""), None);
+    }
+}

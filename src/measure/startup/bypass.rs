@@ -1,0 +1,73 @@
+//! A launcher's share: the same server, started by the command that the launcher finally starts.
+
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::{Route, Server};
+use crate::measure::cold_start::Launcher;
+use crate::measure::stats;
+use crate::transport::Dialer;
+
+/// Of all pairs of a launch with the launcher and one without, the share that must be slower with it.
+const CLEARLY_SLOWER: f64 = 0.75;
+
+pub struct Bypass {
+    pub launcher: String,
+    pub samples: Vec<Duration>,
+    dialer: Dialer,
+}
+
+impl Bypass {
+    /// `port` is the one that `{port}` stood for when `server` was found.
+    pub fn new(server: &Server, dialer: &Dialer, port: Option<u16>) -> Result<Self, String> {
+        let launcher = match &server.route {
+            Route::Direct => return Err("the command starts the server itself".into()),
+            _ if !server.words_are_intact => {
+                return Err("the server hides its command behind a title".into());
+            }
+            Route::Launcher(name) => name.clone(),
+            Route::Wrapper(name) => {
+                return Err(format!("`{name}` wraps the server, which is not started without it"));
+            }
+        };
+        let mut command = server.command.clone();
+        if let Some(port) = port.and_then(|port| Regex::new(&format!(r"\b{port}\b")).ok()) {
+            let values = command.env.iter_mut().map(|(_, value)| value);
+            for text in command.words.iter_mut().skip(1).chain(values) {
+                *text = port.replace_all(text, "{port}").into_owned();
+            }
+        }
+        Ok(Self { launcher, samples: Vec::new(), dialer: dialer.with_command(command) })
+    }
+
+    pub async fn sample(&mut self, usual: &Launcher<'_>) -> Result<(), String> {
+        let mut launcher = usual.with_dialer(&self.dialer);
+        let launched = launcher.launch().await.map_err(|cause| {
+            format!("the server does not start without `{}`: {cause}", self.launcher)
+        })?;
+        self.samples.push(launched.took);
+        launcher.stop(launched).await;
+        Ok(())
+    }
+}
+
+/// The difference of the medians, unless it is lost in the noise.
+pub fn share_ms(with: &[f64], without: &[f64]) -> Option<f64> {
+    let slower: usize = with.iter().map(|a| without.iter().filter(|b| a > b).count()).sum();
+    let is_clear = slower as f64 >= CLEARLY_SLOWER * (with.len() * without.len()) as f64;
+    Some(stats::median(with)? - stats::median(without)?).filter(|share| is_clear && *share > 0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_share_within_the_noise_is_not_given() {
+        assert_eq!(share_ms(&[30.0, 31.0, 35.0], &[10.0, 11.0, 32.0]), Some(20.0));
+        assert_eq!(share_ms(&[10.0, 21.0, 30.0], &[11.0, 20.0, 29.0]), None);
+        assert_eq!(share_ms(&[10.0], &[12.0]), None);
+        assert_eq!(share_ms(&[10.0], &[]), None);
+    }
+}
