@@ -115,7 +115,7 @@ fn is_passing(status: StatusCode) -> bool {
 fn refusal(head: &Head, body: &[u8]) -> String {
     let words = secrets::brief(&String::from_utf8_lossy(body));
     match head.status.as_u16() {
-        status if words.is_empty() => format!("HTTP {status}"),
+        status if words.is_empty() || head.media_type() == "text/html" => format!("HTTP {status}"),
         status => format!("HTTP {status} ({words})"),
     }
 }
