@@ -1,0 +1,54 @@
+//! One HTML file that runs no script and fetches nothing: the document's words, with pictures.
+
+mod dots;
+mod grid;
+mod parts;
+mod pictures;
+mod stacks;
+
+use std::fmt;
+
+use askama::Template;
+use askama::filters::{Escaper, Html};
+use aws_lc_rs::digest;
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Report, sections};
+use crate::{pattern, text};
+use parts::Section;
+
+const STYLE: &str = include_str!("page.css");
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    title: String,
+    version: &'a str,
+    sections: Vec<Section>,
+}
+
+pub fn render(report: &Report) -> String {
+    let mut sections = parts::sections(sections::document(report), report);
+    pictures::add(&mut sections, report);
+    let names: Vec<_> = report.targets.iter().map(|target| sections::label(&target.name)).collect();
+    let page = Page { title: text::some_of(&names, 3), version: &report.mcpbench, sections };
+    format!("{page}\n")
+}
+
+/// The policy admits a style sheet by this digest. Browsers hash it with its line ends normalised.
+fn style_digest(style: &str) -> String {
+    BASE64_STANDARD.encode(digest::digest(&digest::SHA256, style.replace('\r', "").as_bytes()))
+}
+
+/// Escapes every value in every template (askama.toml), for a browser, a terminal and a CI log.
+#[derive(Clone, Copy)]
+struct Inert;
+
+impl Escaper for Inert {
+    fn write_escaped_str<W: fmt::Write>(&self, mut page: W, value: &str) -> fmt::Result {
+        let mut escaped = String::new();
+        Html.write_escaped_str(&mut escaped, &text::printable(value))?;
+        let escaped = pattern!(r"(##(?:vso)?)\[").replace_all(&escaped, "$1&#91;");
+        page.write_str(&escaped.replace("::", "&#58;:"))
+    }
+}
