@@ -63,6 +63,10 @@ impl Rung {
         )
     }
 
+    pub fn needs_good_token(self) -> bool {
+        !matches!(self, Self::NoToken | Self::Garbage)
+    }
+
     /// What the request carries, to follow "a request with".
     pub fn carries(self) -> &'static str {
         match self {

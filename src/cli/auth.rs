@@ -1,13 +1,99 @@
 //! The flags for OAuth.
 
-use crate::auth::AuthSettings;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use url::Url;
+
+use crate::auth::{AuthSettings, Grant, IssuerChoice, Rung};
+
+const OAUTH: &str = "OAuth";
 
 #[derive(clap::Args)]
-pub struct AuthArgs {}
+pub struct AuthArgs {
+    /// `builtin` runs a token issuer at {issuer}; a URL names the issuer for --grant
+    #[arg(long, value_name = "builtin|URL", value_parser = issuer, help_heading = OAUTH)]
+    issuer: Option<IssuerChoice>,
+    /// A fixed loopback address for the built-in issuer [default: a free port]
+    #[arg(long, value_name = "IP:PORT", help_heading = OAUTH)]
+    issuer_address: Option<SocketAddr>,
+    /// Keep the built-in issuer's key in this PEM file, which is made if it is absent
+    #[arg(long, value_name = "FILE", help_heading = OAUTH)]
+    issuer_key: Option<PathBuf>,
+    /// A fixed loopback address for {upstream}, the stand-in for the server's backend
+    #[arg(long, value_name = "IP:PORT", help_heading = OAUTH)]
+    upstream_address: Option<SocketAddr>,
+    /// Get tokens from the server's own authorization server
+    #[arg(long, help_heading = OAUTH)]
+    grant: Option<Grant>,
+    /// A client that is already registered [default: register one]
+    #[arg(long, value_name = "ID", help_heading = OAUTH)]
+    client_id: Option<String>,
+    /// The variable that holds that client's secret
+    #[arg(long, value_name = "VAR", help_heading = OAUTH)]
+    client_secret_env: Option<String>,
+    /// A client ID metadata document, for issuers that take one
+    #[arg(long, value_name = "URL", help_heading = OAUTH)]
+    client_metadata: Option<Url>,
+    /// The port of the redirect URI, http://127.0.0.1:PORT/callback [default: a free port]
+    #[arg(long, value_name = "PORT", help_heading = OAUTH)]
+    redirect_port: Option<u16>,
+    /// The good token's scopes [default: those that the server asks for]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = OAUTH)]
+    scope: Vec<String>,
+    /// The good token's audience [default: the server's URL, as its metadata spells it]
+    #[arg(long, value_name = "URI", help_heading = OAUTH)]
+    audience: Option<String>,
+    /// Another resource of the same issuer, whose token the server must refuse
+    #[arg(long, value_name = "URI", help_heading = OAUTH)]
+    other_audience: Option<String>,
+    /// The variable that holds the good token, or a rung's; repeatable
+    #[arg(long, value_name = "[RUNG=]VAR", help_heading = OAUTH)]
+    token_env: Vec<String>,
+    /// A command that prints the good token or, if it mentions {rung}, that rung's
+    #[arg(long, value_name = "COMMAND", help_heading = OAUTH)]
+    token_command: Option<String>,
+}
+
+fn issuer(text: &str) -> Result<IssuerChoice, &'static str> {
+    text.to_owned().try_into()
+}
 
 impl AuthArgs {
     /// Overrides what a configuration file has set.
-    pub fn apply(&self, _settings: &mut AuthSettings) -> Result<(), String> {
+    pub fn apply(&self, settings: &mut AuthSettings) -> Result<(), String> {
+        fn set<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
+            *setting = flag.clone().or(setting.take());
+        }
+        set(&mut settings.issuer, &self.issuer);
+        set(&mut settings.issuer_address, &self.issuer_address);
+        set(&mut settings.issuer_key, &self.issuer_key);
+        set(&mut settings.upstream_address, &self.upstream_address);
+        set(&mut settings.grant, &self.grant);
+        set(&mut settings.client_id, &self.client_id);
+        set(&mut settings.client_secret_env, &self.client_secret_env);
+        set(&mut settings.client_metadata, &self.client_metadata);
+        set(&mut settings.redirect_port, &self.redirect_port);
+        set(&mut settings.audience, &self.audience);
+        set(&mut settings.other_audience, &self.other_audience);
+        set(&mut settings.token_command, &self.token_command);
+        if !self.scope.is_empty() {
+            settings.scope =
+                self.scope.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();
+        }
+        for entry in &self.token_env {
+            let (rung, variable) = entry.split_once('=').unwrap_or(("valid", entry));
+            settings.token_env.insert(rung.parse().map_err(|_| unknown_rung())?, variable.into());
+        }
         Ok(())
     }
+}
+
+/// What was typed is not quoted, since it may be a token.
+fn unknown_rung() -> String {
+    let rungs = Rung::ALL.iter().filter(|rung| rung.has_own_token()).map(Rung::to_string);
+    format!(
+        "--token-env takes VAR or RUNG=VAR, where RUNG is one of {}",
+        rungs.collect::<Vec<_>>().join(", ")
+    )
 }

@@ -2,24 +2,27 @@
 
 use super::{Subject, describe};
 use crate::advice;
+use crate::auth::{self, Authority};
 use crate::client::{Probe, Shutdown};
 use crate::probe::{self, Cause, Evidence};
 use crate::protocol::ListKind;
-use crate::rules;
-use crate::target::Target;
+use crate::report::Status;
+use crate::rules::{self, Rule};
+use crate::target::{Selection, Target};
 use crate::transport::trace::Trace;
 use crate::transport::{Dialer, Surroundings, tree};
 
 pub async fn examine(
     target: &Target,
     trace: &Trace,
-    _announce: fn(&str),
+    announce: fn(&str),
 ) -> Result<Subject, String> {
     let selected = rules::selected(target);
     let plan = rules::plan(target, &selected);
     let surroundings =
         Surroundings { trace: trace.for_target(&target.label()), ..Surroundings::default() };
-    let dialer = Dialer::new(target.clone(), surroundings);
+    let authority = Authority::start(target, announce).await?;
+    let dialer = Dialer::new(target.clone(), authority.surround(surroundings));
     let mut evidence = match &target.unusable {
         Some(cause) => Evidence {
             transport: dialer.transport(),
@@ -28,6 +31,8 @@ pub async fn examine(
         },
         None => probe::audit(&dialer, &plan).await,
     };
+    auth::climb(&authority, &dialer, &rules::auth::rungs(&selected), &mut evidence).await;
+    let lacks_credentials = auth::explain_refusal(&authority, &mut evidence).await;
     if let (Some((_, output)), Some(cause)) =
         (dialer.stop(Shutdown::POLITE.term_grace).await, &mut evidence.cause)
     {
@@ -37,6 +42,12 @@ pub async fn examine(
     trace.flush();
 
     let mut report = describe::target(target, &plan, &evidence);
+    auth::describe(&evidence, &mut report);
+    if lacks_credentials && evidence.auth.is_some() && is_only_auth(target, &selected) {
+        let cause = report.cause.take().unwrap_or_default();
+        report.leave_blank("catalogue", cause);
+        (report.status, report.stderr) = (Status::Measured, None);
+    }
     advice::assess(target, &evidence, &mut report);
     for rule in selected.iter().filter(|rule| !rule.needs.contains(&Probe::ColdStart)) {
         let result = rules::judge(rule, target, &evidence, &report);
@@ -46,4 +57,10 @@ pub async fn examine(
     let has_tools =
         evidence.listing(ListKind::Tools).is_some_and(|tools| tools.pages[0].result().is_some());
     Ok(Subject { dialer, plan, rules: selected, report, revision, has_tools })
+}
+
+/// Whether all the selected work can be done on a server that answers only 401.
+fn is_only_auth(target: &Target, selected: &[&Rule]) -> bool {
+    let measures = Selection::MEASUREMENTS.iter().any(|it| target.settings.selection.includes(it));
+    !measures && target.script.is_empty() && selected.iter().all(|rule| rule.group() == "auth")
 }

@@ -1,5 +1,6 @@
 //! Everything that the probes recorded of one target.
 
+use crate::auth::AuthRecord;
 use crate::client::{Exchange, Listing, Transcript};
 use crate::protocol::{ListKind, Revision};
 use crate::report::NotCalled;
@@ -18,6 +19,8 @@ pub struct Evidence {
     pub cause: Option<Cause>,
     pub not_called: Vec<NotCalled>,
     pub script: Vec<StepOutcome>,
+    /// Absent unless the server asked for a token or the user said that it would.
+    pub auth: Option<AuthRecord>,
 }
 
 #[derive(Clone, Debug)]

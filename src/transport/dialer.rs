@@ -125,7 +125,9 @@ impl Dialer {
         }
         // Whatever takes time on our side is done before the clock starts.
         self.client(&url)?;
-        self.surroundings.credentials.as_ref().map(|credentials| credentials.bearer(&url));
+        if let Some(credentials) = &self.surroundings.credentials {
+            credentials.prepare(&url).await;
+        }
         let mut process = Process::spawn(command, &placeholders)?;
         process.drain_stdout();
         let (process, _) = listening.insert((process, url.clone()));

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use futures::future::BoxFuture;
 use http::{HeaderMap, Method, StatusCode};
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Certificate, Client, Response};
+use reqwest::{Certificate, Client, ClientBuilder, Response};
 use url::{Host, Url};
 
 use super::Failure;
@@ -15,12 +15,18 @@ use crate::limits::{Held, Limit, MESSAGE_BYTES};
 
 /// Supplies the bearer token for a protected server.
 pub trait Credentials: Send + Sync {
-    /// Asked before a server is launched at `url`, so that it costs no timed launch anything,
-    /// and again after a successful `renew`.
+    /// Asked before a server is launched at `url`, so that its token costs no timed launch anything.
+    fn prepare<'a>(&'a self, url: &'a Url) -> BoxFuture<'a, ()>;
+
     fn bearer(&self, url: &Url) -> Option<String>;
 
-    /// Asked after a 401 or 403. `true` means that the request is worth sending again.
-    fn renew<'a>(&'a self, url: &'a Url, refusal: &'a Head) -> BoxFuture<'a, bool>;
+    /// Asked after a 401 or 403 to the token `sent`. `true` means that there is another to try.
+    fn renew<'a>(
+        &'a self,
+        url: &'a Url,
+        refusal: &'a Head,
+        sent: Option<&'a str>,
+    ) -> BoxFuture<'a, bool>;
 }
 
 /// How one request differs from a plain POST with the link's own headers.
@@ -84,6 +90,10 @@ impl Head {
 /// A client for `url`. It follows redirects within that origin only, so that no credential
 /// can leave it, and takes proxies from the environment except for loopback.
 pub fn client(url: &Url, ca_certs: &[PathBuf]) -> Result<Client, Failure> {
+    builder(url, ca_certs)?.build().map_err(failure)
+}
+
+pub fn builder(url: &Url, ca_certs: &[PathBuf]) -> Result<ClientBuilder, Failure> {
     let mut builder = Client::builder()
         .user_agent(concat!("mcpbench/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::custom(same_origin_only))
@@ -98,7 +108,7 @@ pub fn client(url: &Url, ca_certs: &[PathBuf]) -> Result<Client, Failure> {
             builder = builder.tls_certs_only([]);
         }
     }
-    builder.build().map_err(failure)
+    Ok(builder)
 }
 
 pub fn read_certificates(path: &Path) -> Result<Vec<Certificate>, String> {

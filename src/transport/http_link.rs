@@ -60,7 +60,11 @@ impl HttpLink {
     /// Turns the link into HTTP+SSE: opens the stream and waits to be told where to post.
     pub async fn open_channel(&mut self) -> Result<(), Failure> {
         let get = HttpOptions { method: Some(Method::GET), ..HttpOptions::default() };
-        let response = self.request(self.url.clone(), "", &get).await?;
+        let mut response = self.request(self.url.clone(), "", &get).await?;
+        let first = Head::of(&response);
+        if first.is_denied() && self.renew(&first).await {
+            response = self.request(self.url.clone(), "", &get).await?;
+        }
         let head = Head::of(&response);
         if !head.status.is_success() || !head.is_event_stream() {
             return Err(Failure::NoMessage(format!(
@@ -89,7 +93,11 @@ impl HttpLink {
     /// Asks for better credentials after `refusal`, and tells whether there are any.
     pub async fn renew(&mut self, refusal: &Head) -> bool {
         let Some(credentials) = &self.credentials else { return false };
-        let renewed = credentials.renew(&self.url, refusal).await;
+        let sent = self
+            .headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+        let renewed = credentials.renew(&self.url, refusal, sent).await;
         self.take_token();
         renewed
     }

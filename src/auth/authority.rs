@@ -1,0 +1,191 @@
+//! One target's side of OAuth for a whole run: its listeners, and the transport's source of tokens.
+
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use futures::future::BoxFuture;
+use http::StatusCode;
+use tokio::sync::Mutex;
+use url::Url;
+
+use super::Announce;
+use super::challenge::Challenge;
+use super::discovery::Discovery;
+use super::fetch::Fetcher;
+use super::issuer::Issuer;
+use super::keyring::Keyring;
+use super::token::Token;
+use super::upstream::Upstream;
+use crate::secrets;
+use crate::target::Target;
+use crate::transport::Surroundings;
+use crate::transport::http::{Credentials, Head};
+
+pub struct Authority {
+    target: Target,
+    /// A bearer token that the user sends with `-H`.
+    pub(super) header_token: Option<Token>,
+    pub(super) upstream: Option<Upstream>,
+    pub(super) issuer: Option<Arc<Issuer>>,
+    pub(super) state: Mutex<State>,
+    announce: Announce,
+    /// The good token for each URL, readable while `state` is busy with a login.
+    current: RwLock<HashMap<Url, String>>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub keyring: Option<Keyring>,
+    /// Why no good token could be had. It is not tried again.
+    pub failure: Option<String>,
+}
+
+impl Authority {
+    /// Starts the listeners that the target's settings ask for.
+    pub async fn start(target: &Target, announce: Announce) -> Result<Arc<Self>, String> {
+        let settings = &target.auth;
+        let (mut issuer, mut upstream) = (None, None);
+        if settings.is_builtin() {
+            issuer = Some(
+                Issuer::shared(settings.issuer_address, settings.issuer_key.as_deref()).await?,
+            );
+        }
+        if settings.upstream_address.is_some() || super::settings::mentions(target, "{upstream}") {
+            upstream = Some(Upstream::start(settings.upstream_address).await?);
+        }
+        let header = own_header(target).and_then(|value| value.split_once(' '));
+        let header_token = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let header_token = header_token.and_then(|(_, token)| Token::new(token, None).ok());
+        if let (Some(upstream), Some(token)) = (&upstream, &header_token) {
+            upstream.watch_for(&token.value);
+        }
+        Ok(Arc::new(Self {
+            header_token,
+            target: target.clone(),
+            upstream,
+            issuer,
+            state: Mutex::default(),
+            announce,
+            current: RwLock::default(),
+        }))
+    }
+
+    /// Adds `{issuer}`, `{upstream}` and the source of tokens.
+    pub fn surround(self: &Arc<Self>, mut surroundings: Surroundings) -> Surroundings {
+        for (name, url) in
+            [("issuer", self.issuer_url()), ("upstream", self.upstream.as_ref().map(Upstream::url))]
+        {
+            if let Some(url) = url {
+                surroundings.placeholders = surroundings.placeholders.with(name, url.to_owned());
+            }
+        }
+        Surroundings { credentials: Some(self.clone()), ..surroundings }
+    }
+
+    /// The issuer that the user chose.
+    fn issuer_url(&self) -> Option<&str> {
+        self.issuer.as_deref().map(Issuer::url).or(self.target.auth.named_issuer())
+    }
+
+    /// Whether the user sends a credential with `-H`, be it a token or a key of the server's own.
+    pub(super) fn has_own_header(&self) -> bool {
+        self.target.headers.iter().any(|(name, _)| secrets::is_secret_name(name))
+    }
+
+    /// Follows the server's first challenge to its metadata.
+    pub(super) async fn discover(&self, state: &mut State, url: &Url, challenge: Option<&str>) {
+        if state.keyring.is_none() {
+            let Target { auth, ca_certs, settings, .. } = &self.target;
+            let chosen = self.issuer_url().and_then(|name| Url::parse(name).ok());
+            let fetcher = Fetcher::new(url, chosen.as_ref(), ca_certs, settings.timeout).await;
+            let found = Discovery::run(&fetcher, url, challenge).await;
+            state.keyring = Some(Keyring::new(
+                auth.clone(),
+                self.issuer.clone(),
+                fetcher,
+                found,
+                settings.timeout,
+                self.announce,
+            ));
+        }
+    }
+
+    async fn answer(&self, url: &Url, refusal: &Head, sent: Option<&str>) {
+        let mut state = self.state.lock().await;
+        let is_unauthorized = refusal.status == StatusCode::UNAUTHORIZED;
+        let header = www_authenticate(refusal);
+        // A refusal of the user's own header is not the challenge that a client first meets.
+        if self.target.auth.has_source() || (is_unauthorized && self.header_token.is_none()) {
+            self.discover(&mut state, url, header.as_deref()).await;
+        }
+        let State { keyring: Some(keyring), failure: failure @ None, .. } = &mut *state else {
+            return;
+        };
+        let challenge = Challenge::parse(header.as_deref()).unwrap_or_default();
+        match keyring.held(url) {
+            None => *failure = keyring.provide(url).await.err(),
+            // Another connection has already replaced the token that was refused.
+            Some(held) if Some(held.value.as_str()) != sent => {}
+            Some(_) if challenge.is_insufficient_scope() || !is_unauthorized => {
+                if let Err(cause) = keyring.step_up(url, &challenge.scopes).await {
+                    (self.announce)(&format!(
+                        "Going on without the scope that the server asks for: {}",
+                        secrets::brief(&cause)
+                    ));
+                }
+            }
+            Some(_) => *failure = keyring.recover(url, header.as_deref()).await.err(),
+        }
+        self.publish(keyring, url);
+    }
+
+    fn publish(&self, keyring: &Keyring, url: &Url) {
+        let Some(token) = keyring.held(url) else { return };
+        self.upstream.iter().for_each(|upstream| upstream.watch_for(&token.value));
+        self.current
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(url.clone(), token.value.clone());
+    }
+}
+
+impl Credentials for Authority {
+    fn prepare<'a>(&'a self, url: &'a Url) -> BoxFuture<'a, ()> {
+        Box::pin(async {
+            if let State { keyring: Some(keyring), failure: failure @ None, .. } =
+                &mut *self.state.lock().await
+            {
+                *failure = keyring.provide(url).await.err();
+                self.publish(keyring, url);
+            }
+        })
+    }
+
+    fn bearer(&self, url: &Url) -> Option<String> {
+        self.current.read().unwrap_or_else(PoisonError::into_inner).get(url).cloned()
+    }
+
+    fn renew<'a>(
+        &'a self,
+        url: &'a Url,
+        refusal: &'a Head,
+        sent: Option<&'a str>,
+    ) -> BoxFuture<'a, bool> {
+        Box::pin(async move {
+            self.answer(url, refusal, sent).await;
+            self.bearer(url).is_some_and(|token| Some(token.as_str()) != sent)
+        })
+    }
+}
+
+fn own_header(target: &Target) -> Option<&str> {
+    let found = target.headers.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+    found.map(|(_, value)| value.as_str())
+}
+
+/// Every value of the header, as one list.
+pub fn www_authenticate(head: &Head) -> Option<String> {
+    let values = head.headers.get_all(http::header::WWW_AUTHENTICATE).iter();
+    let values: Vec<_> = values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+    (!values.is_empty()).then(|| values.join(", "))
+}

@@ -1,0 +1,31 @@
+//! A small web server on loopback that lives as long as its handle.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use axum::Router;
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+pub struct Listener {
+    /// The origin, without a trailing slash.
+    pub url: String,
+    _task: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+impl Listener {
+    /// Listens on `address`, or on a free port, with the routes made for the resulting URL.
+    pub async fn start(
+        address: Option<SocketAddr>,
+        routes: impl FnOnce(&str) -> Router,
+    ) -> Result<Self, String> {
+        let address = address.unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+        if !address.ip().is_loopback() {
+            return Err(format!("cannot listen on {address}: it is not a loopback address"));
+        }
+        let failed = |error: std::io::Error| format!("cannot listen on {address}: {error}");
+        let socket = TcpListener::bind(address).await.map_err(failed)?;
+        let url = format!("http://{}", socket.local_addr().map_err(failed)?);
+        let task = tokio::spawn(axum::serve(socket, routes(&url)).into_future());
+        Ok(Self { url, _task: AbortOnDropHandle::new(task) })
+    }
+}

@@ -1,0 +1,132 @@
+//! The two metadata documents, and where they are kept.
+
+use serde::Deserialize;
+use url::Url;
+
+/// Protected-resource metadata (RFC 9728).
+#[derive(Clone, Debug, Deserialize)]
+pub struct ResourceMetadata {
+    pub resource: String,
+    pub authorization_servers: Option<Vec<String>>,
+    pub scopes_supported: Option<Vec<String>>,
+}
+
+/// Authorization-server metadata (RFC 8414 and OpenID discovery).
+#[derive(Clone, Debug, Deserialize)]
+pub struct IssuerMetadata {
+    pub issuer: String,
+    pub token_endpoint: Url,
+    pub authorization_endpoint: Option<Url>,
+    pub registration_endpoint: Option<Url>,
+    pub jwks_uri: Option<Url>,
+    pub code_challenge_methods_supported: Option<Vec<String>>,
+    pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
+    pub authorization_response_iss_parameter_supported: Option<bool>,
+    pub client_id_metadata_document_supported: Option<bool>,
+}
+
+impl IssuerMetadata {
+    pub fn offers_s256(&self) -> bool {
+        self.code_challenge_methods_supported.iter().flatten().any(|method| method == "S256")
+    }
+
+    pub fn promises_iss(&self) -> bool {
+        self.authorization_response_iss_parameter_supported == Some(true)
+    }
+
+    pub fn takes_metadata_documents(&self) -> bool {
+        self.client_id_metadata_document_supported == Some(true)
+    }
+
+    pub fn takes_client_authentication(&self, method: &str) -> bool {
+        match &self.token_endpoint_auth_methods_supported {
+            Some(methods) => methods.iter().any(|supported| supported == method),
+            None => method == "client_secret_basic",
+        }
+    }
+}
+
+/// The server's URL as a token's audience: no credentials, query, fragment or bare slash.
+pub fn canonical(server: &Url) -> String {
+    let path = if server.path() == "/" { "" } else { server.path() };
+    format!("{}{path}", server.origin().ascii_serialization())
+}
+
+/// Whether `resource` identifies `server`: the same origin, and its path or a parent of it.
+pub fn identifies(resource: &str, server: &Url) -> bool {
+    Url::parse(resource).is_ok_and(|resource| {
+        let below = server.path().strip_prefix(resource.path().trim_end_matches('/'));
+        resource.origin() == server.origin()
+            && resource.fragment().is_none()
+            && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    })
+}
+
+/// Where a client looks for a server's metadata, in order.
+pub fn resource_locations(server: &Url) -> Vec<String> {
+    let root =
+        format!("{}/.well-known/oauth-protected-resource", server.origin().ascii_serialization());
+    let path = server.path().trim_end_matches('/');
+    let as_typed = if path.is_empty() { path } else { server.path() };
+    let mut locations = vec![format!("{root}{as_typed}"), format!("{root}{path}"), root];
+    locations.dedup();
+    locations
+}
+
+/// Where a client looks for an issuer's metadata, in order.
+pub fn issuer_locations(issuer: &Url) -> Vec<String> {
+    let (origin, path) =
+        (issuer.origin().ascii_serialization(), issuer.path().trim_end_matches('/'));
+    let mut locations = vec![
+        format!("{origin}/.well-known/oauth-authorization-server{path}"),
+        format!("{origin}/.well-known/openid-configuration{path}"),
+        format!("{origin}{path}/.well-known/openid-configuration"),
+    ];
+    locations.dedup();
+    locations
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn url(text: &str) -> Url {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_resource_is_the_server_or_a_parent_of_it() {
+        let server = url("https://a.example/team/mcp?key=1");
+        for resource in
+            ["https://a.example/team/mcp", "HTTPS://A.example:443/team/", "https://a.example"]
+        {
+            assert!(identifies(resource, &server), "{resource}");
+        }
+        let others = "https://a.example/team/m https://a.example/team/mcp/x http://a.example/team/mcp \
+                      https://a.example:8443 https://a.example/#top a.example";
+        for resource in others.split_whitespace() {
+            assert!(!identifies(resource, &server), "{resource}");
+        }
+        assert_eq!(canonical(&server), "https://a.example/team/mcp");
+        assert_eq!(canonical(&url("https://user:word@a.example/")), "https://a.example");
+    }
+
+    #[test]
+    fn locations_come_in_the_order_of_the_specification() {
+        let root = "https://a.example/.well-known/oauth-protected-resource";
+        assert_eq!(
+            resource_locations(&url("https://a.example/mcp")),
+            [&format!("{root}/mcp"), root]
+        );
+        assert_eq!(resource_locations(&url("https://a.example")), [root]);
+        assert_eq!(issuer_locations(&url("https://a.example/")).len(), 2);
+        assert_eq!(
+            issuer_locations(&url("https://a.example/one")),
+            [
+                "https://a.example/.well-known/oauth-authorization-server/one",
+                "https://a.example/.well-known/openid-configuration/one",
+                "https://a.example/one/.well-known/openid-configuration",
+            ]
+        );
+    }
+}

@@ -1,0 +1,158 @@
+//! The user's part of the authorization-code flow: open a page, and wait for the way back.
+
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::process::Stdio;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::Query;
+use axum::routing::get;
+use tokio::process::Command;
+use tokio::sync::mpsc;
+use url::Url;
+
+use crate::auth::listener::Listener;
+use crate::auth::metadata::IssuerMetadata;
+use crate::transport::tree;
+
+const PATIENCE: Duration = Duration::from_secs(300);
+const OPENER: &str = match std::env::consts::OS.as_bytes() {
+    b"macos" => "open",
+    b"windows" => "rundll32 url.dll,FileProtocolHandler",
+    _ => "xdg-open",
+};
+
+type Parameters = HashMap<String, String>;
+
+/// The redirect URI. It stays open between logins, since a registration holds its port.
+pub struct Callback {
+    listener: Listener,
+    arrivals: mpsc::Receiver<Parameters>,
+}
+
+impl Callback {
+    pub async fn open(port: Option<u16>) -> Result<Self, String> {
+        let (sender, arrivals) = mpsc::channel(8);
+        let arrive = async move |Query(parameters): Query<Parameters>| {
+            sender.try_send(parameters).ok();
+            "mcpbench has the answer. You can close this page."
+        };
+        let address = port.map(|port| (Ipv4Addr::LOCALHOST, port).into());
+        let listener =
+            Listener::start(address, |_| Router::new().route("/callback", get(arrive))).await?;
+        Ok(Self { listener, arrivals })
+    }
+
+    pub fn url(&self) -> String {
+        format!("{}/callback", self.listener.url)
+    }
+
+    /// Opens `page` and returns the code that comes back with `state`.
+    pub async fn log_in(
+        &mut self,
+        page: &Url,
+        state: &str,
+        issuer: &IssuerMetadata,
+    ) -> Result<String, String> {
+        let answer = async {
+            while let Some(parameters) = self.arrivals.recv().await {
+                if parameters.get("state").is_some_and(|returned| returned == state) {
+                    return code_in(parameters, issuer);
+                }
+            }
+            Err("the redirect URI stopped listening".to_owned())
+        };
+        tokio::select! {
+            biased;
+            code = answer => code,
+            Err(failure) = open(page) => Err(failure),
+            () = tokio::time::sleep(PATIENCE) => {
+                Err(format!("nobody logged in within {}", humantime::format_duration(PATIENCE)))
+            }
+        }
+    }
+}
+
+/// Only a failure of `$BROWSER` ends the login: without one, the user can open the printed URL.
+async fn open(page: &Url) -> Result<(), String> {
+    match std::env::var("BROWSER") {
+        Ok(browser) if !browser.trim().is_empty() => run(&browser, page)
+            .await
+            .map_err(|failure| format!("$BROWSER ({browser}) failed: {failure}")),
+        _ => run(OPENER, page).await.or(Ok(())),
+    }
+}
+
+async fn run(browser: &str, page: &Url) -> Result<(), String> {
+    let mut words = shell_words::split(browser).map_err(|error| error.to_string())?;
+    if !browser.contains("%s") {
+        words.push("%s".into());
+    }
+    let mut command = Command::new(&words[0]);
+    command.args(words[1..].iter().map(|word| word.replace("%s", page.as_str())));
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // The browser is the user's: it outlives the run, and an interrupt of it.
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut child = command.spawn().map_err(|error| error.to_string())?;
+    child.id().into_iter().for_each(tree::spare);
+    let status = child.wait().await.map_err(|error| error.to_string())?;
+    if status.success() { Ok(()) } else { Err(status.to_string()) }
+}
+
+/// Checks who answered (RFC 9207) before believing anything else in the answer, even an error.
+fn code_in(mut parameters: Parameters, issuer: &IssuerMetadata) -> Result<String, String> {
+    match parameters.get("iss") {
+        Some(iss) if *iss != issuer.issuer => {
+            return Err(format!("the login was answered by {iss}, not by {}", issuer.issuer));
+        }
+        None if issuer.promises_iss() => {
+            return Err(
+                "the login's answer lacks the `iss` that the issuer's metadata promises".into()
+            );
+        }
+        _ => {}
+    }
+    if let Some(error) = parameters.get("error") {
+        let description = parameters.get("error_description").map(|text| format!(": {text}"));
+        return Err(format!(
+            "the login was refused with {error}{}",
+            description.unwrap_or_default()
+        ));
+    }
+    parameters.remove("code").ok_or_else(|| "the login's answer has no code".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn answer(promised: bool, query: &str) -> Result<String, String> {
+        let issuer = json!({
+            "issuer": "https://a.example",
+            "token_endpoint": "https://a.example/token",
+            "authorization_response_iss_parameter_supported": promised,
+        });
+        let parameters = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+        code_in(parameters, &serde_json::from_value(issuer).unwrap())
+    }
+
+    #[test]
+    fn the_issuer_is_compared_exactly_and_first() {
+        assert_eq!(answer(true, "code=c&iss=https://a.example").unwrap(), "c");
+        assert_eq!(answer(false, "code=c").unwrap(), "c");
+        assert!(answer(true, "code=c").unwrap_err().contains("lacks the `iss`"));
+        assert!(
+            answer(false, "code=c&iss=https://a.example/").unwrap_err().contains("answered by")
+        );
+        assert!(answer(false, "error=access_denied").unwrap_err().contains("access_denied"));
+        assert!(
+            !answer(true, "error=access_denied&iss=https://b.example")
+                .unwrap_err()
+                .contains("access_denied")
+        );
+    }
+}

@@ -1,0 +1,156 @@
+//! mcpbench as the OAuth client of a real authorization server.
+
+mod browser;
+mod registration;
+
+use oauth2::basic::{BasicClient, BasicErrorResponse, BasicTokenResponse};
+use oauth2::{
+    AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet,
+    PkceCodeChallenge, RedirectUrl, RefreshToken, RequestTokenError, Scope, TokenResponse,
+    TokenUrl,
+};
+
+use self::browser::Callback;
+use self::registration::Registration;
+use super::fetch::{FetchError, Fetcher};
+use super::metadata::IssuerMetadata;
+use super::settings::{AuthSettings, secret_in};
+use super::token::Token;
+use super::{Announce, Grant};
+use crate::secrets;
+
+type TokenClient =
+    BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+
+/// A registration with one issuer, which is never shown to another.
+pub struct OAuthClient {
+    pub issuer: IssuerMetadata,
+    client: TokenClient,
+    /// Present for the authorization-code grant.
+    callback: Option<Callback>,
+    announce: Announce,
+}
+
+impl OAuthClient {
+    pub async fn register(
+        fetcher: &Fetcher,
+        issuer: IssuerMetadata,
+        settings: &AuthSettings,
+        announce: Announce,
+    ) -> Result<Self, String> {
+        let mut callback = None;
+        if settings.grant == Some(Grant::AuthorizationCode) {
+            if !issuer.offers_s256() {
+                return Err(format!(
+                    "{} does not offer PKCE with S256, so no client may log in",
+                    issuer.issuer
+                ));
+            }
+            callback = Some(Callback::open(settings.redirect_port).await?);
+        }
+        let registration = match (&settings.client_id, &settings.client_metadata, &callback) {
+            (Some(id), ..) => Registration::known(
+                id.clone(),
+                settings.client_secret_env.as_deref().map(secret_in).transpose()?,
+            ),
+            (_, Some(document), _) if issuer.takes_metadata_documents() => {
+                Registration::known(document.to_string(), None)
+            }
+            (.., Some(callback)) => {
+                Registration::request(fetcher, &issuer, &callback.url()).await?
+            }
+            _ => return Err("client credentials need --client-id".into()),
+        };
+        let mut client = BasicClient::new(ClientId::new(registration.client_id.clone()))
+            .set_auth_type(registration.auth_type(&issuer))
+            .set_token_uri(TokenUrl::from_url(issuer.token_endpoint.clone()));
+        if let Some(secret) = registration.client_secret {
+            secrets::add("the client secret", &secret);
+            client = client.set_client_secret(ClientSecret::new(secret));
+        }
+        Ok(Self { issuer, client, callback, announce })
+    }
+
+    pub fn needs_browser(&self) -> bool {
+        self.callback.is_some()
+    }
+
+    pub async fn authorize(
+        &mut self,
+        fetcher: &Fetcher,
+        resource: &str,
+        scopes: &[String],
+    ) -> Result<Token, String> {
+        let scopes = scopes.iter().cloned().map(Scope::new).collect::<Vec<_>>();
+        let Some(callback) = &mut self.callback else {
+            let request = self.client.exchange_client_credentials().add_scopes(scopes);
+            return self.token_in(
+                request.add_extra_param("resource", resource).request_async(fetcher).await,
+            );
+        };
+        let endpoint = self.issuer.authorization_endpoint.clone();
+        let endpoint = endpoint
+            .ok_or_else(|| format!("{} has no authorization endpoint", self.issuer.issuer))?;
+        fetcher
+            .check(&endpoint)
+            .await
+            .map_err(|refusal| format!("cannot log in at {endpoint}: {refusal}"))?;
+        let redirect = RedirectUrl::new(callback.url()).map_err(|error| error.to_string())?;
+        let client = self
+            .client
+            .clone()
+            .set_auth_uri(AuthUrl::from_url(endpoint))
+            .set_redirect_uri(redirect);
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let request = client.authorize_url(CsrfToken::new_random).set_pkce_challenge(challenge);
+        let (page, state) = request.add_scopes(scopes).add_extra_param("resource", resource).url();
+
+        (self.announce)(&format!("Log in to continue. If no browser opens, visit {page}"));
+        let code = callback.log_in(&page, state.secret(), &self.issuer).await?;
+        secrets::add("an authorization code", &code);
+        let request =
+            client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(verifier);
+        self.token_in(request.add_extra_param("resource", resource).request_async(fetcher).await)
+    }
+
+    pub async fn refresh(
+        &self,
+        fetcher: &Fetcher,
+        resource: &str,
+        refresh: &str,
+    ) -> Result<Token, String> {
+        let old = RefreshToken::new(refresh.to_owned());
+        let request =
+            self.client.exchange_refresh_token(&old).add_extra_param("resource", resource);
+        let mut token = self.token_in(request.request_async(fetcher).await)?;
+        token.refresh.get_or_insert_with(|| refresh.to_owned());
+        Ok(token)
+    }
+
+    fn token_in(
+        &self,
+        answer: Result<BasicTokenResponse, RequestTokenError<FetchError, BasicErrorResponse>>,
+    ) -> Result<Token, String> {
+        let answer = answer.map_err(|error| {
+            let cause = match error {
+                RequestTokenError::ServerResponse(refusal) => refusal.to_string(),
+                RequestTokenError::Request(error) => error.to_string(),
+                // The body, and so the parser's complaint, may hold a token.
+                RequestTokenError::Parse(..) => {
+                    "its answer is neither a token nor an OAuth error".to_owned()
+                }
+                RequestTokenError::Other(cause) => cause,
+            };
+            format!("{} gave no token: {cause}", self.issuer.token_endpoint)
+        })?;
+        let refresh = answer.refresh_token().map(|token| token.secret().clone());
+        refresh.iter().for_each(|token| secrets::add("a refresh token", token));
+        Ok(Token {
+            refresh,
+            scopes: answer
+                .scopes()
+                .map(|scopes| scopes.iter().map(|scope| scope.to_string()).collect()),
+            ..Token::new(answer.access_token().secret(), answer.expires_in())?
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! An access token, known to redaction from the moment that it exists.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::challenge::split_scopes;
+use crate::protocol::json;
+use crate::secrets;
+
+const MAX_BYTES: usize = 64 * 1024;
+
+#[derive(Clone)]
+pub struct Token {
+    pub value: String,
+    /// It came from the user, so it may not be what they say it is.
+    pub is_supplied: bool,
+    pub refresh: Option<String>,
+    /// What the issuer said that it granted, if it said.
+    pub scopes: Option<Vec<String>>,
+    /// A little before the end of its lifetime, since the server's clock rounds.
+    pub stale_at: Option<Instant>,
+}
+
+impl Token {
+    pub fn new(value: &str, lifetime: Option<Duration>) -> Result<Self, String> {
+        let value = value.trim().trim_start_matches("Bearer ");
+        if value.is_empty()
+            || value.len() > MAX_BYTES
+            || !value.bytes().all(|byte| byte.is_ascii_graphic())
+        {
+            return Err("the token is not one word of printable ASCII, of at most 64 KiB".into());
+        }
+        secrets::add("an access token", value);
+        let stale_at = lifetime.and_then(|span| {
+            Instant::now().checked_add(span.saturating_sub(Duration::from_secs(2)))
+        });
+        Ok(Self {
+            value: value.to_owned(),
+            is_supplied: false,
+            refresh: None,
+            scopes: None,
+            stale_at,
+        })
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.stale_at.is_some_and(|at| at <= Instant::now())
+    }
+
+    /// Whether the token is known to lack one of `needed`. An issuer may grant more than it is asked for.
+    pub fn lacks_any(&self, needed: &[String]) -> bool {
+        let claimed = || Some([self.claim("scope")?, self.claim("scp")?].concat());
+        self.scopes
+            .clone()
+            .or_else(claimed)
+            .is_some_and(|has| needed.iter().any(|scope| !has.contains(scope)))
+    }
+
+    /// Whether the two are known to share no audience. An issuer may ignore `resource`.
+    pub fn is_for_other_than(&self, good: &Self) -> bool {
+        let both = self.claim("aud").zip(good.claim("aud"));
+        both.is_some_and(|(own, right)| {
+            !own.is_empty() && !own.iter().any(|audience| right.contains(audience))
+        })
+    }
+
+    /// The words of a claim, if the token is a JWT.
+    fn claim(&self, name: &str) -> Option<Vec<String>> {
+        let claims: Value = jsonwebtoken::dangerous::insecure_decode_claims(&self.value).ok()?;
+        let values = json::items(&claims[name]).iter().chain([&claims[name]]);
+        Some(values.filter_map(Value::as_str).flat_map(split_scopes).collect())
+    }
+}

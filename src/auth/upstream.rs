@@ -1,0 +1,90 @@
+//! `{upstream}`: a stand-in for the server's backend, which watches for the client's token.
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
+
+use axum::extract::{Request, State};
+use axum::{Json, Router};
+use memchr::memmem;
+use serde_json::{Value, json};
+
+use super::listener::Listener;
+
+const MAX_BODY: usize = 4 << 20;
+const MAX_TIMES: usize = 10_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Arrivals {
+    /// When the first requests came.
+    pub times: Vec<Instant>,
+    /// The first request that held a token of the client's, and where in it.
+    pub passthrough: Option<String>,
+}
+
+#[derive(Default)]
+struct Watch {
+    tokens: HashSet<String>,
+    arrivals: Arrivals,
+}
+
+#[derive(Clone, Default)]
+struct SharedWatch(Arc<Mutex<Watch>>);
+
+impl SharedWatch {
+    fn lock(&self) -> MutexGuard<'_, Watch> {
+        self.0.lock().expect("no holder panics")
+    }
+}
+
+pub struct Upstream {
+    listener: Listener,
+    watch: SharedWatch,
+}
+
+impl Upstream {
+    pub async fn start(address: Option<SocketAddr>) -> Result<Self, String> {
+        let watch = SharedWatch::default();
+        let listener =
+            Listener::start(address, |_| Router::new().fallback(inspect).with_state(watch.clone()))
+                .await?;
+        Ok(Self { listener, watch })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.listener.url
+    }
+
+    pub fn watch_for(&self, token: &str) {
+        self.watch.lock().tokens.insert(token.to_owned());
+    }
+
+    pub fn arrivals(&self) -> Arrivals {
+        self.watch.lock().arrivals.clone()
+    }
+}
+
+async fn inspect(State(watch): State<SharedWatch>, request: Request) -> Json<Value> {
+    let (head, body) = request.into_parts();
+    let body = axum::body::to_bytes(body, MAX_BODY).await;
+    let address = head.uri.to_string();
+    let headers =
+        head.headers.iter().map(|(name, value)| (format!("{name} header"), value.as_bytes()));
+    let others =
+        [("URL".into(), address.as_bytes()), ("body".into(), body.as_deref().unwrap_or_default())];
+
+    let Watch { tokens, arrivals } = &mut *watch.lock();
+    // A body that could not be read whole is no evidence that the token stayed away.
+    if body.is_ok() && arrivals.times.len() < MAX_TIMES {
+        arrivals.times.push(Instant::now());
+    }
+    let holds_token =
+        |bytes: &[u8]| tokens.iter().any(|token| memmem::find(bytes, token.as_bytes()).is_some());
+    if let Some((place, _)) = headers.chain(others).find(|(_, bytes)| holds_token(bytes)) {
+        arrivals
+            .passthrough
+            .get_or_insert_with(|| format!("the {place} of {} {}", head.method, head.uri.path()));
+    }
+    Json(json!({}))
+}

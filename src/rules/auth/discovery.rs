@@ -1,0 +1,135 @@
+//! The server's own metadata (RFC 9728).
+
+use super::{ERROR, NOTE, oauth_record, show};
+use crate::auth::metadata::{self, ResourceMetadata};
+use crate::auth::{AuthRecord, Document, Misses, Rung};
+use crate::protocol::Revision;
+use crate::rules::{Judge, Rule, since};
+use crate::secrets;
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "auth/resource-metadata",
+        revisions: since(Revision::V2025_06_18),
+        spec: "basic/authorization/authorization-server-discovery#authorization-server-location",
+        summary: "the 401 leads to no metadata that names an authorization server",
+        why: "This document is how a client finds out where to log in.",
+        fix: "Serve JSON with `resource` and `authorization_servers` at /.well-known/oauth-protected-resource, without asking for a token. \
+              If the server takes a key of its own instead, send that with -H.",
+        check: resource_metadata,
+        ..ERROR
+    },
+    Rule {
+        id: "auth/resource-match",
+        revisions: since(Revision::V2025_06_18),
+        spec: "https://www.rfc-editor.org/rfc/rfc9728#section-3.3",
+        summary: "the metadata's `resource` is not this server",
+        why: "Clients must not use such metadata, since it would have them hand this server a token that is meant for another.",
+        fix: "Set `resource` to the URL that clients use. If mcpbench reaches the server by another, give the public one with --audience.",
+        check: resource_match,
+        ..ERROR
+    },
+    Rule {
+        id: "auth/well-known",
+        revisions: since(Revision::V2025_06_18),
+        spec: "https://www.rfc-editor.org/rfc/rfc9728#section-3",
+        summary: "the metadata is not at its well-known path",
+        why: "MCP lets the challenge alone point to it, but a client that looks before it has been refused finds nothing.",
+        fix: "Also serve it at /.well-known/oauth-protected-resource, followed by the endpoint's path.",
+        check: well_known,
+        ..NOTE
+    },
+    Rule {
+        id: "auth/offline-access",
+        revisions: since(Revision::V2026_07_28),
+        spec: "basic/authorization#refresh-tokens",
+        summary: "the server asks for the scope `offline_access`",
+        why: "That scope asks for a refresh token, which is between the client and the issuer.",
+        fix: "Take `offline_access` out of the challenge and out of `scopes_supported`.",
+        check: offline_access,
+        ..NOTE
+    },
+];
+
+fn resource_metadata(j: &mut Judge) {
+    let Some(record) = oauth_record(j) else { return };
+    let found = &record.discovery;
+    let refusal = record.exchange(Rung::NoToken);
+    let is_too_old =
+        j.evidence.revisions.last().is_some_and(|newest| *newest < Revision::V2025_06_18);
+    let (key, message) = match found.by_header.as_ref().unwrap_or(&found.by_path) {
+        Ok(document)
+            if document.content.authorization_servers.iter().flatten().next().is_some() =>
+        {
+            return j.pass();
+        }
+        Ok(document) => {
+            ("issuers", format!("The metadata at {} names no authorization server", document.url))
+        }
+        Err(_) if record.served(Rung::NoToken) == Some(true) => {
+            return j.skip("the server did not ask for a token");
+        }
+        Err(_) if is_too_old => {
+            return j.skip("it concerns revisions that the server does not speak");
+        }
+        Err(misses) if misses.is_unjudged() => return j.skip(not_followed(misses)),
+        Err(misses) if found.by_header.is_some() => {
+            ("challenge", format!("The challenge points to no usable metadata ({misses})"))
+        }
+        Err(misses) => {
+            ("absent", format!("The server asks for a token and has no usable metadata ({misses})"))
+        }
+    };
+    let draft = j.fail(key, message);
+    refusal.into_iter().for_each(|exchange| show(draft, Rung::NoToken, exchange));
+}
+
+pub fn not_followed(misses: &Misses) -> String {
+    secrets::excerpt(&misses.to_string(), 0, 400)
+}
+
+fn document<'a>(j: &mut Judge<'a>) -> Option<(&'a AuthRecord, &'a Document<ResourceMetadata>)> {
+    let record = oauth_record(j)?;
+    let document = record.discovery.resource();
+    if document.is_none() {
+        j.skip("the server has no metadata");
+    }
+    Some((record, document?))
+}
+
+fn resource_match(j: &mut Judge) {
+    let Some((record, document)) = document(j) else { return };
+    let (resource, server) = (&document.content.resource, &record.discovery.server);
+    if metadata::identifies(resource, server) || record.given_audience.as_ref() == Some(resource) {
+        return j.pass();
+    }
+    let message = format!(
+        "The metadata describes {resource}, but the server is at {}",
+        metadata::canonical(server)
+    );
+    j.fail("resource", message).evidence(
+        Some(format!("GET {}", secrets::brief(&document.url))),
+        format!("\"resource\": \"{}\"", secrets::brief(resource)),
+    );
+}
+
+fn well_known(j: &mut Judge) {
+    let Some((record, _)) = document(j) else { return };
+    match &record.discovery.by_path {
+        Ok(_) => j.pass(),
+        Err(misses) if misses.is_unjudged() => j.skip(not_followed(misses)),
+        Err(misses) => {
+            j.fail("absent", format!("Only the challenge leads to the metadata ({misses})"));
+        }
+    }
+}
+
+fn offline_access(j: &mut Judge) {
+    let Some((record, _)) = document(j) else { return };
+    let mut scopes =
+        record.discovery.challenged_scopes().iter().chain(record.discovery.supported_scopes());
+    j.pass();
+    if scopes.any(|scope| scope == "offline_access") {
+        j.fail("offline_access", "The server lists `offline_access` among its scopes");
+    }
+}

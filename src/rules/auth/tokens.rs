@@ -1,0 +1,218 @@
+//! Which tokens get in, and where they go from there.
+
+use super::{ERROR, WARNING, record, show};
+use crate::auth::Rung::{self, *};
+use crate::auth::{AuthRecord, Source, Verdict};
+use crate::rules::{Judge, Rule};
+
+const HANDLING: &str = "basic/authorization#token-handling";
+const USAGE: &str = "basic/authorization#token-requirements";
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "auth/no-token",
+        spec: USAGE,
+        summary: "a server that is meant to be protected serves requests without a token",
+        why: "A source of tokens was named, so the server is meant to ask for one. It answered the opening request, \
+              the list and a read-only call, as far as it has them, to a client that had none.",
+        fix: "Put the token check in front of the MCP endpoint, and answer 401 where there is no token.",
+        check: |j| ladder(j, "auth/no-token"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/invalid-token",
+        spec: HANDLING,
+        summary: "a made-up string is accepted as a token",
+        why: "The server looks only at whether a token is there, so anyone can get in.",
+        fix: "Verify each token: its signature by the issuer's keys, or the whole of it by introspection.",
+        check: |j| ladder(j, "auth/invalid-token"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/valid-token",
+        spec: HANDLING,
+        summary: "the good token is refused",
+        why: "No client can get in, and the refusals of bad tokens prove nothing.",
+        fix: "Check that the server trusts this issuer, spelled exactly, and expects this audience. --audience and --scope change the token.",
+        check: valid_token,
+        ..ERROR
+    },
+    Rule {
+        id: "auth/audience",
+        spec: HANDLING,
+        summary: "a token that was not issued for this server is accepted",
+        why: "Every other server of the same issuer is handed tokens by its users, and could use them here. \
+              Many JWT libraries check the audience only when told to, or only in tokens that have one.",
+        fix: "Require `aud`, and compare it, or each entry of it, whole with the server's own URL.",
+        check: |j| ladder(j, "auth/audience"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/audience-list",
+        spec: "https://www.rfc-editor.org/rfc/rfc7519#section-4.1.3",
+        summary: "a token is refused although its list of audiences includes the server",
+        why: "`aud` is a string or a list, and many issuers send a list.",
+        fix: "Accept a token if any one of its audiences is the server.",
+        check: |j| ladder(j, "auth/audience-list"),
+        ..WARNING
+    },
+    Rule {
+        id: "auth/expiry",
+        spec: HANDLING,
+        summary: "a token is accepted outside its lifetime",
+        why: "Expiry is what limits the harm of a stolen token. The built-in issuer's dates are an hour off, which is beyond any leeway for clocks.",
+        fix: "Refuse a token after its `exp` and before its `nbf`.",
+        check: |j| ladder(j, "auth/expiry"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/missing-expiry",
+        spec: "https://www.rfc-editor.org/rfc/rfc9068#section-2.2",
+        summary: "a token without `exp` is accepted",
+        why: "Such a token works for ever. Most JWT libraries check `exp` only in tokens that have it, and so does the official Python SDK.",
+        fix: "Make `exp` a required claim.",
+        check: |j| ladder(j, "auth/missing-expiry"),
+        ..WARNING
+    },
+    Rule {
+        id: "auth/signature",
+        spec: HANDLING,
+        summary: "a token that the issuer did not sign is accepted",
+        why: "Anyone can write such a token, with whatever claims they like.",
+        fix: "Verify the signature with the issuer's keys, and allow only the algorithms that it uses.",
+        check: |j| ladder(j, "auth/signature"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/issuer",
+        spec: HANDLING,
+        summary: "a token that names another issuer is accepted",
+        why: "Hosted issuers sign the tokens of many tenants with the same keys, and only `iss` tells them apart.",
+        fix: "Require `iss`, and compare it exactly with the issuer's identifier.",
+        check: |j| ladder(j, "auth/issuer"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/query-token",
+        spec: USAGE,
+        summary: "a token in the query string is accepted",
+        why: "URLs end up in logs and histories, so OAuth 2.1 allows no token in them.",
+        fix: "Read the token from the Authorization header only.",
+        check: |j| ladder(j, "auth/query-token"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/session",
+        spec: USAGE,
+        summary: "a session can be used without its token",
+        why: "The session's id then is a credential, which outlives the token and is not guarded like one.",
+        fix: "Check the token of every request, not only that of `initialize`.",
+        check: |j| ladder(j, "auth/session"),
+        ..ERROR
+    },
+    Rule {
+        id: "auth/passthrough",
+        spec: "basic/authorization/security-considerations#access-token-privilege-restriction",
+        summary: "the client's token reaches `{upstream}`",
+        why: "The token was issued for this server. Its backend can now act as the user here, and cannot tell who is really calling.",
+        fix: "Call the backend with the server's own credentials, or exchange the token for one that is meant for the backend.",
+        check: passthrough,
+        ..ERROR
+    },
+];
+
+/// The rungs that a rule judges. It passes by the first, since the others are variations that a
+/// real issuer will not make.
+pub fn rungs_of(id: &str) -> &'static [Rung] {
+    match id {
+        "auth/no-token" => &[NoToken],
+        "auth/invalid-token" => &[Garbage],
+        "auth/audience" => &[WrongAudience, NoAudience, AudiencePrefix],
+        "auth/audience-list" => &[AudienceList],
+        "auth/expiry" => &[Expired, NotYetValid],
+        "auth/missing-expiry" => &[NoExpiry],
+        "auth/signature" => &[WrongKey, AlgNone],
+        "auth/issuer" => &[WrongIssuer],
+        "auth/query-token" => &[QueryToken],
+        "auth/session" => &[SessionWithoutToken],
+        _ => &[],
+    }
+}
+
+/// A check that is left out fails several rungs, which are one finding named after the first.
+fn ladder(j: &mut Judge, id: &str) {
+    let Some(record) = record(j) else { return };
+    let rungs = rungs_of(id);
+    let mut first_wrong = None;
+    for &rung in rungs {
+        match record.verdict(rung) {
+            Verdict::Wrong(exchange) => {
+                let key = first_wrong.get_or_insert(rung).to_string();
+                let did = if rung.expected() == 200 { "refused" } else { "served" };
+                let message =
+                    format!("The server {did} {} with {}", exchange.method(), rung.carries());
+                show(j.fail(&key, message), rung, exchange);
+            }
+            Verdict::Unproven(reason) if rung == rungs[0] => j.skip(reason),
+            Verdict::Unproven(_) => {}
+            Verdict::Right | Verdict::WrongStatus(_) => j.pass(),
+        }
+    }
+}
+
+fn valid_token(j: &mut Judge) {
+    let Some(record) = record(j) else { return };
+    match record.verdict(Valid) {
+        Verdict::Right => j.pass(),
+        Verdict::Unproven(reason) => j.skip(reason),
+        _ if record.source != Source::Issuer => {
+            j.skip("the token that was given is refused, but it may really be bad")
+        }
+        Verdict::Wrong(exchange) | Verdict::WrongStatus(exchange) => {
+            let message = format!(
+                "A fresh token for the server's audience and scopes got {}{}",
+                exchange.outcome(),
+                hint(record)
+            );
+            show(j.fail("valid", message), Valid, exchange);
+        }
+    }
+}
+
+/// The usual reasons why a server under test refuses the built-in issuer.
+fn hint(record: &AuthRecord) -> String {
+    let found = &record.discovery;
+    let resource = found.resource().map(|document| &document.content.resource);
+    match (found.issuers.first(), resource) {
+        (Some(named), _)
+            if record.builtin_issuer.is_some()
+                && !found.issuers.iter().any(|it| record.is_builtin(it)) =>
+        {
+            format!(". The server names the issuer {}: is it given `{{issuer}}`?", named.name)
+        }
+        (_, Some(resource)) if *resource != record.audience => {
+            format!(
+                ". Its audience was {}, and the server calls itself {resource}",
+                record.audience
+            )
+        }
+        _ => format!(". Its audience was {}", record.audience),
+    }
+}
+
+fn passthrough(j: &mut Judge) {
+    let Some(record) = record(j) else { return };
+    let Some(backend) = &record.backend else {
+        return j.skip("needs `{upstream}` as the server's backend");
+    };
+    match &backend.passthrough {
+        Some(place) => {
+            j.fail(
+                "upstream",
+                format!("The client's token reached the server's backend, in {place}"),
+            );
+        }
+        None if backend.was_called => j.pass(),
+        None => j.skip("nothing reached `{upstream}` during a tool call with a token"),
+    }
+}
