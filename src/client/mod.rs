@@ -4,6 +4,7 @@ mod connection;
 mod handshake;
 mod inbox;
 mod listing;
+mod outcome;
 mod request;
 mod shutdown;
 mod transcript;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -11,6 +12,7 @@ use crate::probe::{Evidence, Plan};
 use crate::protocol::{ListKind, Revision, json, meta};
 use crate::report::*;
 use crate::target::{Command, Target};
+use crate::transport::Failure;
 use crate::{secrets, text};
 
 const STDERR_LINES: usize = 15;
@@ -51,9 +53,21 @@ pub fn target(target: &Target, plan: &Plan, evidence: &Evidence) -> TargetReport
     report.call_policy = Some(target.settings.calls);
     report.calls = evidence.exchanges().filter_map(|exchange| call(exchange, weigh)).collect();
     report.not_called.clone_from(&evidence.not_called);
+    report.warnings = cut_short(evidence);
     add_catalogue(&mut report, evidence, weigh);
     add_library(&mut report, evidence, weigh);
     report
+}
+
+/// Names each limit that was passed, and each request that a busy server never took.
+fn cut_short(evidence: &Evidence) -> Vec<String> {
+    let is_cut = |x: &&Exchange| matches!(x.failure, Some(Failure::Limit(_) | Failure::Busy(_)));
+    let troubles: IndexSet<_> = evidence
+        .exchanges()
+        .filter(is_cut)
+        .map(|x| format!("Cut short, and so not judged: {}.", x.trouble()))
+        .collect();
+    troubles.into_iter().collect()
 }
 
 fn server_info(greeting: &Value) -> Option<ServerInfo> {

@@ -52,7 +52,7 @@ pub async fn converse(session: &mut Session<'_>, depth: Depth) -> CallsMade {
         relist(session).await;
         calls::ask_for_absent(session).await;
         protocol::edge_cases(session).await;
-        if session.transport() == Transport::StreamableHttp {
+        if session.transport() != Transport::Stdio {
             http::headers(session).await;
         }
         protocol::unknown_messages(session).await;

@@ -8,6 +8,7 @@ use super::{NO_SUCH_REVISION, Session, arguments};
 use crate::client::{Probe, Request};
 use crate::protocol::{ListKind, Revision, headers, meta};
 use crate::target::CallPolicy;
+use crate::transport::Transport;
 use crate::transport::http::is_loopback;
 
 /// A name that is reserved never to exist. It is only ever a header's text.
@@ -27,6 +28,9 @@ pub async fn headers(session: &mut Session<'_>) {
         .await;
     if session.dialer.url().await.is_ok_and(|url| is_loopback(&url)) {
         session.ask(session.plain(Probe::ForeignHost).header("host", FOREIGN)).await;
+    }
+    if session.transport() == Transport::Sse {
+        return;
     }
     if session.revision.is_modern() {
         mirrored_headers(session).await;

@@ -84,7 +84,11 @@ impl<'a> Session<'a> {
     /// that answers what follows, and notes whether it survived.
     pub async fn try_odd(&mut self, mut request: Request) -> Option<Exchange> {
         if self.transport() != Transport::StreamableHttp || request.awaits != Await::Reply {
-            request.patience = Some(ODD_PATIENCE.min(self.settings().timeout));
+            // A server that is slow with its lists is not ignoring this request for being slow with it.
+            let slowest =
+                self.listings.iter().filter_map(|listing| listing.pages[0].elapsed()).max();
+            let patience = ODD_PATIENCE.max(4 * slowest.unwrap_or_default());
+            request.patience = Some(patience.min(self.settings().timeout));
         }
         let exchange = self.send(request).await?;
         let is_settled = exchange.reply.is_some() && !exchange.probe().is_illegal();

@@ -10,6 +10,7 @@ pub mod meta;
 mod revision;
 pub mod schema;
 pub mod shape;
+pub mod validate;
 
 pub use list::ListKind;
 pub use message::Message;

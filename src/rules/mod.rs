@@ -2,11 +2,19 @@
 
 pub mod auth;
 mod budget;
+mod catalogue;
+mod finding;
 pub mod host;
+mod http;
 mod judge;
+mod leak;
+mod lifecycle;
+mod result;
+mod rpc;
 mod rule;
 pub mod savings;
 mod selection;
+mod shape;
 mod stdio;
 
 use std::sync::LazyLock;
@@ -17,7 +25,20 @@ pub use selection::{check_selection, plan, selected};
 
 pub fn all() -> &'static [&'static Rule] {
     static ALL: LazyLock<Vec<&Rule>> = LazyLock::new(|| {
-        [stdio::rules(), auth::rules(), host::rules(), savings::rules(), budget::rules()].concat()
+        [
+            stdio::rules(),
+            rpc::rules(),
+            lifecycle::rules(),
+            catalogue::rules(),
+            result::rules(),
+            leak::rules(),
+            http::rules(),
+            auth::rules(),
+            host::rules(),
+            savings::rules(),
+            budget::rules(),
+        ]
+        .concat()
     });
     &ALL
 }

@@ -6,6 +6,7 @@ mod census;
 mod coverage;
 mod gate;
 mod html;
+mod rules;
 mod startup;
 #[path = "../support/mod.rs"]
 mod support;

@@ -31,7 +31,25 @@ pub fn add(document: &mut Document, target: &TargetReport) {
     for (rule, finding) in serious {
         add_in_full(document, rule, finding, &rule.id);
     }
-    document.list(minor.into_iter().map(|(rule, finding)| in_one_line(rule, finding)).collect());
+    let of_one_rule =
+        minor.chunk_by(|(a, first), (b, second)| a.id == b.id && first.counts() == second.counts());
+    document.list(of_one_rule.flat_map(first_few).collect());
+}
+
+fn first_few(findings: &[(&RuleResult, &Finding)]) -> Vec<String> {
+    let shown = if findings.len() > 3 { 2 } else { findings.len() };
+    let mut lines: Vec<_> =
+        findings[..shown].iter().map(|(rule, finding)| in_one_line(rule, finding)).collect();
+    let more = findings.get(shown).map(|(rule, _)| {
+        format!(
+            "{} `{}`: {} more in the JSON report.",
+            rule.level.as_str(),
+            rule.id,
+            findings.len() - shown
+        )
+    });
+    lines.extend(more);
+    lines
 }
 
 pub fn is_serious(rule: &RuleResult, finding: &Finding) -> bool {

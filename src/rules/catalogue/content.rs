@@ -1,0 +1,129 @@
+//! Text and addresses in any list.
+
+use serde_json::Value;
+
+use crate::client::Probe::Opening;
+use crate::protocol::{ListKind, Revision, json, meta};
+use crate::rules::{Judge, Rule, since};
+use crate::{pattern, text};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "catalogue/hidden-text",
+        spec: "server/tools#security-considerations",
+        summary: "a list or the instructions hold invisible, bidirectional or control characters",
+        why: "A model reads what a reviewer cannot see, which is how instructions are smuggled into a catalogue.",
+        fix: "Remove the characters, and find out where they came from.",
+        idle: "the server lists nothing",
+        check: hidden_text,
+        ..Rule::WARNING
+    },
+    Rule {
+        id: "catalogue/resource-uri",
+        spec: "server/resources#common-uri-schemes",
+        summary: "a resource's uri is not a URI",
+        why: "Clients that parse it refuse the whole list.",
+        fix: "Give it a scheme, and percent-encode spaces.",
+        idle: "the server lists no resources",
+        check: |j| {
+            j.each_item(ListKind::Resources, "uri", |resource| {
+                let is_uri = pattern!(r"^[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x20]*$")
+                    .is_match(resource["uri"].as_str()?);
+                (!is_uri).then(|| "is not a URI".into())
+            });
+        },
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "catalogue/uri-template",
+        spec: "server/resources#resource-templates",
+        summary: "a resource template is not a URI template",
+        why: "A client cannot fill it in.",
+        fix: "Write it as RFC 6570 does, such as `notes://by-title/{title}`.",
+        idle: "the server lists no resource templates",
+        check: |j| {
+            j.each_item(ListKind::Templates, "template", |template| {
+                let is_sound = pattern!(r"^(?:[^{}]|\{[^{} ]+\})*$")
+                    .is_match(template["uriTemplate"].as_str()?);
+                (!is_sound).then(|| "has an unclosed or malformed expression".into())
+            });
+        },
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "catalogue/icon-uri",
+        revisions: since(Revision::V2025_11_25),
+        spec: "basic#icons",
+        summary: "an icon's src is neither https nor a data URI",
+        why: "Clients must reject it, so the icon is never shown.",
+        fix: "Serve the icon over https, or embed it as a `data:` URI.",
+        idle: "the server has no icons",
+        check: icon_uri,
+        ..Rule::WARNING
+    },
+];
+
+/// The first string that hides something, and where.
+fn hidden(value: &Value) -> Option<(&str, usize)> {
+    // Emoji and many scripts need joiners, direction marks and tags; between ASCII letters nothing does.
+    let suspect = pattern!(
+        r"(?x) \x{1F3F4}[\x{E0061}-\x{E007A}]{5}\x{E007F}
+         | ( [\x00-\x08\x0B\x0C\x0E-\x1F\x7F-\x9F\x{202A}-\x{202E}\x{2060}-\x{2069}\x{FEFF}\x{E0000}-\x{E007F}]
+           | [\x{200B}-\x{200F}]{3} | [\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}]{2} )
+         | [\x20-\x7E] ([\x{200B}-\x{200F}]+) (?:[\x20-\x7E]|$)"
+    );
+    let in_text = |text| {
+        Some((
+            text,
+            suspect.captures_iter(text).find_map(|found| found.get(1).or(found.get(2)))?.start(),
+        ))
+    };
+    match value {
+        Value::String(text) => in_text(text.as_str()),
+        Value::Array(items) => items.iter().find_map(hidden),
+        // A pattern names control characters in order to rule them out.
+        other => json::entries(other)
+            .filter(|(key, item)| *key != "pattern" || !item.is_string())
+            .find_map(|(key, item)| in_text(key).or_else(|| hidden(item))),
+    }
+}
+
+fn hidden_text(j: &mut Judge) {
+    let instructions = j
+        .probed(Opening)
+        .filter_map(|x| Some((x, "instructions", x.result()?.get("instructions")?)));
+    let items = ListKind::ALL
+        .map(|kind| j.items(kind).map(move |(page, item)| (page, kind.identity(item), item)));
+    for (exchange, name, value) in instructions.chain(items.into_iter().flatten()) {
+        j.pass();
+        let Some((words, offset)) = hidden(value) else { continue };
+        let code = words[offset..].chars().next().map_or(0, u32::from);
+        let shown = text::printable(&crate::secrets::excerpt(words, offset, 200)).into_owned();
+        j.fail("hidden", format!("`{name}` holds the hidden character U+{code:04X}"))
+            .evidence(None, shown)
+            .about(name)
+            .during(exchange);
+    }
+}
+
+fn icon_uri(j: &mut Judge) {
+    let server = j
+        .probed(Opening)
+        .filter_map(|x| Some((x, x.result()?)))
+        .map(|(x, it)| (x, it.get("serverInfo").unwrap_or(&it["_meta"][meta::SERVER_INFO])));
+    for (exchange, holder) in
+        server.chain(ListKind::ALL.map(|kind| j.items(kind)).into_iter().flatten())
+    {
+        for icon in json::items(&holder["icons"]) {
+            let Some(source) = icon["src"].as_str() else { continue };
+            j.pass();
+            if !pattern!("(?i-u)^(?:https://|data:)").is_match(source) {
+                let name = ListKind::Tools.identity(holder);
+                j.fail("scheme", format!("An icon of `{name}` is neither https nor a data URI"))
+                    .showing_value(icon)
+                    .about(name)
+                    .during(exchange);
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Tools' names, descriptions and annotations.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::protocol::ListKind::{self, Tools};
+use crate::protocol::{Revision, headers, schema};
+use crate::rules::{Judge, MODERN, Rule, since};
+use crate::{pattern, secrets};
+
+const TOOLS: Rule =
+    Rule { spec: "server/tools#tool", idle: "the server lists no tools", ..Rule::WARNING };
+const MIRRORED: Rule = Rule {
+    revisions: MODERN,
+    spec: "server/tools#x-mcp-header",
+    idle: "no parameter is mirrored in a header",
+    ..Rule::ERROR
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "catalogue/tool-name",
+        revisions: since(Revision::V2025_11_25),
+        spec: "server/tools#tool-names",
+        summary: "a tool's name is empty, over 128 characters, or has characters outside A-Z a-z 0-9 _ . -",
+        why: "Hosts pass names on to model APIs, which refuse others.",
+        fix: "Rename the tool, and put the words for people in `title`.",
+        check: |j| {
+            j.each_item(Tools, "name", |tool| {
+                let is_sound = pattern!("^[A-Za-z0-9_.-]{1,128}$").is_match(tool["name"].as_str()?);
+                (!is_sound).then(|| "is not a valid name for a tool".into())
+            });
+        },
+        ..TOOLS
+    },
+    Rule {
+        id: "catalogue/duplicate-name",
+        summary: "two tools, or two prompts, share a name",
+        why: "Only one of them can be called, and model APIs refuse the whole request.",
+        fix: "Give each its own name.",
+        check: duplicate_name,
+        ..TOOLS
+    },
+    Rule {
+        id: "catalogue/description",
+        level: Rule::NOTE.level,
+        summary: "a tool has no description",
+        why: "The description is what a model chooses a tool by.",
+        fix: "Say in a sentence what the tool does and when to use it.",
+        check: |j| {
+            j.each_item(Tools, "absent", |tool| {
+                tool["description"]
+                    .as_str()
+                    .is_none_or(|text| text.trim().is_empty())
+                    .then(|| "has no description".into())
+            })
+        },
+        ..TOOLS
+    },
+    Rule {
+        id: "catalogue/annotations",
+        level: Rule::NOTE.level,
+        revisions: since(Revision::V2025_03_26),
+        summary: "a tool is marked both read-only and destructive",
+        why: "Hosts decide by these hints whether to ask the user first, and may believe either.",
+        fix: "Set `destructiveHint` to false on a read-only tool, or leave it out.",
+        check: |j| {
+            j.each_item(Tools, "contradiction", |tool| {
+                let is_both = ["readOnlyHint", "destructiveHint"]
+                    .iter()
+                    .all(|hint| tool["annotations"][hint] == true);
+                is_both.then(|| "is marked both read-only and destructive".into())
+            });
+        },
+        ..TOOLS
+    },
+    Rule {
+        id: "catalogue/header-annotation",
+        summary: "an x-mcp-header annotation is invalid",
+        why: "Clients on HTTP must drop such a tool from the list.",
+        fix: "Use each header name once, on a string, integer or boolean that `properties` alone leads to.",
+        check: |j| {
+            if j.items(Tools).any(|(_, tool)| !mirrored(tool).is_empty()) {
+                j.each_item(Tools, "annotation", |tool| {
+                    Some(format!(
+                        "has an `x-mcp-header` that {}",
+                        headers::annotation_problem(&tool["inputSchema"])?
+                    ))
+                });
+            }
+        },
+        ..MIRRORED
+    },
+    Rule {
+        id: "catalogue/header-secret",
+        level: Rule::WARNING.level,
+        summary: "a parameter that looks secret is mirrored in a header",
+        why: "Proxies and load balancers see and log headers.",
+        fix: "Remove `x-mcp-header` from the parameter.",
+        check: |j| {
+            if j.items(Tools).any(|(_, tool)| !mirrored(tool).is_empty()) {
+                j.each_item(Tools, "secret", |tool| {
+                    let name = mirrored(tool)
+                        .into_iter()
+                        .find(|name| name != "key" && secrets::is_secret_name(name))?;
+                    Some(format!("mirrors `{name}` in a header"))
+                });
+            }
+        },
+        ..MIRRORED
+    },
+];
+
+/// The names of the parameters that are annotated with `x-mcp-header`.
+fn mirrored(tool: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    schema::walk(&tool["inputSchema"], &mut |path, node| {
+        if node.get(headers::ANNOTATION).is_some() {
+            names.push(path.last().cloned().unwrap_or_default());
+        }
+    });
+    names
+}
+
+fn duplicate_name(j: &mut Judge) {
+    for kind in [Tools, ListKind::Prompts] {
+        // A list that loops repeats itself, which is for `catalogue/pagination`.
+        for listing in j.listings(kind).filter(|listing| listing.is_complete()) {
+            let mut seen = HashSet::new();
+            for (name, item) in
+                listing.items().filter_map(|item| Some((item["name"].as_str()?, item)))
+            {
+                j.pass();
+                if !seen.insert(name) {
+                    j.fail(kind.key(), format!("Two {} are called `{name}`", kind.key())).on_item(
+                        &listing.pages[0],
+                        kind,
+                        item,
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! A finding while a check gathers its evidence, which is redacted as it comes.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::Rule;
+use crate::client::Exchange;
+use crate::protocol::{ListKind, Message, Revision};
+use crate::report::Finding;
+use crate::{secrets, text};
+
+const EXCERPT_BYTES: usize = 300;
+
+/// A finding in the making. Of each piece of evidence, the first that is given stands.
+#[derive(Default)]
+pub struct Draft {
+    message: String,
+    revisions: BTreeSet<Revision>,
+    subjects: IndexSet<String>,
+    request: Option<String>,
+    reply: Option<String>,
+    fix: Option<String>,
+    spec: Option<String>,
+}
+
+impl Draft {
+    pub(super) fn new(message: &str) -> Self {
+        Self { message: secrets::excerpt(message, 0, 2 * EXCERPT_BYTES), ..Self::default() }
+    }
+
+    /// Takes the revision, the subject, the request and the reply from `exchange`.
+    pub fn on(&mut self, exchange: &Exchange) -> &mut Self {
+        self.about(exchange.subject()).during(exchange)
+    }
+
+    /// Like [`Self::on`], for a finding whose subject is not the request's.
+    pub fn during(&mut self, exchange: &Exchange) -> &mut Self {
+        self.exhibit(exchange).at(exchange.revision)
+    }
+
+    /// Takes only the request and the reply.
+    pub fn exhibit(&mut self, exchange: &Exchange) -> &mut Self {
+        self.request.get_or_insert_with(|| request_of(exchange));
+        self.reply.get_or_insert_with(|| reply_of(exchange));
+        self
+    }
+
+    /// For a finding on one of the messages that came during `exchange`.
+    pub fn on_message(&mut self, exchange: &Exchange, message: &Message) -> &mut Self {
+        self.showing(&message.text, 0).during(exchange)
+    }
+
+    /// For a finding on one item of a list: shows the item, not the start of its page.
+    pub fn on_item(&mut self, page: &Exchange, kind: ListKind, item: &Value) -> &mut Self {
+        self.showing_value(item).about(kind.identity(item)).during(page)
+    }
+
+    pub fn at(&mut self, revision: Revision) -> &mut Self {
+        self.revisions.insert(revision);
+        self
+    }
+
+    pub fn about(&mut self, subject: &str) -> &mut Self {
+        self.subjects.insert(secrets::excerpt_of_identifier(subject, 200));
+        self
+    }
+
+    /// Shows the part of `text` around `offset` as the reply.
+    pub fn showing(&mut self, text: &str, offset: usize) -> &mut Self {
+        self.reply.get_or_insert_with(|| secrets::excerpt(text, offset, EXCERPT_BYTES));
+        self
+    }
+
+    pub fn showing_value(&mut self, value: &Value) -> &mut Self {
+        if self.reply.is_none() { self.showing(&value.to_string(), 0) } else { self }
+    }
+
+    /// Evidence that is already redacted and short, on as many lines as it needs.
+    pub fn evidence(&mut self, request: Option<String>, reply: String) -> &mut Self {
+        self.request = self.request.take().or(request);
+        self.reply.get_or_insert(reply);
+        self
+    }
+
+    /// In place of the rule's own fix.
+    pub fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
+        self.fix.get_or_insert(fix.into());
+        self
+    }
+
+    /// In place of the rule's own link.
+    pub fn link(&mut self, url: impl Into<String>) -> &mut Self {
+        self.spec.get_or_insert(url.into());
+        self
+    }
+
+    pub(super) fn finish(self, key: String, rule: &Rule) -> Finding {
+        let newest = self.revisions.last().copied().unwrap_or(Revision::NEWEST);
+        Finding {
+            key,
+            revisions: self.revisions.iter().map(Revision::to_string).collect(),
+            message: self.message,
+            subjects: self.subjects.into_iter().collect(),
+            request: self.request.filter(|text| !text.is_empty()),
+            reply: self.reply,
+            fix: self.fix.or(Some(rule.fix.into())),
+            spec: self.spec.or_else(|| rule.link(newest)),
+            accepted: None,
+        }
+    }
+}
+
+/// The headers that the probe changed, and the body.
+fn request_of(exchange: &Exchange) -> String {
+    let changed = exchange.request.http.headers.iter().filter(|_| exchange.http.is_some());
+    let headers = changed.map(|(name, value)| match value {
+        Some(_) if secrets::is_secret_name(name) => format!("{name}: {}", secrets::REDACTED),
+        Some(value) => format!("{name}: {}", secrets::brief(value)),
+        None => format!("(no {name} header)"),
+    });
+    // Every modern request carries the same long `_meta`, which is evidence only where it was changed.
+    let usual_meta = crate::pattern!(
+        r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientInfo":\{[^}]*\},"io.modelcontextprotocol/clientCapabilities":\{\}"#
+    );
+    let body = if exchange.sent.is_empty() {
+        exchange.method().into()
+    } else {
+        usual_meta.replace(&exchange.sent, "…")
+    };
+    headers.chain([secrets::excerpt(&body, 0, EXCERPT_BYTES)]).collect::<Vec<_>>().join("\n")
+}
+
+fn reply_of(exchange: &Exchange) -> String {
+    let status = exchange.http.as_ref().map(|http| format!("HTTP {}", http.head.status));
+    let stray =
+        exchange.http.as_ref().and_then(|http| http.stray.as_ref()).map(|stray| &*stray.text);
+    let body = exchange.reply.as_ref().map(|reply| &*reply.text).or(stray);
+    let body = body.map(|text| {
+        text::printable(&secrets::excerpt(text.trim_end(), 0, EXCERPT_BYTES)).into_owned()
+    });
+    let lines = [status, body].into_iter().flatten().reduce(|head, body| format!("{head}\n{body}"));
+    lines.unwrap_or_else(|| "(no reply)".into())
+}

@@ -1,0 +1,96 @@
+//! GET and DELETE, and the transport itself.
+
+use super::replies::STREAMABLE;
+use crate::client::Probe::*;
+use crate::protocol::{Revision, headers};
+use crate::report::Transport;
+use crate::rules::{Judge, MODERN, Rule};
+
+const MODERN_ONLY: Rule = Rule {
+    level: Rule::NOTE.level,
+    revisions: MODERN,
+    spec: "basic/transports/streamable-http#earlier-streamable-http-revisions",
+    idle: "the server also speaks revisions with sessions",
+    ..STREAMABLE
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "http/get-stream",
+        revisions: Revision::V2025_03_26..=Revision::NEWEST_LEGACY,
+        needs: &[Get],
+        spec: "basic/transports#listening-for-messages-from-the-server",
+        summary: "GET gets neither an event stream nor 405",
+        why: "Clients open that stream as they connect. They take 405 for a server that has none, and report any other refusal as an error, though requests still work.",
+        fix: "Answer GET with 405 if the server has no stream of its own.",
+        check: |j| {
+            for exchange in j.with_status(Get) {
+                let is_stream = exchange.http.as_ref().is_some_and(|http| {
+                    http.head.status.is_success() && http.head.is_event_stream()
+                });
+                j.expect(is_stream || exchange.status() == Some(405), exchange, "get", || {
+                    format!("GET got {}, not an event stream or 405", exchange.outcome())
+                });
+            }
+        },
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/legacy-methods",
+        needs: &[Get, Delete],
+        summary: "a server of 2026-07-28 alone does not answer GET and DELETE with 405",
+        why: "405 is what an older client understands as having no stream and no session.",
+        fix: "Answer GET and DELETE with 405.",
+        check: |j| {
+            for exchange in j
+                .with_status(Get)
+                .chain(j.with_status(Delete))
+                .filter(|_| is_modern_only(j))
+                .collect::<Vec<_>>()
+            {
+                j.expect_status(exchange, 405, exchange.method());
+            }
+        },
+        ..MODERN_ONLY
+    },
+    Rule {
+        id: "http/modern-session",
+        needs: &[StaleSession],
+        summary: "a server of 2026-07-28 alone hands out a session id, or minds being sent one",
+        why: "That revision has no sessions, and gateways may still add the header.",
+        fix: "Ignore `Mcp-Session-Id`, and never send it.",
+        check: modern_session,
+        ..MODERN_ONLY
+    },
+    Rule {
+        id: "http/deprecated-sse",
+        spec: "https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#backward-compatibility",
+        summary: "the server is on the deprecated HTTP+SSE transport",
+        why: "Streamable HTTP replaced it in 2025-03-26, and clients are dropping it.",
+        fix: "Serve Streamable HTTP, beside it if old clients remain.",
+        check: |j| {
+            if j.report.is_measured() {
+                j.pass();
+            }
+            if j.report.transport == Transport::Sse {
+                j.fail("transport", "The server is on HTTP+SSE, which is deprecated");
+            }
+        },
+        ..Rule::NOTE
+    },
+];
+
+fn is_modern_only(j: &Judge) -> bool {
+    j.evidence.revisions.iter().all(|revision| revision.is_modern())
+}
+
+fn modern_session(j: &mut Judge) {
+    for exchange in j.with_status(StaleSession).filter(|_| is_modern_only(j)).collect::<Vec<_>>() {
+        let has_session =
+            exchange.http.as_ref().is_some_and(|http| http.head.header(headers::SESSION).is_some());
+        j.expect(!has_session, exchange, "minted", || "A reply has an `Mcp-Session-Id`".into());
+        j.expect(exchange.result().is_some(), exchange, "minded", || {
+            format!("A request with an `Mcp-Session-Id` got {}", exchange.outcome())
+        });
+    }
+}

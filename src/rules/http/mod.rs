@@ -1,0 +1,15 @@
+//! The HTTP transports.
+
+mod headers;
+mod methods;
+mod replies;
+mod sessions;
+
+use super::Rule;
+
+pub fn rules() -> Vec<&'static Rule> {
+    [headers::RULES, replies::RULES, methods::RULES, sessions::RULES]
+        .into_iter()
+        .flatten()
+        .collect()
+}

@@ -1,0 +1,199 @@
+//! The status, type and body of the reply to a POST.
+
+use crate::client::Probe::*;
+use crate::client::{Await, Exchange, HttpReply};
+use crate::protocol::codes;
+use crate::report::Transport;
+use crate::rules::{Judge, MODERN, Rule, TRAFFIC};
+
+pub const STREAMABLE: Rule = Rule {
+    spec: "basic/transports/streamable-http#sending-messages",
+    idle: "the server is not on Streamable HTTP",
+    ..Rule::ERROR
+};
+const NO_STREAM: &str = "the server answers without event streams";
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "http/content-type",
+        needs: TRAFFIC,
+        summary: "a reply is labelled neither application/json nor text/event-stream",
+        why: "Clients choose their parser by the content type, and refuse any other.",
+        fix: "Set `Content-Type` to `application/json` or `text/event-stream`.",
+        check: |j| {
+            for (exchange, http) in served(j).into_iter().filter(|(x, _)| x.reply.is_some()) {
+                let kind = http.head.media_type();
+                let is_sound = matches!(&*kind, "application/json" | "text/event-stream");
+                j.expect(is_sound, exchange, "type", || {
+                    format!("The reply to {} has the content type \"{kind}\"", exchange.method())
+                });
+            }
+        },
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/body",
+        needs: TRAFFIC,
+        summary: "a reply's body or event holds something other than a JSON-RPC message",
+        why: "Clients parse each as a message, and fail the request.",
+        fix: "Send only messages as data. Keep a stream alive with comment lines, which start with a colon.",
+        check: body,
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/notification-status",
+        needs: &[UnknownNotification],
+        summary: "an accepted notification is not answered with 202 and no body",
+        why: "Clients take any other success for a reply, and try to parse it.",
+        fix: "Answer 202 with an empty body.",
+        check: notification_status,
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/error-status",
+        revisions: MODERN,
+        needs: &[UnknownMethod, UnknownVersion, MissingMeta, Call],
+        spec: "basic/transports/streamable-http#protocol-version-header",
+        summary: "a protocol error comes with another HTTP status than the one that it requires",
+        why: "Gateways and clients act on the status: 404 for an unknown method, 400 for an unknown revision, missing metadata or a missing capability.",
+        fix: "Send -32601 with 404; and -32022, -32021 and the -32602 for missing metadata with 400.",
+        check: error_status,
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/malformed-body",
+        level: Rule::WARNING.level,
+        needs: &[Malformed],
+        summary: "a body that is not JSON is accepted, or answered with a server error",
+        why: "The fault is the client's. A 5xx invites retries and raises alarms.",
+        fix: "Answer 400, with error -32700 as the body.",
+        check: |j| {
+            for exchange in j.with_status(Malformed).filter(|x| !x.has_exited()) {
+                let is_refused = matches!(exchange.status(), Some(400..500))
+                    || (exchange.status() < Some(500) && exchange.error().is_some());
+                if is_refused || j.report.transport == Transport::StreamableHttp {
+                    j.expect(is_refused, exchange, "status", || {
+                        format!("Malformed JSON got {}", exchange.outcome())
+                    });
+                }
+            }
+        },
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/stream-ends",
+        level: Rule::NOTE.level,
+        needs: &[StreamEnd],
+        summary: "a reply's event stream stays open after the response",
+        why: "Each request then holds a connection until the client gives up on it.",
+        fix: "Close the stream after the response.",
+        idle: NO_STREAM,
+        check: |j| {
+            for (exchange, http) in served(j).into_iter().filter(|(x, http)| {
+                x.probe() == StreamEnd && x.reply.is_some() && http.head.is_event_stream()
+            }) {
+                j.expect(http.ended, exchange, "open", || {
+                    "The event stream was still open 2 s after the response".into()
+                });
+            }
+        },
+        ..STREAMABLE
+    },
+    Rule {
+        id: "http/proxy-buffering",
+        level: Rule::NOTE.level,
+        revisions: MODERN,
+        spec: "basic/transports/streamable-http#receiving-messages",
+        summary: "an event stream lacks X-Accel-Buffering: no",
+        why: "Proxies such as nginx otherwise hold events back, so progress arrives all at once.",
+        fix: "Add `X-Accel-Buffering: no` to event streams.",
+        idle: NO_STREAM,
+        check: |j| {
+            for (exchange, http) in
+                served(j).into_iter().filter(|(_, http)| http.head.is_event_stream())
+            {
+                // nginx takes the header off as it obeys it.
+                if http.head.header("server").is_some_and(|name| name.contains("nginx")) {
+                    return j.skip("the server is behind nginx, which hides the header");
+                }
+                j.pass();
+                if http.head.header("x-accel-buffering").as_deref() != Some("no") {
+                    j.fail("header", "Event streams lack `X-Accel-Buffering: no`").during(exchange);
+                }
+            }
+        },
+        ..STREAMABLE
+    },
+];
+
+/// The legal requests that Streamable HTTP answered with success.
+fn served<'a>(j: &Judge<'a>) -> Vec<(&'a Exchange, &'a HttpReply)> {
+    let requests = j.exchanges().filter(|x| {
+        x.request.awaits == Await::Reply && j.report.transport == Transport::StreamableHttp
+    });
+    requests
+        .filter_map(|x| Some((x, x.http.as_ref().filter(|http| http.head.status.is_success())?)))
+        .collect()
+}
+
+fn body(j: &mut Judge) {
+    // A body that stands in place of the reply is for `rpc/unanswered`.
+    for (exchange, http) in served(j).into_iter().filter(|(x, _)| x.reply.is_some()) {
+        j.pass();
+        if let Some(stray) = &http.stray {
+            j.fail(
+                "stray",
+                format!("The reply to {} held something that is not a message", exchange.method()),
+            )
+            .showing(&stray.text, 0)
+            .on(exchange);
+        }
+    }
+}
+
+fn notification_status(j: &mut Judge) {
+    let is_streamable = j.report.transport == Transport::StreamableHttp;
+    for exchange in j
+        .with_status(Initialized)
+        .chain(j.with_status(UnknownNotification))
+        .filter(|x| is_streamable && x.reply.is_none())
+    {
+        let Some(http) = exchange.http.as_ref().filter(|http| http.head.status.is_success()) else {
+            continue;
+        };
+        let body = if http.stray.is_some() { " with a body" } else { "" };
+        j.pass();
+        if http.head.status != 202 || http.stray.is_some() {
+            j.fail(
+                "status",
+                format!("A notification got {}{body}, not an empty 202", exchange.outcome()),
+            )
+            .during(exchange);
+        }
+    }
+}
+
+fn error_status(j: &mut Judge) {
+    for exchange in j.exchanges().filter(|x| x.status().is_some()) {
+        let (status, what) = match (exchange.probe(), exchange.error_code()) {
+            (UnknownMethod, Some(codes::METHOD_NOT_FOUND)) => (404, "An unknown method"),
+            (UnknownVersion, Some(codes::UNSUPPORTED_VERSION)) => (400, "An unknown revision"),
+            (MissingMeta, Some(codes::INVALID_PARAMS)) => {
+                (400, "A request without the client's capabilities")
+            }
+            // Once a stream has begun, its status can no longer change.
+            (_, Some(codes::MISSING_CAPABILITY)) if exchange.others.is_empty() => {
+                (400, "A request that needs a capability")
+            }
+            _ => continue,
+        };
+        j.pass();
+        if exchange.status() != Some(status) {
+            j.fail(
+                "status",
+                format!("{what} got {}, where the status must be {status}", exchange.outcome()),
+            )
+            .on(exchange);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Sessions, which Streamable HTTP had until 2025-11-25.
+
+use std::collections::HashSet;
+
+use crate::client::Probe::*;
+use crate::client::{Exchange, Transcript};
+use crate::protocol::{Revision, headers};
+use crate::rules::{Judge, Rule, TRAFFIC};
+
+const SESSIONS: Rule = Rule {
+    revisions: Revision::V2025_03_26..=Revision::NEWEST_LEGACY,
+    spec: "basic/transports#session-management",
+    idle: "the server opens no session",
+    ..Rule::ERROR
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "http/session-id",
+        summary: "a session id has characters outside visible ASCII",
+        why: "Clients and proxies may trim or refuse it.",
+        fix: "Use a UUID, or random bytes in hexadecimal or base64.",
+        check: |j| {
+            for (opening, id) in j.transcripts().filter_map(session) {
+                let is_sound = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_graphic());
+                j.expect(is_sound, opening, "characters", || {
+                    "The session id is empty, or has characters outside visible ASCII".into()
+                });
+            }
+        },
+        ..SESSIONS
+    },
+    Rule {
+        id: "http/session-guessable",
+        level: Rule::WARNING.level,
+        summary: "session ids are short, or nearly the same from one session to the next",
+        why: "Whoever guesses one can speak in another client's session.",
+        fix: "Make each id from a secure random source, such as a version 4 UUID.",
+        check: session_guessable,
+        ..SESSIONS
+    },
+    Rule {
+        id: "http/session-required",
+        level: Rule::NOTE.level,
+        needs: &[NoSession],
+        summary: "a server with sessions does not answer 400 to a request without one",
+        why: "400 tells the client that it has left the header out.",
+        fix: "Answer 400 where `Mcp-Session-Id` is missing, apart from on initialize.",
+        check: |j| {
+            j.with_status(NoSession).for_each(|exchange| {
+                j.expect_status(exchange, 400, "A request without its session id")
+            })
+        },
+        ..SESSIONS
+    },
+    Rule {
+        id: "http/session-delete",
+        level: Rule::NOTE.level,
+        needs: &[Delete],
+        summary: "DELETE of a session is neither obeyed nor refused with 405",
+        why: "Clients end their sessions so, and report any other answer as an error.",
+        fix: "End the session and answer 200 or 204, or answer 405.",
+        check: |j| {
+            for exchange in j.with_status(Delete) {
+                j.expect(
+                    matches!(exchange.status(), Some(200..300 | 405)),
+                    exchange,
+                    "delete",
+                    || format!("DELETE got {}", exchange.outcome()),
+                );
+            }
+        },
+        ..SESSIONS
+    },
+    Rule {
+        id: "http/session-ended",
+        needs: &[Delete, EndedSession],
+        summary: "a request in a session that has ended is not answered with 404",
+        why: "404 is the one answer on which a client starts a new session. On any other, it stays broken after the server restarts.",
+        fix: "Answer 404 to a session id that is unknown or has ended.",
+        idle: "no session could be ended",
+        check: |j| {
+            j.with_status(EndedSession).for_each(|exchange| {
+                j.expect_status(exchange, 404, "A request in a deleted session")
+            })
+        },
+        ..SESSIONS
+    },
+    Rule {
+        id: "http/event-id",
+        needs: TRAFFIC,
+        spec: "basic/transports#resumability-and-redelivery",
+        summary: "two events of one session have the same id",
+        why: "A client resumes from an id, and would be given another stream's messages.",
+        fix: "Make each id unique within the session, such as the stream's number and the event's.",
+        idle: "the server gives events no ids",
+        check: event_id,
+        ..SESSIONS
+    },
+];
+
+fn session(transcript: &Transcript) -> Option<(&Exchange, String)> {
+    let opening = transcript.opening()?;
+    Some((opening, opening.http.as_ref()?.head.header(headers::SESSION)?))
+}
+
+fn session_guessable(j: &mut Judge) {
+    /// Fewer characters than this differ between two random ids less than once in a billion.
+    const LEAST_DIFFERENCE: usize = 5;
+    let sessions: Vec<_> = j.transcripts().filter_map(session).collect();
+    for (index, (opening, id)) in sessions.iter().enumerate() {
+        let is_near = |(_, other): &(_, String)| {
+            other.len() == id.len()
+                && other.bytes().zip(id.bytes()).filter(|(a, b)| a != b).count() < LEAST_DIFFERENCE
+        };
+        let is_guessable = id.len() < 12 || sessions[..index].iter().any(is_near);
+        j.expect(!is_guessable, opening, "guessable", || {
+            "Session ids are short, or nearly the same from one session to the next".into()
+        });
+    }
+}
+
+fn event_id(j: &mut Judge) {
+    for transcript in j.transcripts().filter(|transcript| session(transcript).is_some()) {
+        let mut seen = HashSet::new();
+        // These requests are outside the session.
+        for exchange in
+            transcript.exchanges.iter().filter(|x| !matches!(x.probe(), NoSession | EndedSession))
+        {
+            // A stream that was resumed repeats the id that it was resumed from.
+            let ids: HashSet<_> = exchange.http.iter().flat_map(|http| &http.event_ids).collect();
+            for id in ids {
+                j.pass();
+                if !seen.insert(id) {
+                    j.fail("repeated", "Two streams of one session used the same event id")
+                        .showing(&format!("id: {id}"), 0)
+                        .during(exchange);
+                }
+            }
+        }
+    }
+}

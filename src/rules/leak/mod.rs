@@ -1,0 +1,10 @@
+//! What a server discloses.
+
+mod internals;
+mod secret;
+
+use super::Rule;
+
+pub fn rules() -> Vec<&'static Rule> {
+    [internals::RULES, secret::RULES].into_iter().flatten().collect()
+}

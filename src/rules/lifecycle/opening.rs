@@ -1,0 +1,141 @@
+//! `initialize`, `server/discover` and `ping`.
+
+use crate::client::Probe::*;
+use crate::protocol::{Revision, codes, json};
+use crate::rules::{Judge, LEGACY, MODERN, Rule, shape};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "lifecycle/initialize-result",
+        revisions: LEGACY,
+        spec: "basic/lifecycle#initialization",
+        summary: "the result of initialize does not have the shape that its revision defines",
+        why: "Clients validate it, and refuse to connect.",
+        fix: "Return `protocolVersion`, `capabilities`, and `serverInfo` with a `name` and a `version`.",
+        check: |j| shape::results(j, "initialize"),
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/discover-result",
+        revisions: MODERN,
+        spec: "server/discover",
+        summary: "the result of server/discover does not have the shape that its revision defines",
+        why: "Clients validate it, and take the server for an older one or refuse to connect.",
+        fix: "Return `supportedVersions` and `capabilities`, each of the type that the schema gives.",
+        check: |j| shape::results(j, "server/discover"),
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/discover-missing",
+        revisions: MODERN,
+        needs: &[UnknownVersion],
+        spec: "server/discover",
+        summary: "the server claims 2026-07-28 in its errors, but lacks server/discover",
+        why: "It is how a client learns the era, so without it the server is taken for a legacy one.",
+        fix: "Implement `server/discover`.",
+        check: discover_missing,
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/initialize-refusal",
+        revisions: MODERN,
+        spec: "basic/versioning",
+        summary: "a server without initialize refuses it and does not name its revisions",
+        why: "That error is all that the user of an older client will see.",
+        fix: "Name the supported revisions in the error.",
+        idle: "the server accepts initialize",
+        check: initialize_refusal,
+        ..Rule::NOTE
+    },
+    Rule {
+        id: "lifecycle/ping",
+        revisions: LEGACY,
+        needs: &[Ping],
+        spec: "basic/utilities/ping",
+        summary: "ping does not get an empty result",
+        why: "Clients ping to see whether a server is alive, and drop one that fails.",
+        fix: "Answer `ping` with `{}`.",
+        check: |j| {
+            for exchange in j.probed(Ping).filter(|x| !x.was_cut_off()) {
+                let is_sound = exchange.result().is_some_and(|result| result.is_object());
+                j.expect(is_sound, exchange, "ping", || {
+                    format!("ping got {}, not an empty result", exchange.outcome())
+                });
+            }
+        },
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/early-request",
+        revisions: LEGACY,
+        spec: "basic/lifecycle#initialization",
+        summary: "the server sends a request other than ping before the handshake is over",
+        why: "The client is not ready for it, and may never answer.",
+        fix: "Wait for `notifications/initialized`.",
+        check: early_request,
+        ..Rule::WARNING
+    },
+];
+
+fn discover_missing(j: &mut Judge) {
+    if j.transcripts().next().is_some() {
+        return j.pass();
+    }
+    for transcript in &j.evidence.transcripts {
+        let refusal = transcript.exchanges.iter().find(|x| {
+            x.probe() == UnknownVersion && x.error_code() == Some(codes::UNSUPPORTED_VERSION)
+        });
+        let supported = refusal
+            .and_then(|x| x.error())
+            .map_or(&[][..], |error| json::items(&error["data"]["supported"]));
+        if let Some(opening) = transcript
+            .opening()
+            .filter(|_| supported.iter().any(|it| it == Revision::NEWEST.as_str()))
+        {
+            j.fail(
+                "discover",
+                format!(
+                    "The server lists {} as supported, yet server/discover got {}",
+                    Revision::NEWEST,
+                    opening.outcome()
+                ),
+            )
+            .on(opening);
+        }
+    }
+}
+
+fn initialize_refusal(j: &mut Judge) {
+    if j.evidence.revisions.first().is_none_or(|oldest| !oldest.is_modern()) {
+        return;
+    }
+    for exchange in
+        j.evidence.exchanges().filter(|x| x.method() == "initialize" && !x.was_turned_away())
+    {
+        let Some(error) = exchange.error() else { continue };
+        j.pass();
+        if !error.to_string().contains(Revision::NEWEST.as_str()) {
+            j.fail(
+                "unnamed",
+                "The refusal of initialize does not name the revisions that the server speaks",
+            )
+            .exhibit(exchange)
+            .at(Revision::NEWEST);
+        }
+    }
+}
+
+fn early_request(j: &mut Judge) {
+    for opening in j.transcripts().filter_map(|transcript| transcript.opening()) {
+        j.pass();
+        for message in opening
+            .others
+            .iter()
+            .filter(|message| message.is_request() && message.method() != Some("ping"))
+        {
+            let method = message.method().unwrap_or_default();
+            j.fail("early", format!("The server sent {method} before it had answered initialize"))
+                .on_message(opening, message);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Requests that stand alone, each with its own `_meta`.
+
+use crate::client::Probe::{self, *};
+use crate::protocol::{codes, meta};
+use crate::rules::{Judge, MODERN, Rule};
+
+const STATELESS: Rule = Rule { revisions: MODERN, spec: "basic#_meta", ..Rule::ERROR };
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "lifecycle/required-meta",
+        needs: &[MissingMeta],
+        summary: "a request without the client's capabilities is not refused with -32602",
+        why: "There is no handshake, so a server that serves it is guessing, or remembering another request.",
+        fix: "Refuse a request whose `_meta` lacks the revision or the capabilities with error -32602.",
+        check: |j| {
+            for exchange in j.answered(MissingMeta) {
+                j.expect_code(
+                    exchange,
+                    codes::INVALID_PARAMS,
+                    "A request without the client's capabilities",
+                );
+            }
+        },
+        ..STATELESS
+    },
+    Rule {
+        id: "lifecycle/optional-client-info",
+        needs: &[NoClientInfo],
+        summary: "a request without clientInfo is refused",
+        why: "The field is optional, and clients may be configured to leave it out.",
+        fix: "Serve requests whose `_meta` has no `io.modelcontextprotocol/clientInfo`.",
+        check: |j| still_served(j, NoClientInfo, "without `clientInfo`"),
+        ..STATELESS
+    },
+    Rule {
+        id: "lifecycle/stateless",
+        needs: &[Stateless],
+        spec: "basic#statelessness",
+        summary: "a request is refused unless server/discover came first",
+        why: "Discovery is optional, and no request may depend on an earlier one.",
+        fix: "Take the revision and the capabilities from each request's own `_meta`.",
+        idle: "the server declares no tools",
+        check: |j| {
+            still_served(j, Stateless, "on a new connection, without server/discover first,")
+        },
+        ..STATELESS
+    },
+    Rule {
+        id: "lifecycle/server-info",
+        level: Rule::NOTE.level,
+        summary: "a result does not say which server it is from",
+        why: "Without a handshake, that is the only name and version that a client can show or log.",
+        fix: "Put `io.modelcontextprotocol/serverInfo` in the `_meta` of every result.",
+        check: |j| {
+            for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
+                j.pass();
+                if result["_meta"][meta::SERVER_INFO].is_null() {
+                    j.fail(
+                        "absent",
+                        "Results lack `io.modelcontextprotocol/serverInfo` in their `_meta`",
+                    )
+                    .during(exchange);
+                }
+            }
+        },
+        ..STATELESS
+    },
+];
+
+/// A refusal proves something only if the same method is otherwise served.
+fn still_served(j: &mut Judge, probe: Probe, how: &str) {
+    let is_served = |method| {
+        j.exchanges().any(|x| {
+            matches!(x.probe(), List | Opening) && x.method() == method && x.result().is_some()
+        })
+    };
+    let first_pages =
+        j.answered(probe).filter(|x| x.request.params["cursor"].is_null() && is_served(x.method()));
+    for exchange in first_pages.collect::<Vec<_>>() {
+        j.expect(exchange.result().is_some(), exchange, "refused", || {
+            format!("{} {how} got {}", exchange.method(), exchange.outcome())
+        });
+    }
+}

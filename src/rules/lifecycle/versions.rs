@@ -1,0 +1,169 @@
+//! Agreeing on a revision.
+
+use crate::client::Exchange;
+use crate::client::Probe::*;
+use crate::probe::NO_SUCH_REVISION;
+use crate::protocol::{Revision, codes, json};
+use crate::rules::{Judge, LEGACY, MODERN, Rule};
+
+const NEGOTIATION: Rule = Rule {
+    revisions: LEGACY,
+    needs: &[Negotiation],
+    spec: "basic/lifecycle#version-negotiation",
+    idle: "the server offered no revision in place of an unknown one",
+    ..Rule::ERROR
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "lifecycle/version-negotiation",
+        summary: "initialize agrees to a revision that does not exist",
+        why: "A server that echoes any revision will claim future ones too, and clients will believe it.",
+        fix: "Answer an unknown revision with the newest one that the server speaks.",
+        check: |j| {
+            for exchange in negotiations(j).into_iter().filter(|x| x.reply.is_some()) {
+                j.expect(offered(exchange) != Some(NO_SUCH_REVISION), exchange, "echo", || {
+                    format!("The server agreed to the revision {NO_SUCH_REVISION}")
+                });
+            }
+        },
+        ..NEGOTIATION
+    },
+    Rule {
+        id: "lifecycle/version-echo",
+        summary: "a client that asks for a revision that the server speaks is given another",
+        why: "The client may not speak the other one, and must then disconnect.",
+        fix: "Answer with the requested revision whenever the server speaks it.",
+        check: version_echo,
+        ..NEGOTIATION
+    },
+    Rule {
+        id: "lifecycle/version-fallback",
+        level: Rule::NOTE.level,
+        summary: "an unknown revision is answered with an older one than the server's newest",
+        why: "A newer client is left with less than both sides could speak.",
+        fix: "Offer the newest revision that the server speaks.",
+        check: version_fallback,
+        ..NEGOTIATION
+    },
+    Rule {
+        id: "lifecycle/unsupported-version",
+        revisions: MODERN,
+        needs: &[UnknownVersion],
+        spec: "basic/versioning#protocol-version-negotiation",
+        summary: "a request in an unknown revision is not refused with -32022 and the supported ones",
+        why: "That list is how a newer client finds a revision in common.",
+        fix: "Answer with error -32022, and `supported` and `requested` in its data.",
+        check: unsupported_version,
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/supported-versions",
+        revisions: MODERN,
+        spec: "server/discover",
+        summary: "server/discover lists a revision that the server then does not agree to",
+        why: "A client picks from that list.",
+        fix: "List only the revisions that the server speaks.",
+        check: supported_versions,
+        ..Rule::WARNING
+    },
+    Rule {
+        id: "lifecycle/older-revisions",
+        spec: "https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning",
+        summary: "the server does not speak the newest revision",
+        why: "That is legal, but a client that speaks only the newest cannot connect. --require-revision makes it an error.",
+        fix: "Upgrade the SDK, and check that its stateless mode is switched on.",
+        check: |j| {
+            let Some(newest) = j.evidence.revisions.last() else { return };
+            j.pass();
+            if *newest < Revision::NEWEST {
+                j.fail(
+                    "newest",
+                    format!(
+                        "The newest revision that the server speaks is {newest}, not {}",
+                        Revision::NEWEST
+                    ),
+                );
+            }
+        },
+        ..Rule::NOTE
+    },
+];
+
+fn negotiations<'a>(j: &Judge<'a>) -> Vec<&'a Exchange> {
+    j.evidence.exchanges().filter(|x| x.probe() == Negotiation && !x.was_turned_away()).collect()
+}
+
+fn offered(exchange: &Exchange) -> Option<&str> {
+    exchange.result()?["protocolVersion"].as_str()
+}
+
+fn asking_for<'a>(j: &Judge<'a>, revision: &str) -> Option<&'a Exchange> {
+    let is_asking = |x: &&Exchange| {
+        x.method() == "initialize" && x.request.params["protocolVersion"] == revision
+    };
+    j.evidence.exchanges().filter(is_asking).find(|x| x.reply.is_some() && !x.was_turned_away())
+}
+
+fn version_echo(j: &mut Judge) {
+    for spoken in j.transcripts().map(|transcript| transcript.revision.as_str()) {
+        let Some((asking, given)) = asking_for(j, spoken).and_then(|x| Some((x, offered(x)?)))
+        else {
+            continue;
+        };
+        j.expect(given == spoken, asking, "other", || format!("The server offers {spoken} to other clients, yet gave {given} to one that asked for it"));
+    }
+}
+
+fn version_fallback(j: &mut Judge) {
+    let Some(newest) = j.evidence.revisions.iter().rfind(|revision| !revision.is_modern()) else {
+        return;
+    };
+    for exchange in negotiations(j) {
+        let Some(given) = offered(exchange).and_then(|it| it.parse::<Revision>().ok()) else {
+            continue;
+        };
+        j.expect(given >= *newest, exchange, "older", || {
+            format!(
+                "An unknown revision was answered with {given}, although the server speaks {newest}"
+            )
+        });
+    }
+}
+
+fn unsupported_version(j: &mut Judge) {
+    for exchange in j.probed(UnknownVersion).filter(|x| !x.was_cut_off() && !x.has_exited()) {
+        j.expect_code(exchange, codes::UNSUPPORTED_VERSION, "A request in an unknown revision");
+        if let Some(error) =
+            exchange.error().filter(|_| exchange.error_code() == Some(codes::UNSUPPORTED_VERSION))
+        {
+            let is_whole =
+                error["data"]["supported"].is_array() && error["data"]["requested"].is_string();
+            j.expect(is_whole, exchange, "data", || {
+                "Error -32022 lacks `data.supported` or `data.requested`".into()
+            });
+        }
+    }
+}
+
+fn supported_versions(j: &mut Judge) {
+    for transcript in j.transcripts().filter(|transcript| transcript.opening().is_some()) {
+        j.pass();
+        for claimed in json::items(&transcript.greeting()["supportedVersions"])
+            .iter()
+            .filter_map(|it| it.as_str())
+        {
+            if let Some(asking) = asking_for(j, claimed)
+                .filter(|_| !j.report.revisions.iter().any(|it| it == claimed))
+            {
+                j.fail(
+                    "unspoken",
+                    format!("server/discover lists {claimed}, but initialize does not agree to it"),
+                )
+                .about(claimed)
+                .exhibit(asking)
+                .at(transcript.revision);
+            }
+        }
+    }
+}

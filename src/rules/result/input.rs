@@ -1,0 +1,65 @@
+//! Results that ask the client for input.
+
+use crate::protocol::{headers, json};
+use crate::rules::{CALLS, Judge, MODERN, Rule, shape};
+
+const INPUT: Rule = Rule {
+    revisions: MODERN,
+    needs: CALLS,
+    spec: "basic/patterns/mrtr",
+    idle: "no result asked for input",
+    ..Rule::ERROR
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "result/input-required",
+        summary: "an input_required result is malformed, empty, or given to a method that cannot have one",
+        why: "The client cannot tell what to supply, or how to go on.",
+        fix: "Give `inputRequests`, `requestState` or both, and only for tools/call, resources/read and prompts/get.",
+        check: input_required,
+        ..INPUT
+    },
+    Rule {
+        id: "result/input-capability",
+        summary: "a result asks for input of a kind that the client has not declared",
+        why: "The client cannot supply it. mcpbench declares no capabilities, as many hosts do.",
+        fix: "Check the request's capabilities, and answer with error -32021 where one is lacking.",
+        check: |j| {
+            for (exchange, result) in
+                j.exchanges().filter(|x| x.needs_input()).filter_map(|x| Some((x, x.result()?)))
+            {
+                let asked = json::entries(&result["inputRequests"])
+                    .find_map(|(_, request)| request["method"].as_str());
+                j.expect(asked.is_none(), exchange, "undeclared", || {
+                    format!(
+                        "`{}` asked for {} of a client that had not declared it",
+                        exchange.subject(),
+                        asked.unwrap_or_default()
+                    )
+                });
+            }
+        },
+        ..INPUT
+    },
+];
+
+fn input_required(j: &mut Judge) {
+    for (exchange, result) in
+        j.exchanges().filter(|x| x.needs_input()).filter_map(|x| Some((x, x.result()?)))
+    {
+        shape::result(j, exchange);
+        let has_content =
+            ["inputRequests", "requestState"].iter().any(|key| result.get(key).is_some());
+        j.expect(has_content, exchange, "empty", || {
+            format!(
+                "`{}` asked for input with neither `inputRequests` nor `requestState`",
+                exchange.subject()
+            )
+        });
+        let may_ask = headers::subject(exchange.method(), &exchange.request.params).is_some();
+        j.expect(may_ask, exchange, "method", || {
+            format!("{} was answered with a request for input", exchange.method())
+        });
+    }
+}

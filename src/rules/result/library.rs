@@ -1,0 +1,113 @@
+//! How resource reads and prompts fail.
+
+use crate::client::Probe::{self, *};
+use crate::protocol::{ListKind, codes, json};
+use crate::rules::{Judge, LEGACY, MODERN, Rule};
+
+const RESOURCES: Rule = Rule {
+    needs: &[AbsentResource],
+    spec: "server/resources#error-handling",
+    idle: "the server lists no resources",
+    ..Rule::ERROR
+};
+const PROMPTS: Rule = Rule {
+    spec: "server/prompts#error-handling",
+    why: "The code tells a client that its request was wrong, not that the server is broken.",
+    fix: "Refuse it with error -32602.",
+    ..Rule::NOTE
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "result/unknown-resource",
+        revisions: MODERN,
+        summary: "a resource that does not exist is not refused with -32602",
+        why: "A client cannot tell an absent resource from an empty one, or from a broken server.",
+        fix: "Refuse it with error -32602, never with empty `contents`.",
+        check: |j| absent_resource(j, codes::INVALID_PARAMS),
+        ..RESOURCES
+    },
+    Rule {
+        id: "result/unknown-resource-code",
+        level: Rule::NOTE.level,
+        revisions: LEGACY,
+        summary: "a resource that does not exist is refused with neither -32002 nor -32602",
+        why: "Before 2026-07-28 the code is only advised, and SDKs differ.",
+        fix: "Refuse it with error -32002.",
+        check: |j| absent_resource(j, codes::LEGACY_RESOURCE_NOT_FOUND),
+        ..RESOURCES
+    },
+    Rule {
+        id: "result/listed-resource",
+        level: Rule::WARNING.level,
+        needs: &[Read],
+        summary: "a resource that the server lists is then not found",
+        why: "The user picks it from the list, and gets an error.",
+        fix: "Serve each listed URI exactly as it is listed.",
+        check: listed_resource,
+        ..RESOURCES
+    },
+    Rule {
+        id: "result/unknown-prompt",
+        needs: &[AbsentPrompt],
+        summary: "a prompt that does not exist is not refused with -32602",
+        idle: "the server lists no prompts",
+        check: |j| invalid_params(j, AbsentPrompt, "An unknown prompt"),
+        ..PROMPTS
+    },
+    Rule {
+        id: "result/prompt-arguments",
+        needs: &[PromptWithoutArguments],
+        summary: "a prompt without its required arguments is not refused with -32602",
+        idle: "no prompt requires an argument",
+        check: |j| {
+            invalid_params(j, PromptWithoutArguments, "A prompt without its required arguments")
+        },
+        ..PROMPTS
+    },
+];
+
+fn absent_resource(j: &mut Judge, code: i64) {
+    let serves_any_uri = j
+        .items(ListKind::Templates)
+        .any(|(_, it)| ListKind::Templates.identity(it).starts_with('{'));
+    // A server with templates alone, or with a method that is missing, has other rules.
+    for exchange in j
+        .answered(AbsentResource)
+        .filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND) && !x.needs_input())
+    {
+        if serves_any_uri
+            && exchange.result().is_some_and(|result| !json::items(&result["contents"]).is_empty())
+        {
+            j.skip("a template of the server matches any URI");
+        } else if exchange.error_code() == Some(codes::INVALID_PARAMS) {
+            j.pass();
+        } else {
+            j.expect_code(exchange, code, "A resource that does not exist");
+        }
+    }
+}
+
+fn listed_resource(j: &mut Judge) {
+    // A client may fetch an https resource itself, so the server need not serve it.
+    for exchange in j.answered(Read).filter(|x| !x.subject().starts_with("https://")) {
+        let is_found = !matches!(
+            exchange.error_code(),
+            Some(
+                codes::INVALID_PARAMS | codes::LEGACY_RESOURCE_NOT_FOUND | codes::METHOD_NOT_FOUND
+            )
+        );
+        j.expect(is_found, exchange, "not-found", || {
+            format!("`{}` is listed, but {}", exchange.subject(), exchange.trouble())
+        });
+    }
+}
+
+fn invalid_params(j: &mut Judge, probe: Probe, what: &str) {
+    for exchange in j
+        .answered(probe)
+        .filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND) && !x.needs_input())
+    {
+        j.expect_code(exchange, codes::INVALID_PARAMS, what);
+    }
+}

@@ -1,0 +1,16 @@
+//! The results of calls, reads and prompts.
+
+mod content;
+mod input;
+mod library;
+mod shapes;
+mod tools;
+
+use super::Rule;
+
+pub fn rules() -> Vec<&'static Rule> {
+    [shapes::RULES, content::RULES, tools::RULES, library::RULES, input::RULES]
+        .into_iter()
+        .flatten()
+        .collect()
+}

@@ -1,0 +1,110 @@
+//! The shape of each result.
+
+use crate::client::Probe::*;
+use crate::protocol::shape::check_result;
+use crate::rules::{CALLS, Judge, MODERN, Rule, shape};
+
+const RESULT: Rule = Rule {
+    why: "Clients validate results, so the call fails although the work was done.",
+    fix: "Give each field the type that the specification's schema defines. Leave optional ones out; do not set them to null.",
+    ..Rule::ERROR
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "result/result-type",
+        revisions: MODERN,
+        needs: CALLS,
+        spec: "basic#resulttype",
+        summary: "a result has no resultType, or an unknown one",
+        why: "It tells a finished result from a request for input, and strict clients refuse a result without it.",
+        fix: r#"Put `"resultType":"complete"` in every finished result."#,
+        check: result_type,
+        ..RESULT
+    },
+    Rule {
+        id: "result/cache-hints",
+        revisions: MODERN,
+        needs: &[Read],
+        spec: "server/utilities/caching",
+        summary: "a list, a read or server/discover lacks a valid ttlMs or cacheScope",
+        why: "Both are required, and strict clients refuse a result without them.",
+        fix: r#"Add `ttlMs` (0 if it must not be cached) and a `cacheScope` of "public" or "private"."#,
+        check: cache_hints,
+        ..RESULT
+    },
+    Rule {
+        id: "result/tool-shape",
+        needs: &[Call, MissingArguments, WrongArguments, AbsentTool],
+        spec: "server/tools#tool-result",
+        summary: "the result of a tool call does not have the shape that its revision defines",
+        idle: "no tool call gave a result",
+        check: |j| shape::results(j, "tools/call"),
+        ..RESULT
+    },
+    Rule {
+        id: "result/resource-shape",
+        needs: &[Read],
+        spec: "server/resources#resource-contents",
+        summary: "the result of a resource read does not have the shape that its revision defines",
+        idle: "no resource was read",
+        check: |j| shape::results(j, "resources/read"),
+        ..RESULT
+    },
+    Rule {
+        id: "result/prompt-shape",
+        needs: &[GetPrompt],
+        spec: "server/prompts#promptmessage",
+        summary: "the result of prompts/get does not have the shape that its revision defines",
+        idle: "no prompt was got",
+        check: |j| shape::results(j, "prompts/get"),
+        ..RESULT
+    },
+    Rule {
+        id: "result/completion-shape",
+        needs: &[Complete],
+        spec: "server/utilities/completion",
+        summary: "the result of a completion does not have the shape that its revision defines",
+        idle: "the server offers no completion of a prompt's argument",
+        check: |j| shape::results(j, "completion/complete"),
+        ..RESULT
+    },
+];
+
+fn result_type(j: &mut Judge) {
+    let has_extensions = j.transcripts().any(|transcript| transcript.declares("extensions"));
+    for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
+        let is_known = result["resultType"]
+            .as_str()
+            .is_some_and(|kind| has_extensions || matches!(kind, "complete" | "input_required"));
+        j.pass();
+        if !is_known {
+            j.fail(
+                "resultType",
+                format!("The result of {} has no valid `resultType`", exchange.method()),
+            )
+            .about(exchange.method())
+            .during(exchange);
+        }
+    }
+}
+
+fn cache_hints(j: &mut Judge) {
+    let is_cacheable = |method: &str| {
+        method.ends_with("/list") || matches!(method, "server/discover" | "resources/read")
+    };
+    for (exchange, result) in
+        j.exchanges().filter(|x| is_cacheable(x.method())).filter_map(|x| Some((x, x.result()?)))
+    {
+        let mut violations = check_result(exchange.revision, exchange.method(), result).into_iter();
+        j.pass();
+        if let Some(violation) = violations.find(|it| shape::CACHE_HINTS.contains(&&*it.path)) {
+            j.fail(
+                "hints",
+                shape::describe(&violation, &format!("The result of {}", exchange.method())),
+            )
+            .about(exchange.method())
+            .during(exchange);
+        }
+    }
+}

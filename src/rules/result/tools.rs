@@ -1,0 +1,163 @@
+//! How tool calls fail.
+
+use crate::client::Exchange;
+use crate::client::Probe::*;
+use crate::protocol::{Revision, codes};
+use crate::rules::{Judge, Rule, since};
+use crate::secrets;
+
+const ERRORS: Rule = Rule {
+    spec: "server/tools#error-handling",
+    idle: "no tool could be called with bad arguments",
+    ..Rule::WARNING
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "result/input-validation",
+        needs: &[Call, MissingArguments, WrongArguments],
+        spec: "server/tools#security-considerations",
+        summary: "a call that breaks the tool's own input schema succeeds",
+        why: "Models do send such arguments, and then take a wrong answer for a right one. It is a warning because a tool may cope in ways that cannot be seen.",
+        fix: "Validate arguments against the schema, and say in a tool error what to change.",
+        check: |j| {
+            for exchange in bad_calls(j).filter(|x| !x.hides_failure()) {
+                let how = if exchange.probe() == MissingArguments {
+                    "without its required arguments"
+                } else {
+                    "with an argument of the wrong type"
+                };
+                j.expect(exchange.success().is_none(), exchange, "accepted", || {
+                    format!("`{}` succeeded {how}", exchange.subject())
+                });
+            }
+        },
+        ..ERRORS
+    },
+    Rule {
+        id: "result/error-as-success",
+        needs: &[Call, MissingArguments, WrongArguments, AbsentTool],
+        summary: "a call that was bound to fail returns an error's text without isError",
+        why: "Hosts show it as a success, and agents and retries carry on as if it had worked.",
+        fix: "Set `isError: true` on the result.",
+        check: |j| {
+            for exchange in bad_calls(j).chain(j.answered(AbsentTool)) {
+                j.expect(!exchange.hides_failure(), exchange, "unflagged", || {
+                    format!(
+                        "A call of `{}` failed, but its result is not marked `isError`",
+                        exchange.subject()
+                    )
+                });
+            }
+        },
+        ..ERRORS
+    },
+    Rule {
+        id: "result/validation-error-kind",
+        level: Rule::NOTE.level,
+        revisions: since(Revision::V2025_11_25),
+        needs: &[Call, MissingArguments, WrongArguments],
+        summary: "bad arguments get a protocol error instead of a tool error",
+        why: "Hosts show tool errors to the model, which can then correct its call. Protocol errors may never reach it.",
+        fix: "Return a result with `isError: true` that says what to change.",
+        check: |j| {
+            // A mirrored argument that is missing is rightly refused by the transport.
+            for exchange in bad_calls(j)
+                .filter(|x| x.success().is_none() && x.error_code() != Some(codes::HEADER_MISMATCH))
+            {
+                j.expect(exchange.error().is_none(), exchange, "protocol-error", || {
+                    format!("Bad arguments to `{}` got {}", exchange.subject(), exchange.outcome())
+                });
+            }
+        },
+        ..ERRORS
+    },
+    Rule {
+        id: "result/unknown-tool",
+        needs: &[AbsentTool],
+        summary: "a call of a tool that does not exist succeeds",
+        why: "A model that has misspelled a name believes that the work was done.",
+        fix: "Refuse an unknown name with error -32602.",
+        idle: "the server declares no tools",
+        check: |j| {
+            for exchange in j.answered(AbsentTool) {
+                j.expect(
+                    exchange.success().is_none() || exchange.hides_failure(),
+                    exchange,
+                    "served",
+                    || "A tool that does not exist was called with success".into(),
+                );
+            }
+        },
+        ..ERRORS
+    },
+    Rule {
+        id: "result/unknown-tool-code",
+        level: Rule::NOTE.level,
+        needs: &[AbsentTool],
+        summary: "a tool that does not exist is refused otherwise than with error -32602",
+        why: "The specification counts it as a protocol error. Most SDKs return a tool error, without harm.",
+        fix: "Refuse an unknown name with error -32602.",
+        idle: "an unknown tool was not refused",
+        check: |j| {
+            for exchange in j.answered(AbsentTool).filter(|x| x.success().is_none()) {
+                j.expect_code(exchange, codes::INVALID_PARAMS, "An unknown tool");
+            }
+        },
+        ..ERRORS
+    },
+    Rule {
+        id: "result/tool-failed",
+        level: Rule::NOTE.level,
+        needs: &[Call],
+        summary: "a tool fails on arguments that fit its schema",
+        why: "Derived arguments often name nothing that exists, so this is no fault. It shows what a model would read, and that no successful result of the tool was checked.",
+        fix: "Check that the text tells a model what to do next. Supply working arguments with --call.",
+        idle: "no tool was called",
+        check: tool_failed,
+        ..ERRORS
+    },
+    Rule {
+        id: "result/expectation",
+        summary: "a scripted call does not go as mcpbench.toml expects",
+        why: "The expectation is the user's own.",
+        fix: "Correct the server, or the script.",
+        idle: "no scripted call states an expectation",
+        asked: Some(|target| target.script.iter().any(|step| step.expects_something())),
+        check: expectation,
+        ..Rule::ERROR
+    },
+];
+
+fn bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+    j.answered(MissingArguments).chain(j.answered(WrongArguments))
+}
+
+fn tool_failed(j: &mut Judge) {
+    for exchange in j.answered(Scripted).chain(j.answered(Call)) {
+        j.pass();
+        if exchange.is_tool_error() || exchange.error().is_some() {
+            let name = exchange.subject();
+            let words = secrets::brief(&exchange.words());
+            j.fail(name, format!("`{name}` failed, saying: {words}"))
+                .evidence(None, words)
+                .on(exchange);
+        }
+    }
+}
+
+fn expectation(j: &mut Judge) {
+    if j.evidence.script.is_empty() && j.report.is_measured() {
+        j.fail("unmade", "The script could not be run");
+    }
+    for step in &j.evidence.script {
+        j.pass();
+        if let Some(unmet) = &step.unmet {
+            let draft = j.fail(
+                &format!("{} {}", step.number, step.tool),
+                format!("Step {}, `{}`, {unmet}", step.number, step.tool),
+            );
+            step.exchange.iter().for_each(|exchange| _ = draft.on(exchange));
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Log messages and their levels.
+
+use serde_json::Value;
+
+use crate::client::Probe::*;
+use crate::protocol::{codes, meta};
+use crate::report::Transport;
+use crate::rules::{Judge, LEGACY, MODERN, Rule, TRAFFIC};
+
+const LOG: &str = "notifications/message";
+const SPEC: &str = "server/utilities/logging";
+const NOT_DECLARED: &str = "the server does not declare logging";
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "rpc/log-unrequested",
+        revisions: MODERN,
+        needs: TRAFFIC,
+        spec: SPEC,
+        summary: "a log message is sent for a request that named no log level",
+        why: "From 2026-07-28 a client asks for logs request by request.",
+        fix: "Send `notifications/message` only where the request's `_meta` has a log level; log the rest to stderr.",
+        check: log_unrequested,
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "rpc/log-level",
+        needs: &[SetLevel, Call],
+        spec: SPEC,
+        summary: "a debug message is sent to a client that asked for info and above",
+        why: "The level is how a client keeps the noise down.",
+        fix: "Leave out messages below the level that the client has set.",
+        idle: "the server sent no log message at a level that was set",
+        check: log_level,
+        ..Rule::NOTE
+    },
+    Rule {
+        id: "rpc/set-level",
+        revisions: LEGACY,
+        needs: &[SetLevel],
+        spec: SPEC,
+        summary: "the server declares logging and refuses logging/setLevel",
+        why: "Clients set the level as soon as they see the capability, and some take a failure for a failed connection.",
+        fix: "Handle `logging/setLevel`, or do not declare `logging`.",
+        idle: NOT_DECLARED,
+        check: |j| {
+            for exchange in j.answered(SetLevel) {
+                j.expect(exchange.result().is_some(), exchange, "refused", || exchange.trouble());
+            }
+        },
+        ..Rule::WARNING
+    },
+    Rule {
+        id: "rpc/invalid-log-level",
+        needs: &[BadLogLevel],
+        spec: SPEC,
+        summary: "a log level that does not exist is not refused with -32602",
+        why: "The client would believe that it had set a level.",
+        fix: "Refuse an unknown level with error -32602.",
+        idle: NOT_DECLARED,
+        check: |j| {
+            for exchange in
+                j.answered(BadLogLevel).filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND))
+            {
+                j.expect_code(exchange, codes::INVALID_PARAMS, "An unknown log level");
+            }
+        },
+        ..Rule::NOTE
+    },
+];
+
+fn asks_for_logs(params: &Value) -> bool {
+    !params["_meta"][meta::LOG_LEVEL].is_null()
+}
+
+fn log_unrequested(j: &mut Judge) {
+    for transcript in j.transcripts() {
+        let mut was_asked = false;
+        for exchange in &transcript.exchanges {
+            // On stdio nothing says which request a message is for, so after one has asked, any may be.
+            was_asked = asks_for_logs(&exchange.request.params)
+                || (was_asked && j.report.transport == Transport::Stdio);
+            j.pass();
+            if let Some(message) =
+                exchange.others.iter().find(|message| message.method() == Some(LOG) && !was_asked)
+            {
+                j.fail("log", "A log message came although no request had named a log level")
+                    .on_message(exchange, message);
+            }
+        }
+    }
+}
+
+fn log_level(j: &mut Judge) {
+    for transcript in j.transcripts() {
+        let mut is_set = false;
+        for exchange in transcript.exchanges.iter().take_while(|x| x.probe() != BadLogLevel) {
+            let applies = is_set || asks_for_logs(&exchange.request.params);
+            for message in
+                exchange.others.iter().filter(|message| applies && message.method() == Some(LOG))
+            {
+                j.pass();
+                if message.params()["level"] == "debug" {
+                    j.fail("level", "A debug message came although the level was info")
+                        .on_message(exchange, message);
+                }
+            }
+            is_set |= exchange.probe() == SetLevel && exchange.result().is_some();
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Requests and metadata that come from the server.
+
+use std::collections::HashSet;
+
+use crate::protocol::{ListKind, Revision, headers, json, meta};
+use crate::report::Transport;
+use crate::rules::{Judge, LEGACY, MODERN, Rule, TRAFFIC, since};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "rpc/server-request",
+        revisions: MODERN,
+        needs: TRAFFIC,
+        spec: "basic/patterns",
+        summary: "the server sends a request of its own",
+        why: "From 2026-07-28 a client never answers requests, so the server would wait for ever.",
+        fix: "Ask for input with an `input_required` result. Send no `ping`.",
+        check: server_request,
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "rpc/request-id",
+        revisions: LEGACY,
+        needs: TRAFFIC,
+        spec: "basic#requests",
+        summary: "a request from the server has an id that is null, fractional or used before",
+        why: "The client's response can then not be told from another.",
+        fix: "Give each request a new string or integer id.",
+        idle: "the server sent no request",
+        check: request_id,
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "rpc/client-capability",
+        revisions: Revision::V2025_06_18..=Revision::NEWEST_LEGACY,
+        needs: TRAFFIC,
+        spec: "basic/lifecycle#operation",
+        summary: "the server asks for roots, sampling or elicitation of a client that declared none",
+        why: "Only negotiated capabilities may be used. mcpbench declares none, as many hosts do.",
+        fix: "Check the client's capabilities before asking, and do without where it has none.",
+        check: client_capability,
+        ..Rule::ERROR
+    },
+    Rule {
+        id: "rpc/meta-key",
+        revisions: since(Revision::V2025_06_18),
+        needs: TRAFFIC,
+        spec: "basic#_meta",
+        summary: "a key in _meta is not a well-formed name",
+        why: "Keys have an optional prefix of dotted labels and a slash, then a name that begins and ends with a letter or digit. Clients tolerate others.",
+        fix: "Name the key like `com.example/my-key`.",
+        idle: "the server sent no _meta",
+        check: meta_key,
+        ..Rule::NOTE
+    },
+];
+
+fn server_request(j: &mut Judge) {
+    for (exchange, message) in j.messages() {
+        j.pass();
+        if let Some(method) = message.method().filter(|_| message.is_request()) {
+            j.fail("request", format!("The server sent the request {method}"))
+                .on_message(exchange, message);
+        }
+    }
+}
+
+fn request_id(j: &mut Judge) {
+    for transcript in j.transcripts() {
+        let has_session = transcript
+            .opening()
+            .and_then(|x| x.http.as_ref()?.head.header(headers::SESSION))
+            .is_some();
+        let mut used = HashSet::new();
+        for exchange in &transcript.exchanges {
+            // Without a session, each HTTP request is a world of its own.
+            if j.report.transport == Transport::StreamableHttp && !has_session {
+                used.clear();
+            }
+            for message in exchange.others.iter().filter(|message| message.is_request()) {
+                let id = &message.value["id"];
+                j.pass();
+                if !id.is_string() && !id.is_i64() && !id.is_u64() {
+                    j.fail("type", format!("A request from the server has the id `{id}`"))
+                        .on_message(exchange, message);
+                } else if !used.insert(id) {
+                    j.fail("reused", format!("The server used the request id `{id}` twice"))
+                        .on_message(exchange, message);
+                }
+            }
+        }
+    }
+}
+
+fn client_capability(j: &mut Judge) {
+    for (exchange, message) in j.messages() {
+        j.pass();
+        if let Some(method @ ("roots/list" | "sampling/createMessage" | "elicitation/create")) =
+            message.method()
+        {
+            j.fail(
+                method,
+                format!("The server sent {method} to a client that had not declared it"),
+            )
+            .on_message(exchange, message);
+        }
+    }
+}
+
+fn meta_key(j: &mut Judge) {
+    let results = j.exchanges().filter_map(|x| Some((x, x.result()?)));
+    for (exchange, holder) in
+        results.chain(ListKind::ALL.into_iter().flat_map(|kind| j.items(kind)).collect::<Vec<_>>())
+    {
+        for (key, _) in json::entries(&holder["_meta"]) {
+            j.pass();
+            if !meta::is_valid_key(key) {
+                j.fail(key, format!("`{key}` is not a well-formed key for `_meta`"))
+                    .showing_value(&holder["_meta"])
+                    .during(exchange);
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! `subscriptions/listen`.
+
+use serde_json::Value;
+
+use crate::client::Probe::*;
+use crate::client::{Exchange, Transcript};
+use crate::protocol::{Message, json, meta};
+use crate::rules::{Judge, MODERN, Rule};
+
+const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+
+const SUBSCRIPTION: Rule = Rule {
+    revisions: MODERN,
+    needs: &[Subscribe],
+    spec: "basic/patterns/subscriptions",
+    idle: "the server offers no subscription",
+    ..Rule::ERROR
+};
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "rpc/subscription-ack",
+        summary: "a subscription is not acknowledged before anything else is sent on it",
+        why: "The acknowledgement tells the client that it is listening, and to what.",
+        fix: "Send `notifications/subscriptions/acknowledged` first, and at once.",
+        check: acknowledgement,
+        ..SUBSCRIPTION
+    },
+    Rule {
+        id: "rpc/subscription-id",
+        summary: "a notification of a subscription does not carry that subscription's id",
+        why: "On stdio all subscriptions share one channel, and the id is all that tells them apart.",
+        fix: "Put the id of the listen request in `_meta`, under `io.modelcontextprotocol/subscriptionId`.",
+        check: subscription_id,
+        ..SUBSCRIPTION
+    },
+    Rule {
+        id: "rpc/subscription-filter",
+        summary: "the server sends or promises a kind of notification that was not asked for",
+        why: "From 2026-07-28 a client opts in to each kind.",
+        fix: "Send only the kinds that the listen request names.",
+        check: filter,
+        ..SUBSCRIPTION
+    },
+];
+
+/// The key of the filter that asks for this notification, if it is one that needs asking for.
+fn filter_key(message: &Message) -> Option<String> {
+    match message.method()?.strip_prefix("notifications/")? {
+        "resources/updated" => Some("resourceSubscriptions".into()),
+        other => Some(format!("{}ListChanged", other.strip_suffix("/list_changed")?)),
+    }
+}
+
+/// Each message, with the listen request if one had been sent by then.
+fn with_listen(
+    transcript: &Transcript,
+) -> impl Iterator<Item = (&Exchange, &Message, Option<&Exchange>)> {
+    let mut listen = None;
+    transcript.exchanges.iter().flat_map(move |exchange| {
+        listen = listen.or((exchange.probe() == Subscribe).then_some(exchange));
+        exchange.others.iter().map(move |message| (exchange, &**message, listen))
+    })
+}
+
+fn is_asked(listen: Option<&Exchange>, key: &str) -> bool {
+    listen.is_some_and(|listen| !listen.request.params["notifications"][key].is_null())
+}
+
+fn acknowledgement(j: &mut Judge) {
+    for listen in
+        j.probed(Subscribe).filter(|x| x.error().is_none() && !x.was_cut_off() && !x.has_exited())
+    {
+        let is_part = |message: &Message| {
+            message.method() == Some(ACKNOWLEDGED)
+                || filter_key(message).is_some_and(|key| is_asked(Some(listen), &key))
+        };
+        j.pass();
+        match listen.others.iter().find(|message| is_part(message)) {
+            Some(first) if first.method() == Some(ACKNOWLEDGED) => continue,
+            Some(first) => j
+                .fail("order", "A notification came before the acknowledgement")
+                .on_message(listen, first),
+            None => j.fail("missing", "The subscription was never acknowledged").on(listen),
+        };
+    }
+}
+
+fn subscription_id(j: &mut Judge) {
+    for (exchange, message, listen) in j.transcripts().flat_map(with_listen) {
+        let is_part = message.method() == Some(ACKNOWLEDGED)
+            || filter_key(message).is_some_and(|key| is_asked(listen, &key));
+        let Some(listen) = listen.filter(|_| is_part) else { continue };
+        j.pass();
+        if message.params()["_meta"].get(meta::SUBSCRIPTION_ID) != listen.request.id.as_ref() {
+            j.fail("id", "A notification lacks the id of its subscription")
+                .about(message.method().unwrap_or_default())
+                .showing(&message.text, 0)
+                .at(exchange.revision)
+                .during(listen);
+        }
+    }
+}
+
+fn filter(j: &mut Judge) {
+    for (exchange, message, listen) in j.transcripts().flat_map(with_listen) {
+        let is_on =
+            |(_, value): &(&String, &Value)| **value == true || !json::items(value).is_empty();
+        let promised = json::entries(&message.params()["notifications"])
+            .filter(|_| message.method() == Some(ACKNOWLEDGED));
+        for key in promised.filter(is_on).map(|(key, _)| key.clone()).chain(filter_key(message)) {
+            j.pass();
+            if !is_asked(listen, &key) {
+                j.fail(
+                    "unrequested",
+                    format!(
+                        "The server sent or promised `{key}`, which no subscription had asked for"
+                    ),
+                )
+                .showing(&message.text, 0)
+                .during(exchange);
+            }
+        }
+    }
+}

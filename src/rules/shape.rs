@@ -1,0 +1,54 @@
+//! Judges results against their shapes, for the rules that each take one method.
+
+use serde_json::Value;
+
+use super::Judge;
+use crate::client::Exchange;
+use crate::pattern;
+use crate::protocol::shape::{self, Violation};
+
+/// `result/cache-hints` has these, whatever the method.
+pub const CACHE_HINTS: [&str; 2] = ["/ttlMs", "/cacheScope"];
+
+/// What is wrong with an exchange's result, apart from what has a rule of its own.
+pub fn violations(exchange: &Exchange, result: &Value) -> Vec<Violation> {
+    // JSON Schema's own rules judge what is inside a schema; they allow `true` there, for one.
+    let elsewhere = pattern!(
+        r"^/(?:resultType|ttlMs|cacheScope)$|^/tools/[0-9]+/(?:in|out)putSchema/(?:properties|required)"
+    );
+    let mut found = shape::check_result(exchange.revision, exchange.method(), result);
+    found.retain(|violation| !elsewhere.is_match(&violation.path));
+    found
+}
+
+/// The same flaw in any element of a list is one cause.
+pub fn key(violation: &Violation) -> String {
+    let path = pattern!(r"/[0-9]+\b").replace_all(&violation.path, "/*");
+    if path.is_empty() { "/".into() } else { path.into_owned() }
+}
+
+pub fn describe(violation: &Violation, whole: &str) -> String {
+    match &*violation.path {
+        "" => format!("{whole} {}", violation.problem),
+        path => format!("{whole}: `{path}` {}", violation.problem),
+    }
+}
+
+/// Judges every complete result of `method`.
+pub fn results(j: &mut Judge, method: &str) {
+    for exchange in j.exchanges().filter(|x| x.method() == method && !x.needs_input()) {
+        result(j, exchange);
+    }
+}
+
+pub fn result(j: &mut Judge, exchange: &Exchange) {
+    let Some(result) = exchange.result() else { return };
+    j.pass();
+    for violation in violations(exchange, result) {
+        j.fail(
+            &key(&violation),
+            describe(&violation, &format!("The result of {}", exchange.method())),
+        )
+        .on(exchange);
+    }
+}
