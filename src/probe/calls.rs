@@ -65,8 +65,8 @@ pub async fn call_tools(session: &mut Session<'_>, not_called: &mut Vec<NotCalle
     for (index, (tool, plain)) in callable.into_iter().enumerate() {
         let mut request = Request::tool_call(Probe::Call, tool, plain.clone())
             .meta(meta::PROGRESS_TOKEN, format!("mcpbench-{index}"));
-        // Only the last call asks for logs, so that logs before it are known to be unrequested.
-        if index + 1 == count && session.revision.is_modern() && session.declares("logging") {
+        // Only the later half ask for logs, so that logs before them are known to be unrequested.
+        if index >= count / 2 && session.revision.is_modern() && session.declares("logging") {
             request = request.meta(meta::LOG_LEVEL, LOG_LEVEL);
         }
         match session.call(request).await {

@@ -1,6 +1,7 @@
 //! The report, and one small module for each format that it is rendered in.
 
 pub mod document;
+pub mod github;
 mod html;
 mod junit;
 mod markdown;

@@ -99,6 +99,8 @@ pub struct TargetReport {
     /// Every selected rule.
     #[serde(default)]
     pub rules: Vec<RuleResult>,
+    /// The lowest level that fails the run.
+    pub fail_on: Option<crate::gate::FailOn>,
     /// Why each absent measurement is absent, by the name of its field.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub not_measured: IndexMap<String, String>,

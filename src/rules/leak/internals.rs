@@ -124,7 +124,7 @@ fn is_example(text: &str, range: std::ops::Range<usize>) -> bool {
     let password = pattern!("://[^:/@]*:([^@]*)@").captures(&text[range.clone()]);
     pattern!(r#"(?i-u)(?:e\.g\.?|example|such as|like|format|version)[ :,"'`(]*(?:https?://)?$"#)
         .is_match(before)
-        || pattern!(r"://(?:\W|host\b|[^/]*\bexample\.)").is_match(&text[range])
+        || pattern!(r"://(?:[^\w/]|host\b|[^/]*\bexample\.)").is_match(&text[range])
         || password.is_some_and(|found| {
             found[0].starts_with("://user") && secrets::is_placeholder(&found[1])
         })

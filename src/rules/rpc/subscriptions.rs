@@ -11,7 +11,7 @@ const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 
 const SUBSCRIPTION: Rule = Rule {
     revisions: MODERN,
-    needs: &[Subscribe],
+    needs: &[Subscribe, Exit],
     spec: "basic/patterns/subscriptions",
     idle: "the server offers no subscription",
     ..Rule::ERROR
