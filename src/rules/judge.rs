@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::Rule;
-use super::finding::Draft;
+pub(super) use super::finding::Draft;
 use crate::client::{Exchange, Listing, Probe, Transcript};
 use crate::probe::Evidence;
 use crate::protocol::{ListKind, Message};
