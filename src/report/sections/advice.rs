@@ -1,4 +1,185 @@
-use crate::report::Report;
-use crate::report::document::Document;
+//! What a host's set of servers costs, how each server fares in each host, and what could be saved.
 
-pub fn add(_document: &mut Document, _report: &Report) {}
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+
+use super::{figure, label};
+use crate::advice::hosts::limits;
+use crate::report::document::{BLANK, Document, Table};
+use crate::report::{HostFit, HostSet, Report, SavingScope, Savings, TargetReport, Verdict};
+use crate::text::{self, thousands};
+
+const COLLISIONS_SHOWN: usize = 10;
+
+pub fn add(document: &mut Document, report: &Report) {
+    if report.host_config {
+        document.section("Together", |document| together(document, &report.targets));
+    }
+    document.section("Hosts", |document| match &report.targets[..] {
+        [target] => hosts_of_one(document, &target.hosts),
+        targets => hosts_of_many(document, targets),
+    });
+    document.section("Savings", |document| match &report.targets[..] {
+        [target] => target.savings.iter().for_each(|savings| savings_of_one(document, savings)),
+        targets => savings_of_many(document, targets),
+    });
+}
+
+fn together(document: &mut Document, targets: &[TargetReport]) {
+    let set = HostSet::of(targets);
+    if let Some(tokens) = set.tokens {
+        let missing: Vec<_> = set.not_weighed.iter().map(|name| code(name)).collect();
+        let without = match missing.is_empty() {
+            true => String::new(),
+            false => format!(" That leaves out {}, not weighed.", text::some_of(&missing, 5)),
+        };
+        document.paragraph(format!(
+            "The {} of {} weigh {} tokens, {} of them model-facing. Server instructions add {}.{without}",
+            text::count(set.tools as usize, "tool"),
+            text::count(targets.len() - missing.len(), "server"),
+            thousands(tokens.tools),
+            thousands(tokens.model_facing),
+            thousands(tokens.instructions),
+        ));
+    }
+    let judges_vs_code = targets.iter().flat_map(|it| &it.hosts).any(|fit| fit.host == "vscode");
+    if judges_vs_code && set.tools > limits::TOOLS as u64 {
+        document.paragraph(format!("VS Code sends at most {} tools in a request.", limits::TOOLS));
+    }
+    let mut table = Table::new(["Colliding tool name", "Servers"]);
+    for collision in set.collisions.iter().take(COLLISIONS_SHOWN) {
+        let servers: Vec<_> = collision.servers.iter().map(|name| label(name)).collect();
+        table.row([label(&collision.tool), text::some_of(&servers, 5)]);
+    }
+    match set.collisions.len() {
+        0 if set.tools > 0 => document.paragraph("No tool names collide."),
+        all if all > COLLISIONS_SHOWN => {
+            table.row([format!("({} more in the JSON report)", all - COLLISIONS_SHOWN)]);
+        }
+        _ => {}
+    }
+    document.table(table);
+}
+
+fn hosts_of_one(document: &mut Document, fits: &[HostFit]) {
+    let mut table = Table::new(["Host", "Verdict", "Rules"]);
+    let mut others: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for fit in fits {
+        match fit.verdict {
+            Verdict::Rejected | Verdict::Caveat => {
+                table.row([&fit.name, cell(fit), &fit.rules.join(", ")]);
+            }
+            Verdict::Fits if fit.unchecked.is_empty() => {
+                others.entry("Within the known limits of").or_default().push(&fit.name);
+            }
+            Verdict::Fits => others.entry("As far as checked, fits").or_default().push(&fit.name),
+            Verdict::Unchecked => others.entry("Not checked for").or_default().push(&fit.name),
+        }
+    }
+    document.table(table);
+    let sentences: Vec<_> =
+        others.iter().map(|(lead, hosts)| format!("{lead} {}.", hosts.join(", "))).collect();
+    if !sentences.is_empty() {
+        document.paragraph(sentences.join(" "));
+    }
+}
+
+/// A host with which no server has trouble gets no column, so that the rest fit the page.
+fn hosts_of_many(document: &mut Document, targets: &[TargetReport]) {
+    let judged: Vec<_> = targets.iter().filter(|target| !target.hosts.is_empty()).collect();
+    let mut hosts: IndexMap<&str, Vec<&HostFit>> = IndexMap::new();
+    for fit in judged.iter().flat_map(|target| &target.hosts) {
+        hosts.entry(&fit.name).or_default().push(fit);
+    }
+    let (troubled, calm): (Vec<&str>, Vec<&str>) =
+        hosts.keys().partition(|name| hosts[*name].iter().any(|fit| !fit.rules.is_empty()));
+    if !troubled.is_empty() {
+        let mut table = Table::new(["Server"].into_iter().chain(troubled.iter().copied()));
+        for target in &judged {
+            let fit = |name: &&str| target.hosts.iter().find(|fit| fit.name == *name);
+            let cells = troubled.iter().map(|name| fit(name).map_or(BLANK, cell).to_owned());
+            table.row([label(&target.name)].into_iter().chain(cells));
+        }
+        let is_partial = table.rows.iter().flatten().any(|cell| cell == "ok*");
+        document.table(if judged.len() < troubled.len().min(5) { turned(table) } else { table });
+        if is_partial {
+            document.paragraph("ok* means that some of the host's limits were not checked.");
+        }
+    }
+    let (unchecked, fitting): (Vec<&str>, Vec<&str>) = calm
+        .iter()
+        .partition(|name| hosts[*name].iter().all(|fit| fit.verdict == Verdict::Unchecked));
+    for (lead, hosts) in [("As far as checked, all fit", fitting), ("Not checked for", unchecked)] {
+        if !hosts.is_empty() {
+            document.paragraph(format!("{lead} {}.", hosts.join(", ")));
+        }
+    }
+}
+
+fn turned(mut table: Table) -> Table {
+    table.header[0] = "Host".into();
+    table.turned()
+}
+
+fn cell(fit: &HostFit) -> &'static str {
+    match fit.verdict {
+        Verdict::Rejected => "rejects",
+        Verdict::Caveat => "caveat",
+        Verdict::Fits if fit.unchecked.is_empty() => "ok",
+        Verdict::Fits => "ok*",
+        Verdict::Unchecked => BLANK,
+    }
+}
+
+fn savings_of_one(document: &mut Document, savings: &Savings) {
+    for (scope, heading) in
+        [(SavingScope::Catalogue, "In the catalogue"), (SavingScope::Results, "In the results")]
+    {
+        let kinds: Vec<_> = savings.kinds.iter().filter(|kind| kind.scope == scope).collect();
+        let Some(total) = savings.total(scope) else { continue };
+        let mut table = Table::new([heading, "Loses", "Saved", "Left"]);
+        let mut row = |how: &str, is_lossless, saved| {
+            let loses = if is_lossless { "nothing" } else { "trade-off" };
+            let left = total.before.saturating_sub(saved);
+            table.row([how, loses, &thousands(saved), &thousands(left)]);
+        };
+        kinds.iter().for_each(|kind| row(&kind.how, kind.lossless, kind.tokens));
+        let lossless = kinds.iter().filter(|kind| kind.lossless).count();
+        if lossless > 1 {
+            row("(all lossless ones together)", true, total.lossless);
+        }
+        if kinds.len() > lossless.max(1) {
+            row("(all together)", false, total.combined);
+        }
+        document.table(table);
+    }
+}
+
+fn savings_of_many(document: &mut Document, targets: &[TargetReport]) {
+    let wasteful = || {
+        let measured = targets.iter().filter_map(|it| Some((&it.name, it.savings.as_ref()?)));
+        measured.filter(|(_, savings)| !savings.kinds.is_empty())
+    };
+    let has_results = wasteful().any(|(_, it)| it.results.is_some_and(|total| total.combined > 0));
+    let last = if has_results { "In results" } else { "Mostly" };
+    let mut table = Table::new(["Server", "Catalogue", "Lossless", "With trade-offs", last]);
+    for (name, savings) in wasteful() {
+        let largest = savings.kinds.iter().min_by_key(|kind| Reverse(kind.tokens));
+        table.row([
+            label(name),
+            figure(savings.catalogue.map(|total| total.before)),
+            figure(savings.catalogue.map(|total| total.lossless)),
+            figure(savings.catalogue.map(|total| total.combined)),
+            match largest {
+                Some(kind) if !has_results => kind.rule.trim_start_matches("savings/").into(),
+                _ => figure(savings.results.map(|total| total.combined)),
+            },
+        ]);
+    }
+    document.table(table);
+}
+
+fn code(name: &str) -> String {
+    format!("`{}`", label(name))
+}

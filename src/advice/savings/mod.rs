@@ -1,0 +1,113 @@
+//! Measures savings: each kind of waste is taken out of a copy, which is weighed again.
+
+mod catalogue;
+mod definitions;
+mod results;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+mod waste;
+
+pub use results::{fetched, first_waste};
+
+use crate::probe::Evidence;
+use crate::protocol::ListKind;
+use crate::report::{Saving, SavingScope, Savings, TargetReport};
+use crate::target::Selection;
+
+/// A rewrite. A rule has two where only some of its cases lose nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    UnusedDefinitions,
+    TwinDefinitions,
+    DefaultDialect,
+    GeneratedTitles,
+    Indentation,
+    UnicodeEscapes,
+    SharedDefinitions,
+    OtherDialect,
+    DerivedOutput,
+    RepeatedText,
+}
+
+impl Kind {
+    fn rule(self) -> &'static str {
+        match self {
+            Self::UnusedDefinitions => "savings/unused-defs",
+            Self::TwinDefinitions | Self::SharedDefinitions => "savings/repeated-defs",
+            Self::DefaultDialect | Self::OtherDialect => "savings/schema-stamp",
+            Self::GeneratedTitles => "savings/generated-titles",
+            Self::DerivedOutput => "savings/derived-output-schema",
+            Self::RepeatedText => "savings/repeated-text",
+            Self::Indentation => "savings/indented-json",
+            Self::UnicodeEscapes => "savings/unicode-escapes",
+        }
+    }
+
+    fn how(self) -> &'static str {
+        match self {
+            Self::UnusedDefinitions => "Drop unused $defs",
+            Self::TwinDefinitions => "Merge identical $defs",
+            Self::SharedDefinitions => "Spell out shared $defs in one tool only",
+            Self::DefaultDialect => "Drop $schema that names the default",
+            Self::OtherDialect => "Drop $schema that names another dialect",
+            Self::GeneratedTitles => "Drop generated titles",
+            Self::DerivedOutput => "Drop derived output schemas",
+            Self::RepeatedText => "Say repeated sentences once",
+            Self::Indentation => "Send JSON without white space",
+            Self::UnicodeEscapes => "Send JSON without \\u escapes",
+        }
+    }
+
+    fn is_lossless(self) -> bool {
+        use Kind::*;
+        !matches!(self, SharedDefinitions | OtherDialect | DerivedOutput | RepeatedText)
+    }
+}
+
+/// What each kind saves on its own, over all subjects.
+#[derive(Default)]
+struct Tally(std::collections::BTreeMap<usize, Saving>);
+
+impl Tally {
+    fn add(&mut self, kind: Kind, scope: SavingScope, subject: &str, tokens: u64) {
+        let saving = self.0.entry(kind as usize).or_insert_with(|| Saving {
+            rule: kind.rule().into(),
+            scope,
+            how: kind.how().into(),
+            lossless: kind.is_lossless(),
+            tokens: 0,
+            subjects: Vec::new(),
+        });
+        saving.tokens += tokens;
+        if saving.subjects.last().is_none_or(|last| last != subject) {
+            saving.subjects.push(subject.into());
+        }
+    }
+}
+
+/// `None` where nothing was weighed or no `savings/` rule is selected.
+pub fn measure(
+    selection: &Selection,
+    evidence: &Evidence,
+    report: &TargetReport,
+) -> Option<Savings> {
+    if !report.is_measured() || selection.skips("tokens") {
+        return None;
+    }
+    let selected = |kinds: &[Kind]| -> Vec<Kind> {
+        kinds.iter().copied().filter(|kind| selection.includes(kind.rule())).collect()
+    };
+    let mut tally = Tally::default();
+    let catalogue = evidence.listing(ListKind::Tools).and_then(|listing| {
+        catalogue::measure(
+            listing.items(),
+            report.tools(),
+            &selected(&catalogue::KINDS),
+            &mut tally,
+        )
+    });
+    let results = results::measure(evidence, report, &selected(&results::KINDS), &mut tally);
+    let kinds = tally.0.into_values().collect();
+    (catalogue.is_some() || results.is_some()).then_some(Savings { catalogue, results, kinds })
+}

@@ -1,0 +1,83 @@
+//! How a server starts and frames its messages.
+
+use super::{HostJudge, Rule, for_hosts};
+use crate::advice::hosts::limits::START_SECONDS;
+use crate::client::Probe::ColdStart;
+use crate::report::Transport;
+use crate::text;
+use crate::transport::Failure;
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "host/discover-probe",
+        spec: "https://github.com/github/copilot-cli/issues/4809",
+        summary: "the server exits or falls silent on `server/discover`",
+        why: "A client of both eras sends it first, and falls back on `initialize` over the same connection. An exit \
+              ends that; silence, which is a note, leaves the client to its time-out.",
+        fix: "Answer a request that comes before `initialize` with an error, such as -32601, and go on reading. A newer SDK does.",
+        idle: "server/discover was not sent",
+        check: |j| for_hosts(j, "host/discover-probe", discover_probe),
+        ..Rule::WARNING
+    },
+    Rule {
+        id: "host/slow-start",
+        needs: &[ColdStart],
+        spec: "https://github.com/Minidoracat/mcp-feedback-enhanced/issues/131",
+        summary: "the median cold start is over a host's time-out",
+        why: "Claude Code and Codex wait 30 s unless told otherwise. Older versions of Codex wait 10 s, which is a note.",
+        fix: "Answer first and load afterwards, and install the server rather than fetch it at each start.",
+        idle: "the cold start was not timed",
+        check: |j| for_hosts(j, "host/slow-start", slow_start),
+        ..Rule::WARNING
+    },
+    Rule {
+        id: "host/crlf",
+        spec: "https://github.com/modelcontextprotocol/go-sdk/issues/664",
+        summary: "messages on stdout end in CRLF",
+        why: "Clients built on the Go SDK of before December 2025 take the carriage return for trailing data. Text mode on Windows adds it.",
+        fix: "Write stdout in binary mode, or with `newline=\"\\n\"` in Python.",
+        check: |j| for_hosts(j, "host/crlf", crlf),
+        ..Rule::NOTE
+    },
+];
+
+fn discover_probe(j: &mut HostJudge) {
+    let openings = j.evidence.transcripts.iter().filter_map(|transcript| transcript.opening());
+    let probes: Vec<_> = openings.filter(|it| it.method() == "server/discover").collect();
+    // One answer is enough: a process may have died only because its twin held a lock.
+    if probes.iter().any(|probe| probe.reply.is_some() || probe.status().is_some()) {
+        return j.pass();
+    }
+    let Some(probe) = probes.last() else { return };
+    let (key, fact) = match &probe.failure {
+        Some(Failure::Exited(_)) => ("exit", "The server exits on `server/discover`"),
+        Some(Failure::Silent(_)) => ("silence", "The server does not answer `server/discover`"),
+        _ => return j.skip("server/discover could not be delivered"),
+    };
+    if let Some(draft) = j.hit(key, fact) {
+        draft.evidence(Some(probe.method().into()), probe.trouble());
+    }
+}
+
+fn slow_start(j: &mut HostJudge) {
+    let Some(median) = j.report.cold_start.as_ref().map(|timing| timing.median_ms) else { return };
+    j.pass();
+    let passed = START_SECONDS.iter().find(|(_, seconds)| median > f64::from(seconds * 1000));
+    if let Some((key, seconds)) = passed {
+        j.hit(key, &format!("The median cold start is {}, over {seconds} s", text::millis(median)));
+    }
+}
+
+fn crlf(j: &mut HostJudge) {
+    if j.report.transport != Transport::Stdio {
+        return j.skip("the server is not on stdio");
+    }
+    j.pass();
+    let mut exchanges = j.exchanges();
+    let found = exchanges.find(|it| it.messages().any(|message| message.text.ends_with('\r')));
+    if let Some(exchange) = found
+        && let Some(draft) = j.hit("crlf", "Messages end in CRLF")
+    {
+        draft.during(exchange);
+    }
+}

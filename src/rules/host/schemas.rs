@@ -1,0 +1,225 @@
+//! Legal names and schemas that a host, or the model API behind it, does not take.
+
+use serde_json::Value;
+
+use super::{HostJudge, NO_TOOLS, Offence, Rule, for_hosts};
+use crate::advice::hosts::limits::NAME_CHARS;
+use crate::protocol::{json, schema};
+use crate::{pattern, secrets};
+
+const WARNING: Rule = Rule { idle: NO_TOOLS, ..Rule::WARNING };
+const NOTE: Rule = Rule { idle: NO_TOOLS, ..Rule::NOTE };
+
+pub static RULES: &[Rule] = &[
+    Rule {
+        id: "host/root-combinator",
+        spec: "https://github.com/zereight/gitlab-mcp/issues/552",
+        summary: "an input schema has `anyOf`, `oneOf` or `allOf` at its root",
+        why: "The Anthropic API refuses the whole request, so one such tool stops every conversation in which the server is enabled.",
+        fix: "Make the root a plain object with optional properties, say in the description which go together, and check that in the handler.",
+        check: |j| for_hosts(j, "host/root-combinator", root_combinator),
+        ..WARNING
+    },
+    Rule {
+        id: "host/property-key",
+        spec: "https://github.com/twilio-labs/mcp/issues/53",
+        summary: "the name of an argument is outside `[a-zA-Z0-9_.-]{1,64}`",
+        why: "The Anthropic API refuses the whole request. Names such as `filter[id]` and `$top` come from OpenAPI descriptions.",
+        fix: "Rename the argument, and map it back in the handler.",
+        check: |j| for_hosts(j, "host/property-key", property_key),
+        ..WARNING
+    },
+    Rule {
+        id: "host/tuple-items",
+        spec: "https://github.com/hyperdxio/hyperdx/issues/2925",
+        summary: "an input schema has a list under `items`",
+        why: "That is how draft-07 writes a tuple. The Anthropic API reads every schema as 2020-12, where it is invalid, and refuses the whole request.",
+        fix: "Give `items` one schema, with `minItems` and `maxItems`; or take an object with named fields.",
+        check: |j| for_hosts(j, "host/tuple-items", tuple_items),
+        ..WARNING
+    },
+    Rule {
+        id: "host/boolean-schema",
+        spec: "https://github.com/anthropics/claude-code/issues/92900",
+        summary: "the schema of an argument is `true` or `false`",
+        why: "Claude Code then drops all of the server's tools without a word. schemars writes `true` for a field that takes any JSON value.",
+        fix: "Write `{}` for `true`, or better, give the argument a type.",
+        check: |j| for_hosts(j, "host/boolean-schema", boolean_schema),
+        ..WARNING
+    },
+    Rule {
+        id: "host/output-dialect",
+        spec: "https://github.com/anthropics/claude-code/issues/90245",
+        summary: "an output schema is declared as draft-07",
+        why: "Claude Desktop lists the tool and then refuses each call, since its validator knows only 2020-12. Version 1 of the TypeScript SDK declares draft-07.",
+        fix: "Declare output schemas as 2020-12, or leave their `$schema` out.",
+        check: |j| for_hosts(j, "host/output-dialect", output_dialect),
+        ..WARNING
+    },
+    Rule {
+        id: "host/tool-name",
+        spec: "https://github.com/barryw/ImmichMCP/issues/4",
+        summary: "a tool's name is outside `[a-zA-Z0-9_-]{1,64}`",
+        why: "MCP allows dots and 128 characters. Claude Desktop and the OpenAI API do not, and refuse the whole request.",
+        fix: "Use only letters, digits, `_` and `-`, and at most 64 of them.",
+        check: |j| for_hosts(j, "host/tool-name", tool_name),
+        ..WARNING
+    },
+    Rule {
+        id: "host/array-items",
+        spec: "https://github.com/microsoft/vscode/issues/246119",
+        summary: "an input schema has an array without `items`",
+        why: "VS Code checks every enabled tool before each chat request, and fails the request.",
+        fix: "Give the array `items`; `{}` allows anything.",
+        check: |j| for_hosts(j, "host/array-items", array_items),
+        ..WARNING
+    },
+    Rule {
+        id: "host/object-properties",
+        spec: "https://github.com/github/copilot-cli/issues/2223",
+        summary: "an input schema has no `properties`",
+        why: "The OpenAI API has refused such a tool. It is a note because the specification itself recommends this \
+              form for a tool without arguments, and hosts such as VS Code add what is missing.",
+        fix: "Add `\"properties\": {}`.",
+        check: |j| for_hosts(j, "host/object-properties", object_properties),
+        ..NOTE
+    },
+    Rule {
+        id: "host/schema-subset",
+        spec: "https://github.com/mongodb-js/mongodb-mcp-server/issues/715",
+        summary: "an input schema goes beyond the subset that Gemini's function declarations take",
+        why: "Gemini has refused enums of numbers, exclusive bounds, most string formats and `$defs`. Whether it does depends on how the client passes the schema on.",
+        fix: "Use enums of strings, `minimum` and `maximum`, formats named in the description, and definitions written in place.",
+        check: |j| for_hosts(j, "host/schema-subset", schema_subset),
+        ..NOTE
+    },
+];
+
+/// The rules that would already have called such a schema invalid.
+const MALFORMED: &[&str] = &["catalogue/tool-shape", "catalogue/input-schema"];
+
+fn root_combinator(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let found = ["anyOf", "oneOf", "allOf"]
+            .into_iter()
+            .find(|keyword| tool["inputSchema"].get(keyword).is_some());
+        one("root", found.map(|keyword| format!("has `{keyword}` at the root of its input schema")))
+    });
+}
+
+/// The API checks the top level only.
+fn property_key(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let found = arguments(tool).find(|(key, _)| !fits(key, pattern!("^[a-zA-Z0-9_.-]+$")));
+        one("key", found.map(|(key, _)| format!("has an argument named {}", code(key))))
+    });
+}
+
+fn tuple_items(j: &mut HostJudge) {
+    j.each_tool(MALFORMED, |tool| {
+        let place = first_place(tool, |_, node| node["items"].is_array());
+        one("tuple", place.map(|place| format!("has a list under `items` at {place}")))
+    });
+}
+
+fn boolean_schema(j: &mut HostJudge) {
+    j.each_tool(MALFORMED, |tool| {
+        let found = arguments(tool).find(|(_, schema)| schema.is_boolean());
+        one("boolean", found.map(|(key, it)| format!("has `{it}` as the schema of {}", code(key))))
+    });
+}
+
+fn output_dialect(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let dialect = tool["outputSchema"]["$schema"].as_str().unwrap_or_default();
+        let is_old = dialect.contains("json-schema.org/draft-07/");
+        one("draft-07", is_old.then(|| "declares its output schema as draft-07".into()))
+    });
+}
+
+fn tool_name(j: &mut HostJudge) {
+    j.each_tool(&["catalogue/tool-name"], |tool| {
+        let odd = tool["name"].as_str().filter(|name| !fits(name, pattern!("^[a-zA-Z0-9_-]+$")));
+        one("name", odd.map(|_| format!("is not a name of `[a-zA-Z0-9_-]{{1,{NAME_CHARS}}}`")))
+    });
+}
+
+/// VS Code looks neither into definitions nor at a list of types.
+fn array_items(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let place = first_place(tool, |path, node| {
+            let is_defined = path.first().is_some_and(|it| it == "$defs" || it == "definitions");
+            !is_defined && node["type"] == "array" && node.get("items").is_none()
+        });
+        one("items", place.map(|place| format!("has an array without `items` at {place}")))
+    });
+}
+
+/// The reports are all of the root.
+fn object_properties(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let root = &tool["inputSchema"];
+        let is_bare = root["type"] == "object" && root.get("properties").is_none();
+        one("properties", is_bare.then(|| "has an input schema without `properties`".into()))
+    });
+}
+
+fn schema_subset(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let mut found: Vec<Offence> = Vec::new();
+        schema::walk(&tool["inputSchema"], &mut |path, node| {
+            for (keyword, value) in json::entries(node) {
+                let (key, what) = match &**keyword {
+                    "enum" if json::items(value).iter().any(Value::is_number) => {
+                        ("enum", "an enum of numbers")
+                    }
+                    "exclusiveMinimum" | "exclusiveMaximum" => {
+                        ("exclusive-bound", "an exclusive bound")
+                    }
+                    "format"
+                        if node["type"] == "string" && value != "date-time" && value != "enum" =>
+                    {
+                        ("format", "a string format other than `date-time`")
+                    }
+                    "$defs" | "definitions" => ("$defs", "`$defs`"),
+                    _ => continue,
+                };
+                if found.iter().all(|(known, _)| *known != key) {
+                    found.push((key, format!("has {what} at {}", place(path))));
+                }
+            }
+        });
+        found
+    });
+}
+
+fn one(key: &'static str, deed: Option<String>) -> Vec<Offence> {
+    deed.map(|deed| (key, deed)).into_iter().collect()
+}
+
+fn arguments(tool: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    json::entries(&tool["inputSchema"]["properties"])
+}
+
+fn fits(name: &str, characters: &regex::Regex) -> bool {
+    name.len() <= NAME_CHARS && characters.is_match(name)
+}
+
+/// Where the first schema within the tool's input schema is, of which `holds` is true.
+fn first_place(tool: &Value, holds: impl Fn(&[String], &Value) -> bool) -> Option<String> {
+    let mut found = None;
+    schema::walk(&tool["inputSchema"], &mut |path, node| {
+        if found.is_none() && holds(path, node) {
+            found = Some(place(path));
+        }
+    });
+    found
+}
+
+fn place(path: &[String]) -> String {
+    if path.is_empty() { "the root of its input schema".into() } else { code(&path.join(".")) }
+}
+
+fn code(name: &str) -> String {
+    format!("`{}`", secrets::excerpt_of_identifier(name, 100))
+}
