@@ -85,6 +85,11 @@ impl<'a> Launcher<'a> {
         Ok(launched)
     }
 
+    /// From now on, sends SIGTERM as soon as stdin is closed.
+    pub fn hurry(&mut self) {
+        self.shutdown.eof_grace = Duration::ZERO;
+    }
+
     /// Returns once nothing of the launch is left to disturb the next.
     pub async fn stop(&mut self, launched: Launched) -> Stopped {
         let began = Instant::now();

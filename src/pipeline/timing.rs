@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Progress, Subject};
 use crate::client::{Connection, Probe, Shutdown};
-use crate::measure::cold_start::{self, Launcher};
+use crate::measure::cold_start::{self, Launched, Launcher};
 use crate::measure::footprint::{self, Survey, Vitals};
 use crate::measure::startup::{Server, Split};
 use crate::measure::{latency, or_blank};
@@ -31,6 +31,7 @@ struct Entrant<'a> {
     server: Result<Server, String>,
     split: Option<Split>,
     vitals: Vitals,
+    is_hurried: bool,
 }
 
 pub async fn measure(subjects: &mut [Subject], progress: &dyn Progress) {
@@ -54,15 +55,12 @@ pub async fn measure(subjects: &mut [Subject], progress: &dyn Progress) {
             command,
             report: &mut subject.report,
             wanted,
-            launches: if wanted.cold_start {
-                launches
-            } else {
-                launches.min(footprint::MEMORY_SAMPLES)
-            },
+            launches: if wanted.cold_start { launches } else { launches.min(footprint::SAMPLES) },
             samples: Vec::new(),
             server: Err("the server was not looked for".into()),
             split: None,
             vitals: Vitals::default(),
+            is_hurried: false,
         });
     }
     if entrants.is_empty() {
@@ -119,7 +117,7 @@ impl Entrant<'_> {
             self.report.latency =
                 latency::warm(&mut launched.connection, self.launcher.has_tools).await;
         }
-        self.launcher.stop(launched).await;
+        self.stop(launched).await;
         if self.wanted.split {
             self.split = Some(Split::new(&self.server, &self.launcher, port).await);
         }
@@ -139,11 +137,26 @@ impl Entrant<'_> {
         if self.wanted.footprint {
             self.vitals.note_memory(self.command, launched.pid);
         }
-        self.vitals.note_exit(self.launcher.stop(launched).await.exit_after);
+        self.stop(launched).await;
         if let Some(split) = &mut self.split {
             split.catch_up(&self.launcher, self.samples.len(), self.launches).await;
         }
         Ok(())
+    }
+
+    /// A slow exit can take as long as the start, so it is sat out only until it is measured.
+    async fn stop(&mut self, launched: Launched) {
+        let brief = (launched.took / 10).max(Duration::from_millis(10));
+        let exit_after = self.launcher.stop(launched).await.exit_after;
+        if self.is_hurried {
+            return;
+        }
+        self.vitals.note_exit(exit_after);
+        let is_measured = !self.wanted.footprint || self.vitals.has_enough_exits();
+        if is_measured && exit_after.is_some_and(|exit| exit > brief) {
+            self.launcher.hurry();
+            self.is_hurried = true;
+        }
     }
 
     async fn conclude(self) {

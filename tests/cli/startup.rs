@@ -139,6 +139,16 @@ mod behind_a_script {
     }
 
     #[test]
+    fn a_slow_exit_is_sat_out_only_until_it_is_measured() {
+        let folder = tempfile::tempdir().unwrap();
+        let slow = script(folder.path(), "slow", r#""$@"; sleep 0.5; echo left >>"$0.runs""#);
+        let options = ["--only", "cold-start,footprint", "--launches", "8"];
+        let target = audit(&options, &[&slow, INCIDENTS]).target();
+        assert!(target["footprint"]["exit_ms"].as_f64() >= Some(500.0), "{target}");
+        assert_eq!(lines(format!("{slow}.runs"), "left"), 3);
+    }
+
+    #[test]
     fn a_shell_is_not_taken_for_the_server() {
         let target = audit(&BOTH, &["sh", "-c", r#"cat | "$0""#, &fixture()]).target();
         assert_blank(&target, &["executable_bytes", "runtime_ms"], "not clear which process");

@@ -16,8 +16,8 @@ use crate::report::{Footprint, Import, TargetReport};
 use crate::target::Command;
 use crate::text;
 
-/// Reading the process table takes milliseconds, and memory hardly varies between launches.
-pub const MEMORY_SAMPLES: usize = 3;
+/// Enough for memory and exits, which cost time to observe and vary little between launches.
+pub const SAMPLES: usize = 3;
 const SLOWEST_IMPORTS: usize = 8;
 
 struct Installed {
@@ -102,13 +102,17 @@ pub struct Vitals {
 
 impl Vitals {
     pub fn note_memory(&mut self, given: &Command, root: u32) {
-        if self.resident.len() < MEMORY_SAMPLES {
+        if self.resident.len() < SAMPLES {
             self.resident.push(startup::resident_bytes(given, root));
         }
     }
 
     pub fn note_exit(&mut self, exit_after: Option<Duration>) {
         self.exits.push(exit_after);
+    }
+
+    pub fn has_enough_exits(&self) -> bool {
+        self.exits.len() >= SAMPLES
     }
 
     fn resident_bytes(&self) -> Result<u64, String> {
