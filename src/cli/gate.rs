@@ -1,23 +1,97 @@
 //! The flags that decide whether a run fails, and `mcpbench diff`.
 
-use super::output::Outputs;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::output::{self, OutputArgs, Outputs};
 use super::{Exit, Outcome};
-use crate::gate::{self, FailOn};
-use crate::report::Report;
+use crate::gate::{self, Acceptance, Allowance, FailOn, LevelChange, Percent, Policy, timing};
+use crate::report::{Format, Report, github, read};
 use crate::target::Target;
+use crate::text;
+
+const GATE: &str = "What fails the run";
+
+const DIFF_EXAMPLES: &str = "\
+Examples:
+  mcpbench diff main.json branch.json
+  mcpbench diff main.json branch.json --max-token-growth 5% -o comment.md";
 
 #[derive(clap::Args)]
 pub struct GateArgs {
-    /// The lowest level that fails the run [default: error]
-    #[arg(long, value_name = "LEVEL")]
-    fail_on: Option<FailOn>,
+    /// Show what changed since this saved report; the findings that it holds do not fail the run
+    #[arg(long, value_name = "FILE", help_heading = GATE)]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    policy: PolicyArgs,
 }
 
 #[derive(clap::Args)]
-pub struct DiffArgs {}
+struct PolicyArgs {
+    /// The lowest level that fails the run; a regression is an error [default: error]
+    #[arg(long, value_name = "LEVEL", help_heading = GATE)]
+    fail_on: Option<FailOn>,
+    /// Change a rule's level; repeatable
+    #[arg(long, value_name = "RULE=LEVEL: REASON", help_heading = GATE)]
+    level: Vec<LevelChange>,
+    /// Accept a rule's findings, or the one with this key; repeatable
+    #[arg(long, value_name = "RULE[=KEY]: REASON", help_heading = GATE)]
+    accept: Vec<Acceptance>,
+    /// Fail if the catalogue grows by more, in tokens or as a percentage
+    #[arg(long, value_name = "N|P%", help_heading = GATE)]
+    max_token_growth: Option<Allowance>,
+    /// Fail on a cold start significantly slower by more; implies --gate-timings [default: 10%]
+    #[arg(long, value_name = "P%", help_heading = GATE)]
+    max_slowdown: Option<Percent>,
+    /// Fail on a slowdown even against the timings of another run
+    #[arg(long, help_heading = GATE)]
+    gate_timings: bool,
+    /// Show breaking changes, but do not fail on them
+    #[arg(long, help_heading = GATE)]
+    allow_breaking: bool,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = DIFF_EXAMPLES)]
+pub struct DiffArgs {
+    /// The earlier report
+    old: PathBuf,
+    /// The later report
+    new: PathBuf,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+enum Reference {
+    Nothing,
+    Baseline(PathBuf, Report),
+    /// The position of the `--against` target.
+    Target(usize),
+}
 
 pub struct Gate {
-    fail_on: FailOn,
+    flags: Policy,
+    /// Each target's own policy, under the flags. Saved reports have none.
+    policies: Vec<Policy>,
+    reference: Reference,
+    changes_only: bool,
+}
+
+impl PolicyArgs {
+    fn policy(&self) -> Policy {
+        Policy {
+            fail_on: self.fail_on,
+            max_token_growth: self.max_token_growth,
+            max_slowdown: self.max_slowdown,
+            gate_timings: (self.gate_timings || self.max_slowdown.is_some()).then_some(true),
+            allow_breaking: self.allow_breaking.then_some(true),
+            level: self.level.clone(),
+            accept: self.accept.clone(),
+        }
+    }
 }
 
 impl GateArgs {
@@ -25,26 +99,160 @@ impl GateArgs {
     /// and `against` is `compare --against`.
     pub fn prepare(
         &self,
-        _targets: &[Target],
-        _against: Option<&str>,
-        _outputs: &Outputs,
+        targets: &[Target],
+        against: Option<&str>,
+        outputs: &Outputs,
     ) -> Result<Gate, String> {
-        Ok(Gate { fail_on: self.fail_on.unwrap_or_default() })
+        let reference = match (&self.baseline, against) {
+            (Some(_), Some(_)) => return Err("give --baseline or --against, not both".into()),
+            (Some(path), None) => Reference::baseline(path, outputs)?,
+            (None, Some(name)) => Reference::target(name, targets)?,
+            (None, None) => Reference::Nothing,
+        };
+        Gate::new(self.policy.policy(), targets, reference)
+    }
+}
+
+impl Reference {
+    fn baseline(path: &Path, outputs: &Outputs) -> Result<Self, String> {
+        if outputs.writes(path) {
+            return Err(format!(
+                "{} is both the baseline and an output, so a regression would become the baseline",
+                path.display()
+            ));
+        }
+        Ok(Self::Baseline(path.into(), read::open(path)?))
+    }
+
+    fn target(name: &str, targets: &[Target]) -> Result<Self, String> {
+        let names: Vec<_> = targets.iter().map(Target::label).collect();
+        match names.iter().position(|it| it == name) {
+            Some(_) if names.len() == 1 => Err("--against needs a second target to gate".into()),
+            Some(position) => Ok(Self::Target(position)),
+            None => Err(format!(
+                "--against names `{name}`, but the targets are {}",
+                text::some_of(&names, 10)
+            )),
+        }
+    }
+
+    /// Refuses a baseline that has nothing to say of the targets with these names.
+    fn check(&self, names: &[&str]) -> Result<(), String> {
+        let Self::Baseline(path, baseline) = self else { return Ok(()) };
+        let places = gate::counterparts(&baseline.names(), names);
+        let matched: Vec<_> = places.iter().flatten().map(|it| &baseline.targets[*it]).collect();
+        match matched.iter().find(|target| !target.is_measured()) {
+            Some(target) => Err(format!(
+                "{} cannot be a baseline: `{}` was unreachable in it ({})",
+                path.display(),
+                target.name,
+                target.cause.as_deref().unwrap_or("no cause was recorded")
+            )),
+            None if matched.is_empty() => Err(format!(
+                "{} holds {}, but not {}; several targets are matched by name, which --name sets",
+                path.display(),
+                text::some_of(&baseline.names(), 5),
+                text::some_of(names, 5)
+            )),
+            None => Ok(()),
+        }
     }
 }
 
 impl Gate {
+    fn new(flags: Policy, targets: &[Target], reference: Reference) -> Result<Self, String> {
+        let policies: Vec<_> = targets.iter().map(|target| flags.over(&target.policy)).collect();
+        policies.iter().chain([&flags]).try_for_each(Policy::check)?;
+        match &reference {
+            Reference::Nothing
+                if flags.max_token_growth.is_some() || flags.gate_timings.is_some() =>
+            {
+                return Err("--max-token-growth, --max-slowdown and --gate-timings need --baseline or --against".into());
+            }
+            Reference::Nothing => {}
+            _ => targets
+                .iter()
+                .zip(&policies)
+                .try_for_each(|(it, policy)| measures_enough(it, policy))?,
+        }
+        // A target without a name gets one from its server, which matters among several only.
+        let names: Option<Vec<_>> = match (&reference, targets) {
+            (_, []) => None,
+            (Reference::Baseline(_, baseline), [_]) if baseline.targets.len() == 1 => {
+                Some(vec![""])
+            }
+            _ => targets.iter().map(|target| target.name.as_deref()).collect(),
+        };
+        names.map_or(Ok(()), |names| reference.check(&names))?;
+        Ok(Self { flags, policies, reference, changes_only: false })
+    }
+
     /// Judges the report, whose targets are in the order of `prepare`'s, and publishes it.
-    pub fn conclude(self, report: Report, outputs: &Outputs) -> Outcome {
+    pub fn conclude(mut self, mut report: Report, outputs: &Outputs) -> Outcome {
+        let is_measured = report.targets.iter().all(|target| target.is_measured());
+        // An unreachable server has not told its name, and its cause matters more than a match.
+        if report.targets.iter().any(|target| target.is_measured()) || self.policies.is_empty() {
+            self.reference.check(&report.names())?;
+        }
+        if !matches!(self.reference, Reference::Nothing) {
+            gate::forget_baseline(&mut report);
+        }
+        self.policies.resize(report.targets.len(), self.flags);
+        gate::apply_policies(&mut report.targets, &self.policies);
+        match &self.reference {
+            Reference::Nothing => {}
+            Reference::Baseline(_, old) => gate::against_baseline(&mut report, old, &self.policies),
+            Reference::Target(base) => gate::against_target(&mut report, *base, &self.policies),
+        }
+        report.diff.iter_mut().for_each(|diff| diff.changes_only = self.changes_only);
         outputs.publish(&report)?;
-        Ok(match gate::fails(&report, self.fail_on) {
-            _ if report.targets.iter().any(|target| !target.is_measured()) => Exit::Unmeasured,
+        if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            tell_github(&report, outputs.format)?;
+        }
+        Ok(match gate::fails(&report) {
+            _ if !is_measured => Exit::Unmeasured,
             true => Exit::Failed,
             false => Exit::Passed,
         })
     }
 }
 
-pub fn diff(_args: &DiffArgs) -> Outcome {
-    Err("not yet".into())
+/// Refuses a limit on something that the target's settings leave unmeasured.
+fn measures_enough(target: &Target, policy: &Policy) -> Result<(), String> {
+    let settings = &target.settings;
+    if policy.max_token_growth.is_some() && !settings.selection.includes("tokens") {
+        return Err("--max-token-growth needs `tokens`, which --only or --skip leaves out".into());
+    }
+    let is_timed =
+        settings.launches >= timing::FEWEST_SAMPLES && settings.selection.includes("cold-start");
+    if policy.gate_timings == Some(true) && !is_timed {
+        return Err(format!(
+            "a slowdown can be gated only with `cold-start` selected and at least {} launches",
+            timing::FEWEST_SAMPLES
+        ));
+    }
+    Ok(())
+}
+
+fn tell_github(report: &Report, format: Format) -> Result<(), String> {
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
+        let file = File::options().create(true).append(true).open(path);
+        if let Err(error) = file.and_then(|mut it| it.write_all(github::summary(report).as_bytes()))
+        {
+            output::say(&format!("cannot write the job summary: {error}"));
+        }
+    }
+    // The runner reads commands from both streams, and only text is not for another program.
+    let annotations = github::annotations(report);
+    if format == Format::Text {
+        return output::print(&annotations);
+    }
+    let _ = io::stderr().write_all(annotations.as_bytes());
+    Ok(())
+}
+
+pub fn diff(args: &DiffArgs) -> Outcome {
+    let outputs = args.output.prepare(None)?;
+    let gate = Gate::new(args.policy.policy(), &[], Reference::baseline(&args.old, &outputs)?)?;
+    Gate { changes_only: true, ..gate }.conclude(read::open(&args.new)?, &outputs)
 }

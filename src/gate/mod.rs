@@ -1,7 +1,21 @@
-//! Decides whether a report fails a pipeline.
+//! Decides whether a report fails a pipeline: the user's policy, and what changed since a baseline.
+
+mod diff;
+mod exceptions;
+mod findings;
+mod offerings;
+mod policy;
+mod schema;
+pub mod timing;
+mod tools;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use diff::{against_baseline, against_target, counterparts};
+pub use exceptions::apply_policies;
+pub use findings::forget_baseline;
+pub use policy::{Acceptance, Allowance, LevelChange, Percent, Policy};
 
 use crate::report::{Level, Report};
 
@@ -16,22 +30,23 @@ pub enum FailOn {
     Never,
 }
 
-/// The `[policy]` table of `mcpbench.toml`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Policy {
-    pub fail_on: Option<FailOn>,
+impl FailOn {
+    pub fn includes(self, level: Level) -> bool {
+        match self {
+            Self::Error => level == Level::Error,
+            Self::Warning => level != Level::Note,
+            Self::Never => false,
+        }
+    }
 }
 
-pub fn fails(report: &Report, fail_on: FailOn) -> bool {
-    let counts = |level| match fail_on {
-        FailOn::Error => level == Level::Error,
-        FailOn::Warning => level != Level::Note,
-        FailOn::Never => false,
-    };
-    report
-        .targets
-        .iter()
-        .flat_map(|target| target.findings())
-        .any(|(rule, finding)| counts(rule.level) && finding.counts())
+/// A regression counts as an error.
+pub fn fails(report: &Report) -> bool {
+    report.targets.iter().enumerate().any(|(position, target)| {
+        let regressions = report.diff.iter().flat_map(|diff| diff.regressions_of(position));
+        let findings = target.findings().filter(|(_, finding)| finding.counts());
+        let mut levels =
+            findings.map(|(rule, _)| rule.level).chain(regressions.map(|_| Level::Error));
+        levels.any(|level| target.fail_on.unwrap_or_default().includes(level))
+    })
 }

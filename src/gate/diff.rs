@@ -1,0 +1,153 @@
+//! Pairs targets with their earlier selves, and turns what changed into regressions.
+
+use super::{Percent, Policy, findings, offerings, timing, tools};
+use crate::report::*;
+use crate::text::{self, millis, thousands};
+
+/// For each of `new`, its position in `old`. One target matches one, whatever they are called,
+/// since the default name is the server's own and may change with it.
+pub fn counterparts(old: &[&str], new: &[&str]) -> Vec<Option<usize>> {
+    match (old, new) {
+        ([_], [_]) => vec![Some(0)],
+        _ => offerings::positions(old.iter().copied(), new.iter().copied()),
+    }
+}
+
+/// Sets the report's diff, and accepts the findings that `baseline` holds.
+pub fn against_baseline(report: &mut Report, baseline: &Report, policies: &[Policy]) {
+    let places = counterparts(&baseline.names(), &report.names());
+    let mut diff = Diff::default();
+    for (position, (new, place)) in report.targets.iter_mut().zip(&places).enumerate() {
+        match place.map(|place| &baseline.targets[place]) {
+            _ if !new.is_measured() => {}
+            Some(old) if old.is_measured() => {
+                diff.targets.push(compare(old, new, position, &policies[position], false));
+            }
+            _ => diff.only_in_new.push(new.name.clone()),
+        }
+    }
+    let left_out = baseline.targets.iter().enumerate().filter(|(i, _)| !places.contains(&Some(*i)));
+    diff.only_in_old = left_out.map(|(_, old)| old.name.clone()).collect();
+    report.diff = Some(diff);
+}
+
+/// Compares the other targets with the one at `base`, which itself can then fail nothing.
+pub fn against_target(report: &mut Report, base: usize, policies: &[Policy]) {
+    let old = report.targets[base].clone();
+    let mut diff = Diff { against: Some(old.name.clone()), ..Diff::default() };
+    for (position, new) in report.targets.iter_mut().enumerate() {
+        if position == base {
+            findings::excuse_base(new);
+        } else if old.is_measured() && new.is_measured() {
+            diff.targets.push(compare(&old, new, position, &policies[position], true));
+        }
+    }
+    report.diff = Some(diff);
+}
+
+impl Report {
+    pub fn names(&self) -> Vec<&str> {
+        self.targets.iter().map(|target| &*target.name).collect()
+    }
+}
+
+fn compare(
+    old: &TargetReport,
+    new: &mut TargetReport,
+    position: usize,
+    policy: &Policy,
+    took_turns: bool,
+) -> TargetDiff {
+    let mut diff = TargetDiff { target: position, name: new.name.clone(), ..TargetDiff::default() };
+    let jitter = tools::compare(old, new, &mut diff);
+    offerings::compare(old, new, &mut diff);
+    findings::compare(old, new, &mut diff);
+    if policy.allow_breaking != Some(true) {
+        let breaks = diff.changes.iter().filter(|change| !change.breaking.is_empty());
+        diff.regressions.extend(breaks.map(|change| Regression {
+            kind: RegressionKind::BreakingChange,
+            key: format!("{} {}", change.kind.as_str(), change.name),
+            message: change.break_in_words(),
+        }));
+    }
+    let weights = old.tokens().zip(new.tokens());
+    diff.tokens = weights.map(|(old, new)| TokenChange { old: old.tools, new: new.tools });
+    if let Some(message) = excess_growth(diff.tokens, jitter, policy) {
+        let kind = RegressionKind::TokenGrowth;
+        diff.regressions.push(Regression { kind, key: "catalogue".into(), message });
+    }
+    diff.cold_start = cold_start(old, new, policy, took_turns);
+    if let Some(message) = slowdown(old, new, diff.cold_start, policy, took_turns) {
+        let kind = RegressionKind::Slowdown;
+        diff.regressions.push(Regression { kind, key: "cold start".into(), message });
+    }
+    diff
+}
+
+/// `jitter` is the part of the growth that a second launch of the same server could show.
+fn excess_growth(tokens: Option<TokenChange>, jitter: i64, policy: &Policy) -> Option<String> {
+    let allowance = policy.max_token_growth?;
+    let Some(tokens) = tokens else {
+        return Some("The catalogue was not weighed on both sides, so its growth cannot be shown to be within the allowance".into());
+    };
+    let growth = tokens.growth().min(tokens.growth().saturating_sub(jitter));
+    (!allowance.permits(growth, tokens.old)).then(|| {
+        format!(
+            "The catalogue grew by {}, from {} to {}, past the allowance of {allowance}",
+            text::count(tokens.growth() as usize, "token"),
+            thousands(tokens.old),
+            thousands(tokens.new)
+        )
+    })
+}
+
+fn cold_start(
+    old: &TargetReport,
+    new: &TargetReport,
+    policy: &Policy,
+    took_turns: bool,
+) -> Option<TimingChange> {
+    let (old, new) = (old.cold_start.as_ref()?, new.cold_start.as_ref()?);
+    let Percent(threshold) = policy.max_slowdown.unwrap_or(Percent(timing::THRESHOLD_PERCENT));
+    let (verdict, p_value) = timing::verdict(&old.samples_ms, &new.samples_ms, threshold);
+    Some(TimingChange {
+        old_median_ms: old.median_ms,
+        new_median_ms: new.median_ms,
+        threshold_percent: threshold,
+        p_value,
+        verdict,
+        gated: policy.gate_timings.unwrap_or(took_turns),
+    })
+}
+
+fn slowdown(
+    old: &TargetReport,
+    new: &TargetReport,
+    timing: Option<TimingChange>,
+    policy: &Policy,
+    took_turns: bool,
+) -> Option<String> {
+    let unproven = |cause: &str| format!("The cold start cannot be shown to be no slower: {cause}");
+    let is_demanded = policy.gate_timings == Some(true);
+    let Some(timing) = timing else {
+        let failure = new.not_measured.get("cold_start").filter(|_| new.command.is_some());
+        let is_expected = policy.gate_timings.unwrap_or(took_turns) && old.cold_start.is_some();
+        return match failure {
+            Some(cause) if is_expected => Some(unproven(cause)),
+            _ => is_demanded.then(|| unproven("it was not timed on both sides")),
+        };
+    };
+    match timing.verdict {
+        TimingVerdict::Slower if timing.gated => Some(format!(
+            "The cold start is {:.0}% slower, from {} to {}, past the threshold of {}%",
+            timing.percent(),
+            millis(timing.old_median_ms),
+            millis(timing.new_median_ms),
+            timing.threshold_percent
+        )),
+        TimingVerdict::TooFewSamples if is_demanded => {
+            Some(unproven(&format!("each side needs {} launches", timing::FEWEST_SAMPLES)))
+        }
+        _ => None,
+    }
+}

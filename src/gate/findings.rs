@@ -1,0 +1,119 @@
+//! Which findings are new, which were known, and which have been shown to be fixed.
+
+use std::collections::HashSet;
+
+use crate::report::*;
+use crate::{rules, text};
+
+const HELD: &str = "the baseline holds it";
+const NEVER_KNOWN: &str = "the baseline never knew this rule";
+const OF_THE_BASE: &str = "this target is the baseline";
+/// The key under which a rule gathers the findings past its limit.
+const OVERFLOW: &str = "more";
+
+/// Undoes an earlier comparison, so that a saved report can be held against another baseline.
+pub fn forget_baseline(report: &mut Report) {
+    report.diff = None;
+    for finding in report.targets.iter_mut().flat_map(findings_of) {
+        finding.accepted.take_if(|reason| [HELD, NEVER_KNOWN, OF_THE_BASE].contains(&&**reason));
+    }
+}
+
+pub fn excuse_base(target: &mut TargetReport) {
+    for finding in findings_of(target) {
+        finding.accepted.get_or_insert(OF_THE_BASE.into());
+    }
+}
+
+fn findings_of(target: &mut TargetReport) -> impl Iterator<Item = &mut Finding> {
+    target.rules.iter_mut().flat_map(|rule| &mut rule.findings)
+}
+
+pub fn compare(old: &TargetReport, new: &mut TargetReport, diff: &mut TargetDiff) {
+    find_fixed(old, new, diff);
+    for rule in &mut new.rules {
+        let known = old.rule(&rule.id);
+        // A budget is the user's own demand on this run, not a rule that a release brought.
+        let is_asked = rules::find(&rule.id).is_some_and(|rule| rule.asked.is_some());
+        for finding in rule.findings.iter_mut().filter(|finding| finding.counts()) {
+            match known.map_or(Some(Vec::new()), |known| beyond(finding, known)) {
+                _ if known.is_none() && !is_asked => finding.accepted = Some(NEVER_KNOWN.into()),
+                Some(subjects) => diff.new_findings.push(change(&rule.id, finding, subjects)),
+                None => finding.accepted = Some(HELD.into()),
+            }
+        }
+    }
+}
+
+/// `None` if `other` holds the finding; else the subjects that it lacks, if it holds a part.
+fn beyond(finding: &Finding, other: &RuleResult) -> Option<Vec<String>> {
+    // Which findings overflow depends on their order, so the overflow may hold any of them.
+    let is_match = |it: &&Finding| {
+        it.key == finding.key || it.key == OVERFLOW || finding.key == OVERFLOW && is_full(other)
+    };
+    let matches: Vec<_> = other.findings.iter().filter(is_match).collect();
+    if matches.is_empty() {
+        return Some(Vec::new());
+    }
+    let held: HashSet<_> = matches.iter().flat_map(|it| &it.subjects).collect();
+    let lacking: Vec<_> =
+        finding.subjects.iter().filter(|it| !held.contains(it)).cloned().collect();
+    let names_none = matches.iter().any(|it| it.key == finding.key && it.subjects.is_empty());
+    (!lacking.is_empty() && !names_none).then_some(lacking)
+}
+
+fn is_full(rule: &RuleResult) -> bool {
+    rule.findings.iter().any(|finding| finding.key == OVERFLOW)
+}
+
+fn change(rule: &str, finding: &Finding, subjects: Vec<String>) -> FindingChange {
+    let (key, message) = (finding.key.clone(), finding.message.clone());
+    FindingChange { rule: rule.into(), key, message, subjects }
+}
+
+fn find_fixed(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
+    let unasked = no_longer_asked(old, new);
+    let fewer_calls =
+        old.call_policy.zip(new.call_policy).is_some_and(|(old, new)| (new as u8) < (old as u8));
+    let lists_less =
+        new.catalogue.as_ref().is_none_or(|it| it.unfinished.is_some()) && !old.tools().is_empty();
+    let mut unchecked = Vec::new();
+    for (rule, finding) in old.findings() {
+        let result = new.rule(&rule.id);
+        let Some(gone) = result.map_or(Some(Vec::new()), |result| beyond(finding, result)) else {
+            continue;
+        };
+        let needs_calls =
+            rules::find(&rule.id).is_none_or(|rule| rule.needs.iter().any(|probe| probe.is_call()));
+        let missed_a_call =
+            fewer_calls || lists_less || finding.subjects.iter().any(|it| unasked.contains(&**it));
+        let missed_the_revision = new.revisions_incomplete
+            && !finding.revisions.is_empty()
+            && !finding.revisions.iter().any(|it| new.revisions.contains(it));
+        let was_missed = result.is_none_or(|result| result.outcome == Outcome::Skip)
+            || (needs_calls && missed_a_call)
+            || (lists_less && !finding.subjects.is_empty())
+            || missed_the_revision;
+        match was_missed {
+            true => unchecked.push(format!("`{}`", rule.id)),
+            false => diff.fixed_findings.push(change(&rule.id, finding, gone)),
+        }
+    }
+    unchecked.dedup();
+    if !unchecked.is_empty() {
+        let rules = text::some_of(&unchecked, 4);
+        diff.not_compared.push(format!("Old findings of {rules}, which were not checked again."));
+    }
+}
+
+/// What is still offered, and answered the old run but not the new.
+fn no_longer_asked<'a>(old: &'a TargetReport, new: &'a TargetReport) -> HashSet<&'a str> {
+    let answered = |target: &'a TargetReport| -> HashSet<_> {
+        let calls = target.calls.iter().filter(|call| call.outcome != CallOutcome::Unanswered);
+        calls.map(|call| (&*call.tool, call.arguments)).collect()
+    };
+    let offered: HashSet<_> = new.tools().iter().map(|tool| &*tool.name).collect();
+    let (before, after) = (answered(old), answered(new));
+    let tools = before.difference(&after).map(|(tool, _)| *tool).filter(|it| offered.contains(it));
+    tools.chain(new.not_called.iter().map(|it| &*it.name)).collect()
+}

@@ -1,0 +1,189 @@
+//! Changes in what a server offers beside its tools. What a side did not list is not compared.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use crate::report::*;
+
+/// The capabilities that mean the same in every revision.
+const IN_EVERY_REVISION: [&str; 3] = ["tools", "resources", "prompts"];
+
+pub enum Pair<'a, T> {
+    Removed(&'a T),
+    Added(&'a T),
+    Kept(&'a T, &'a T),
+}
+
+/// For each of `new`, its position in `old`. A name that repeats is matched in order.
+pub fn positions<'a>(
+    old: impl Iterator<Item = &'a str>,
+    new: impl Iterator<Item = &'a str>,
+) -> Vec<Option<usize>> {
+    let mut places: HashMap<_, VecDeque<_>> = HashMap::new();
+    old.enumerate().for_each(|(place, name)| places.entry(name).or_default().push_back(place));
+    new.map(|name| places.get_mut(name)?.pop_front()).collect()
+}
+
+pub fn pairs<'a, T>(old: &'a [T], new: &'a [T], name: fn(&T) -> &str) -> Vec<Pair<'a, T>> {
+    let places = positions(old.iter().map(name), new.iter().map(name));
+    let kept: HashSet<_> = places.iter().flatten().copied().collect();
+    let still_offered: HashSet<_> = new.iter().map(name).collect();
+    // Dropping the second of two items of one name takes nothing from a client.
+    let removed = old
+        .iter()
+        .enumerate()
+        .filter(|(place, item)| !kept.contains(place) && !still_offered.contains(name(item)));
+    let others = new.iter().zip(places).map(|(item, place)| match place {
+        Some(place) => Pair::Kept(&old[place], item),
+        None => Pair::Added(item),
+    });
+    removed.map(|(_, item)| Pair::Removed(item)).chain(others).collect()
+}
+
+pub fn growth(old: Option<u64>, new: Option<u64>) -> Option<i64> {
+    Some(TokenChange { old: old?, new: new? }.growth())
+}
+
+impl Change {
+    pub fn added(kind: Offering, name: &str, weight: Option<u64>) -> Self {
+        Self { change: Movement::Added, ..Self::changed(kind, name, growth(Some(0), weight)) }
+    }
+
+    /// Resources are a server's data, which come and go without breaking a client.
+    pub fn removed(kind: Offering, name: &str, weight: Option<u64>) -> Self {
+        let breaking = match kind {
+            Offering::Resource | Offering::Instructions => None,
+            Offering::Revision => Some("no longer spoken".into()),
+            Offering::Capability => Some("no longer declared".into()),
+            _ => Some("removed".into()),
+        };
+        let change = Self::changed(kind, name, growth(weight, Some(0)));
+        Self { change: Movement::Removed, breaking: breaking.into_iter().collect(), ..change }
+    }
+
+    pub fn changed(kind: Offering, name: &str, tokens: Option<i64>) -> Self {
+        let (breaking, details) = (Vec::new(), Vec::new());
+        Self { kind, name: name.into(), change: Movement::Changed, tokens, breaking, details }
+    }
+}
+
+pub fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
+    let mut is_listed = |field: &str, length: fn(&TargetReport) -> usize| {
+        let is_known = |it: &TargetReport| {
+            !it.not_measured.contains_key(field) && (length(it) > 0 || was_examined(it))
+        };
+        let is_listed = is_known(old) && is_known(new);
+        if !is_listed && length(old) + length(new) > 0 {
+            diff.not_compared.push(format!("The {field}, which one side did not list in full."));
+        }
+        is_listed
+    };
+    let mut changes = Vec::new();
+    if is_listed("resources", |it| it.resources.len()) {
+        changes
+            .extend(pairs(&old.resources, &new.resources, |it| &it.uri).iter().flat_map(resource));
+    }
+    if is_listed("templates", |it| it.templates.len()) {
+        changes.extend(names(Offering::Template, &old.templates, &new.templates));
+    }
+    if is_listed("prompts", |it| it.prompts.len()) {
+        changes.extend(pairs(&old.prompts, &new.prompts, |it| &it.name).iter().flat_map(prompt));
+    }
+    if was_examined(old) && was_examined(new) {
+        changes.extend(instructions(old.instructions, new.instructions));
+    }
+    if is_listed("capabilities", |it| it.capabilities.len()) {
+        changes.extend(capabilities(old, new, &mut diff.not_compared));
+    }
+    changes.extend(revisions(old, new, &mut diff.not_compared));
+    diff.changes.extend(changes);
+}
+
+/// Whether an empty list means that the server offers nothing, rather than that nobody asked.
+fn was_examined(target: &TargetReport) -> bool {
+    target.call_policy.is_some() && target.revision.is_some()
+}
+
+fn names(kind: Offering, old: &[String], new: &[String]) -> Vec<Change> {
+    let change = |pair: Pair<String>| match pair {
+        Pair::Removed(name) => Some(Change::removed(kind, name, None)),
+        Pair::Added(name) => Some(Change::added(kind, name, None)),
+        Pair::Kept(..) => None,
+    };
+    pairs(old, new, |name| name).into_iter().filter_map(change).collect()
+}
+
+fn resized(kind: Offering, name: &str, old: Size, new: Size) -> Option<Change> {
+    let differs = |old, new| growth(old, new).is_some_and(|growth| growth != 0);
+    (differs(old.chars, new.chars) || differs(old.binary_bytes, new.binary_bytes)).then(|| Change {
+        details: vec!["size".into()],
+        ..Change::changed(kind, name, growth(old.tokens, new.tokens))
+    })
+}
+
+fn resource(pair: &Pair<Resource>) -> Option<Change> {
+    match pair {
+        Pair::Removed(it) => Some(Change::removed(Offering::Resource, &it.uri, it.size.tokens)),
+        Pair::Added(it) => Some(Change::added(Offering::Resource, &it.uri, it.size.tokens)),
+        Pair::Kept(old, new) => resized(Offering::Resource, &new.uri, old.size, new.size),
+    }
+}
+
+fn instructions(old: Option<Size>, new: Option<Size>) -> Option<Change> {
+    match (old, new) {
+        (Some(old), Some(new)) => resized(Offering::Instructions, "", old, new),
+        (Some(old), None) => Some(Change::removed(Offering::Instructions, "", old.tokens)),
+        (None, new) => Some(Change::added(Offering::Instructions, "", new?.tokens)),
+    }
+}
+
+fn prompt(pair: &Pair<Prompt>) -> Option<Change> {
+    let kind = Offering::Prompt;
+    let (old, new) = match pair {
+        Pair::Removed(it) => return Some(Change::removed(kind, &it.name, it.definition_tokens)),
+        Pair::Added(it) => return Some(Change::added(kind, &it.name, it.definition_tokens)),
+        Pair::Kept(old, new) => (old, new),
+    };
+    let tokens = growth(old.definition_tokens, new.definition_tokens);
+    let mut change = Change::changed(kind, &new.name, tokens);
+    for argument in pairs(&old.required_arguments, &new.required_arguments, |name| name) {
+        match argument {
+            Pair::Added(name) => change.breaking.push(format!("`{name}` is now required")),
+            Pair::Removed(name) => change.details.push(format!("{name} no longer required")),
+            Pair::Kept(..) => {}
+        }
+    }
+    if change.details.is_empty() && tokens.is_some_and(|tokens| tokens != 0) {
+        change.details.push("definition".into());
+    }
+    Some(change).filter(|it| !it.breaking.is_empty() || !it.details.is_empty())
+}
+
+/// Capabilities are recorded at one revision, and revisions define different ones.
+fn capabilities(old: &TargetReport, new: &TargetReport, gaps: &mut Vec<String>) -> Vec<Change> {
+    let mut changes = names(Offering::Capability, &old.capabilities, &new.capabilities);
+    if let Some((old, new)) = old.revision.as_ref().zip(new.revision.as_ref())
+        && old != new
+    {
+        changes.retain(|change| IN_EVERY_REVISION.contains(&&*change.name));
+        gaps.push(format!(
+            "The finer capabilities, since one side was measured at {old} and the other at {new}."
+        ));
+    }
+    // An option goes with its capability.
+    let whole: HashSet<_> = changes.iter().map(|change| change.name.clone()).collect();
+    changes.retain(|it| it.name.split_once('.').is_none_or(|(parent, _)| !whole.contains(parent)));
+    changes
+}
+
+fn revisions(old: &TargetReport, new: &TargetReport, gaps: &mut Vec<String>) -> Vec<Change> {
+    let tried_all = |it: &TargetReport| !it.revisions_incomplete && !it.revisions.is_empty();
+    let (certain, untried): (Vec<_>, Vec<_>) =
+        names(Offering::Revision, &old.revisions, &new.revisions)
+            .into_iter()
+            .partition(|it| tried_all(if it.change == Movement::Added { old } else { new }));
+    if !untried.is_empty() {
+        let untried: Vec<_> = untried.iter().map(|change| &change.name).collect();
+        gaps.push(format!("{}, which one side did not try.", crate::text::some_of(&untried, 5)));
+    }
+    certain
+}

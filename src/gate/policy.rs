@@ -1,0 +1,224 @@
+//! What the user has decided should fail, from flags and from `mcpbench.toml`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use serde::Deserialize;
+
+use super::FailOn;
+use crate::report::Level;
+use crate::{rules, text};
+
+/// The `[policy]` table of `mcpbench.toml`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Policy {
+    pub fail_on: Option<FailOn>,
+    pub max_token_growth: Option<Allowance>,
+    pub max_slowdown: Option<Percent>,
+    /// A cold start must be shown to be no slower, even than one of another run.
+    pub gate_timings: Option<bool>,
+    pub allow_breaking: Option<bool>,
+    pub level: Vec<LevelChange>,
+    pub accept: Vec<Acceptance>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LevelChange {
+    pub rule: String,
+    pub level: Level,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    pub rule: String,
+    /// Only the finding with this key.
+    pub key: Option<String>,
+    /// Only while the finding is on no other subject.
+    pub subjects: Option<Vec<String>>,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Percent(pub f64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Allowance {
+    Tokens(u64),
+    Share(Percent),
+}
+
+impl Policy {
+    /// This policy, with `fallback` for whatever it leaves open.
+    pub fn over(&self, fallback: &Self) -> Self {
+        let is_open = |it: &&LevelChange| self.level.iter().all(|own| own.rule != it.rule);
+        Self {
+            fail_on: self.fail_on.or(fallback.fail_on),
+            max_token_growth: self.max_token_growth.or(fallback.max_token_growth),
+            max_slowdown: self.max_slowdown.or(fallback.max_slowdown),
+            gate_timings: self.gate_timings.or(fallback.gate_timings),
+            allow_breaking: self.allow_breaking.or(fallback.allow_breaking),
+            level: fallback.level.iter().filter(is_open).chain(&self.level).cloned().collect(),
+            accept: [&*self.accept, &fallback.accept].concat(),
+        }
+    }
+
+    /// Refuses an exception that names no rule or gives no reason.
+    pub fn check(&self) -> Result<(), String> {
+        let levels = self.level.iter().map(|it| (&it.rule, &it.reason));
+        for (rule, reason) in levels.chain(self.accept.iter().map(|it| (&it.rule, &it.reason))) {
+            if rules::find(rule).is_none() {
+                let close = text::suggestion(rule, rules::all().iter().map(|rule| rule.id));
+                return Err(format!(
+                    "the policy names `{rule}`, which is not a rule{close}; `mcpbench rules` lists them"
+                ));
+            }
+            if reason.trim().is_empty() {
+                return Err(format!("the exception for `{rule}` needs a reason"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `RULE[=VALUE]: REASON`. A key may hold a colon, as a URI does, so the space is part of the mark.
+fn exception(text: &str) -> Option<(String, Option<&str>, String)> {
+    let (what, reason) = text.split_once(": ")?;
+    let (rule, value) = what.split_once('=').map_or((what, None), |(rule, it)| (rule, Some(it)));
+    Some((rule.trim().into(), value, reason.trim().into()))
+}
+
+impl FromStr for LevelChange {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let Some((rule, Some(level), reason)) = exception(text) else {
+            return Err("write it as 'RULE=LEVEL: REASON'; the reason is required");
+        };
+        let level = Level::from_str(level.trim(), false);
+        Ok(Self { rule, level: level.or(Err("the level is error, warning or note"))?, reason })
+    }
+}
+
+impl FromStr for Acceptance {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (rule, key, reason) = exception(text)
+            .ok_or("write it as 'RULE: REASON' or 'RULE=KEY: REASON'; the reason is required")?;
+        Ok(Self { rule, key: key.map(Into::into), subjects: None, reason })
+    }
+}
+
+impl FromStr for Percent {
+    type Err = &'static str;
+
+    /// The sign is required, since `0.1` could mean 10% as well.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = text.strip_suffix('%').and_then(|number| number.trim().parse().ok());
+        let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);
+        number.map(Self).ok_or("write a percentage with its sign, like \"10%\"")
+    }
+}
+
+impl FromStr for Allowance {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let share = |_| text.parse().map(Self::Share);
+        let allowance = text.parse().map(Self::Tokens).or_else(share);
+        allowance.or(Err("write a number of tokens, like 200, or a percentage, like \"5%\""))
+    }
+}
+
+fn parse_value<T: FromStr>(value: &toml::Value) -> Result<T, T::Err> {
+    value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+}
+
+impl TryFrom<toml::Value> for Percent {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        parse_value(&value)
+    }
+}
+
+impl TryFrom<toml::Value> for Allowance {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        parse_value(&value)
+    }
+}
+
+impl Allowance {
+    pub fn permits(self, growth: i64, old: u64) -> bool {
+        match self {
+            Self::Tokens(most) => i128::from(growth) <= most.into(),
+            Self::Share(Percent(most)) => growth as f64 * 100.0 <= most * old as f64,
+        }
+    }
+}
+
+impl fmt::Display for Allowance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Tokens(most) => f.write_str(&text::thousands(most)),
+            Self::Share(Percent(most)) => write!(f, "{most}%"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(table: &str) -> Result<Policy, String> {
+        let policy: Policy = toml::from_str(table).map_err(|error| error.to_string())?;
+        policy.check().map(|()| policy)
+    }
+
+    #[test]
+    fn the_table_and_the_flags_say_the_same() {
+        let policy = read(
+            r#"max-token-growth = 200
+            max-slowdown = "12.5%"
+            level = [{ rule = "stdio/exit-on-eof", level = "note", reason = "a: b" }]
+            accept = [{ rule = "budget/result-tokens", key = "x://y?a=b", reason = "big" }]"#,
+        )
+        .unwrap();
+        assert_eq!(policy.max_token_growth, Some(Allowance::Tokens(200)));
+        assert_eq!(policy.max_slowdown, Some(Percent(12.5)));
+        assert_eq!(policy.level, ["stdio/exit-on-eof=note: a: b".parse().unwrap()]);
+        assert_eq!(policy.accept, ["budget/result-tokens=x://y?a=b: big".parse().unwrap()]);
+    }
+
+    #[test]
+    fn a_mistake_in_the_table_is_named() {
+        for (table, cause) in [
+            ("max-slowdown = 0.1", "with its sign"),
+            ("max-token-growth = -5", "number of tokens"),
+            ("max-token-growth = 'NaN%'", "number of tokens"),
+            ("accept = [{ rule = 'stdio/exit-on-eof' }]", "reason"),
+            ("accept = [{ rule = 'stdio/exit-on-eof', reason = ' ' }]", "needs a reason"),
+            ("accept = [{ rule = 'stdio/exit-on-eoff', reason = 'r' }]", "did you mean"),
+        ] {
+            let error = read(table).unwrap_err();
+            assert!(error.contains(cause), "{table}: {error}");
+        }
+    }
+
+    #[test]
+    fn growth_up_to_the_allowance_is_permitted() {
+        for allowance in ["10", "5%"].map(|text| text.parse::<Allowance>().unwrap()) {
+            assert!(allowance.permits(10, 200) && allowance.permits(-50, 200));
+            assert!(!allowance.permits(11, 200) && !allowance.permits(11, 0));
+        }
+    }
+}

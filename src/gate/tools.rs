@@ -1,0 +1,101 @@
+//! Changes in the catalogue of tools.
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::offerings::{Pair, growth, pairs};
+use super::schema;
+use crate::protocol::json;
+use crate::report::{Change, Offering, TargetDiff, TargetReport, Tool};
+use crate::text;
+
+/// Returns the tokens gained by tools in which only the order of keys or a default's value moved,
+/// at the same length, as they do from launch to launch in some servers.
+pub fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) -> i64 {
+    let is_listed =
+        |it: &TargetReport| it.catalogue.as_ref().is_some_and(|c| c.unfinished.is_none());
+    if !is_listed(old) || !is_listed(new) {
+        diff.not_compared.push("The tools, which one side did not list in full.".into());
+        return 0;
+    }
+    let mut jitter = 0_i64;
+    for pair in pairs(old.tools(), new.tools(), |tool| &tool.name) {
+        match pair {
+            Pair::Removed(it) => {
+                diff.changes.push(Change::removed(Offering::Tool, &it.name, it.tokens))
+            }
+            Pair::Added(it) => {
+                diff.changes.push(Change::added(Offering::Tool, &it.name, it.tokens))
+            }
+            Pair::Kept(old, new) => jitter = jitter.saturating_add(compare_tool(old, new, diff)),
+        }
+    }
+    jitter
+}
+
+fn compare_tool(old: &Tool, new: &Tool, diff: &mut TargetDiff) -> i64 {
+    let texts = [old, new].map(|tool| json::compact(tool.definition.get()));
+    if texts[0] == texts[1] {
+        return 0;
+    }
+    let tokens = growth(old.tokens, new.tokens);
+    let [before, after] = [&texts[0], &texts[1]].map(|text| json::reparse(text));
+    let mut change = Change::changed(Offering::Tool, &new.name, tokens);
+    let only_defaults = same_but_for_defaults(&before, &after, false);
+    if only_defaults {
+        change.details.push("default values".into());
+    } else {
+        change.details = details(&before, &after);
+        let narrowed = schema::narrowings(&before["inputSchema"], &after["inputSchema"]);
+        change.breaking = narrowed.unwrap_or_else(|schema::TooIntricate| {
+            let name = text::clip(&new.name, 60);
+            diff.not_compared
+                .push(format!("The input schema of `{name}`, which is too intricate."));
+            Vec::new()
+        });
+    }
+    diff.changes.extend((before != after).then_some(change));
+    tokens.filter(|_| only_defaults && texts[0].len() == texts[1].len()).unwrap_or(0)
+}
+
+/// `are_names` tells that the keys at this level are names of properties, not keywords.
+fn same_but_for_defaults(old: &Value, new: &Value, are_names: bool) -> bool {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) if old.len() == new.len() => {
+            old.iter().all(|(key, old)| match new.get(key) {
+                Some(_) if key == "default" && !are_names => true,
+                Some(new) => {
+                    let holds_names = crate::protocol::schema::NAMED_SUBSCHEMAS.contains(&&**key);
+                    same_but_for_defaults(old, new, holds_names && !are_names)
+                }
+                None => false,
+            })
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            old.iter().zip(new).all(|(old, new)| same_but_for_defaults(old, new, false))
+        }
+        _ => old == new,
+    }
+}
+
+/// The top-level keys that differ, with the arguments in place of `inputSchema` where they do.
+fn details(old: &Value, new: &Value) -> Vec<String> {
+    let [before, after] = [old, new].map(|tool| &tool["inputSchema"]["properties"]);
+    let argument = |name: &String| {
+        let what = match (before.get(name), after.get(name)) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        };
+        format!("{} {what}", text::clip(name, 60))
+    };
+    let arguments: Vec<_> = differing_keys(before, after).map(argument).collect();
+    let keys = differing_keys(old, new).filter(|key| *key != "inputSchema" || arguments.is_empty());
+    let keys: Vec<_> = keys.map(|key| text::clip(key, 60).into_owned()).collect();
+    [keys, arguments].concat()
+}
+
+fn differing_keys<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a String> {
+    let keys: IndexSet<_> = json::entries(new).chain(json::entries(old)).map(|it| it.0).collect();
+    keys.into_iter().filter(move |key| old.get(key) != new.get(key))
+}
