@@ -1,0 +1,32 @@
+# Gates each pull request against the branch that it would be merged into.
+# OWNER stands for the account that hosts mcpbench.
+name: mcpbench
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          path: head
+      - uses: actions/checkout@v5
+        with:
+          path: base
+          ref: ${{ github.event.pull_request.base.sha }}
+      - name: Build both
+        run: for side in base head; do (cd "$side" && npm ci && npm run build); done
+      - uses: OWNER/mcpbench@v0.1.0
+        with:
+          args: >-
+            compare 'base=node base/dist/index.js' 'head=node head/dist/index.js'
+            --against base --max-token-growth 5% -o mcpbench.html
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: mcpbench
+          path: mcpbench.html
