@@ -3,7 +3,9 @@
 use clap::{Args, Parser, Subcommand};
 
 use super::census::CensusArgs;
+use super::compare::{CompareArgs, ReportArgs};
 use super::gate::{DiffArgs, GateArgs};
+use super::load::LoadArgs;
 use super::options::Options;
 use super::output::OutputArgs;
 use super::rules::RulesArgs;
@@ -35,10 +37,16 @@ pub enum Command {
     /// Measure one server
     #[command(after_help = format!("{RUN_EXAMPLES}\n\n{EXITS}"))]
     Run(Box<RunArgs>),
+    /// Measure several servers, and show them side by side
+    Compare(Box<CompareArgs>),
+    /// Merge saved reports and render them again
+    Report(Box<ReportArgs>),
     /// Show what changed between two saved reports, and fail on a regression
     Diff(Box<DiffArgs>),
     /// List the rules, or explain one
     Rules(RulesArgs),
+    /// Measure the latency and throughput of one call
+    Load(Box<LoadArgs>),
     /// Count the servers of an MCP registry
     Census(Box<CensusArgs>),
     /// Print a shell's completion script

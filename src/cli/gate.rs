@@ -95,6 +95,10 @@ impl PolicyArgs {
 }
 
 impl GateArgs {
+    pub fn never_fails(&self) -> bool {
+        self.policy.fail_on == Some(FailOn::Never)
+    }
+
     /// Refuses what is wrong before anything is launched. `targets` is empty for saved reports,
     /// and `against` is `compare --against`.
     pub fn prepare(

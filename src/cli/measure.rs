@@ -26,7 +26,7 @@ pub fn one_target(server: &ServerArgs, options: &Options) -> Result<Target, Stri
     Ok(target)
 }
 
-fn measure(targets: &[Target], outputs: &Outputs) -> Result<Report, String> {
+pub fn measure(targets: &[Target], outputs: &Outputs) -> Result<Report, String> {
     let report = traced(outputs, async |trace| {
         pipeline::run(targets, trace, &Bar::new(), output::say).await
     })?;

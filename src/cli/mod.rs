@@ -3,7 +3,9 @@
 mod args;
 mod auth;
 mod census;
+mod compare;
 mod gate;
+mod load;
 mod measure;
 mod options;
 mod output;
@@ -54,6 +56,9 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Run(args) => measure::run(&args),
+        Command::Compare(args) => compare::compare(&args),
+        Command::Report(args) => compare::merge(&args),
+        Command::Load(args) => load::run(&args),
         Command::Diff(args) => gate::diff(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Census(args) => census::run(&args),

@@ -132,8 +132,7 @@ impl Options {
                 header.split_once(':').ok_or("a header is written `Name: value`")?;
             let value = expand_variables(value.trim())
                 .map_err(|cause| format!("the header {name}: {cause}"))?;
-            target.headers.retain(|(known, _)| !known.eq_ignore_ascii_case(name.trim()));
-            target.headers.push((name.trim().into(), value));
+            target.set_header(name.trim(), value);
         }
         target.ca_certs.extend(self.ca_cert.iter().cloned());
         for variable in &self.env {

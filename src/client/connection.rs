@@ -53,6 +53,11 @@ impl Connection {
         self.link.transport()
     }
 
+    /// The wire itself, for traffic that is too heavy to keep a transcript of.
+    pub fn link(&mut self) -> &mut Link {
+        &mut self.link
+    }
+
     pub fn session(&self) -> Option<&str> {
         self.session.as_deref()
     }
@@ -241,20 +246,13 @@ impl Connection {
         Ok(true)
     }
 
-    /// Answers a ping and declines the rest, since mcpbench declares no capabilities.
     async fn answer(&mut self, request: &Message) -> Result<(), Failure> {
-        let Some(id) = request.id() else { return Ok(()) };
-        let reply = match request.method() {
-            Some("ping") => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
-            _ => {
-                json!({"jsonrpc": "2.0", "id": id, "error": {"code": codes::METHOD_NOT_FOUND, "message": "This client declared no capabilities"}})
-            }
-        };
+        let Some(reply) = answer_to(request) else { return Ok(()) };
         let fresh_session =
             self.latest().http.as_ref().and_then(|http| http.head.header(headers::SESSION));
         let options = Request::bare(Probe::Fence, "")
             .http_options(self.revision(), self.session().or(fresh_session.as_deref()));
-        self.link.send_aside(&reply.to_string(), &options).await
+        self.link.send_aside(&reply, &options).await
     }
 
     /// A legacy server may close a stream before its reply, for the client to pick it up by GET.
@@ -312,6 +310,15 @@ impl Connection {
             http.event_ids = ids;
         }
     }
+}
+
+/// Answers a ping and declines the rest, since mcpbench declares no capabilities.
+pub fn answer_to(request: &Message) -> Option<String> {
+    let declined =
+        json!({"code": codes::METHOD_NOT_FOUND, "message": "This client declared no capabilities"});
+    let (key, value) =
+        if request.method() == Some("ping") { ("result", json!({})) } else { ("error", declined) };
+    Some(json!({"jsonrpc": "2.0", "id": request.id()?, key: value}).to_string())
 }
 
 async fn within<T>(

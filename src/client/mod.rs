@@ -9,7 +9,7 @@ mod request;
 mod shutdown;
 mod transcript;
 
-pub use connection::Connection;
+pub use connection::{Connection, answer_to};
 pub use listing::{Listing, Unfinished};
 pub use request::{Await, Probe, Request};
 pub use shutdown::Shutdown;

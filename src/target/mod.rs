@@ -1,6 +1,7 @@
 //! What to measure, and how.
 
 mod command;
+pub mod config;
 pub mod hosts;
 mod script;
 mod settings;
@@ -38,6 +39,11 @@ pub struct Target {
 impl Target {
     pub fn is_url(text: &str) -> bool {
         crate::pattern!("(?i-u)^https?://").is_match(text)
+    }
+
+    pub fn set_header(&mut self, name: &str, value: String) {
+        self.headers.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
+        self.headers.push((name.into(), value));
     }
 
     /// Refuses what is wrong with the target itself, before anything is launched.

@@ -16,7 +16,8 @@ pub struct Step {
     pub expect: Expectation,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Expectation {
     /// Whether the call must fail, or must succeed.
     pub error: Option<bool>,

@@ -100,6 +100,10 @@ pub struct Selection {
 impl Selection {
     pub const MEASUREMENTS: [&str; 3] = ["tokens", "cold-start", "footprint"];
 
+    pub fn nothing() -> Self {
+        Self { only: vec![String::new()], skip: Vec::new() }
+    }
+
     pub fn includes(&self, name: &str) -> bool {
         (self.only.is_empty() || Self::lists(&self.only, name)) && !self.skips(name)
     }

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use crate::{pattern, text};
+use crate::{pattern, secrets, text};
 
 /// Values for `{name}` in a URL, a command or an environment value. Other braces are left alone.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,10 @@ pub fn expand_variables(template: &str) -> Result<String, String> {
     let mut unset = None;
     let reference = pattern!(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}");
     let expanded = reference.replace_all(template, |found: &regex::Captures<'_>| {
-        match (std::env::var(&found[1]), found.get(2)) {
+        let value = std::env::var(&found[1]);
+        // It may end up under a name, or in a place, that does not say secret.
+        value.iter().for_each(|value| secrets::add_variable(&found[1], value));
+        match (value, found.get(2)) {
             (Ok(value), None) => value,
             (Ok(value), Some(_)) if !value.is_empty() => value,
             (_, Some(default)) => default.as_str().to_owned(),

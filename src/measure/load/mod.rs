@@ -1,4 +1,172 @@
-//! Latency and throughput of one call.
+//! Latency and throughput of one call, repeated for a bounded time.
 
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-pub struct Load {}
+mod lane;
+mod schedule;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use futures::future::join_all;
+use hdrhistogram::Histogram;
+use serde_json::json;
+use sysinfo::ProcessRefreshKind;
+
+use super::startup::resident_bytes;
+use crate::client::{Connection, Probe, Request, Shutdown};
+use crate::protocol::{ListKind, Revision};
+use crate::report::{Load, Percentiles, Transport};
+use crate::target::Step;
+use crate::transport::{Dialer, tree};
+use crate::{secrets, text};
+use lane::Lane;
+use schedule::Schedule;
+
+/// mcpbench sends from one thread. Busier than this, it is what holds the rate down.
+const SATURATED: f64 = 0.85;
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    /// `tools/list` where absent.
+    pub call: Option<Step>,
+    pub duration: Duration,
+    pub concurrency: usize,
+    /// Requests a second; as fast as the replies come where absent.
+    pub rate: Option<f64>,
+}
+
+struct Tally {
+    microseconds: Histogram<u64>,
+    succeeded: u64,
+    errors: BTreeMap<String, u64>,
+}
+
+pub async fn run(dialer: &Dialer, revision: Revision, workload: &Workload) -> Result<Load, String> {
+    // One process serves all of stdio's requests. Over HTTP each needs a connection.
+    let on_stdio = dialer.transport() == Transport::Stdio;
+    let (count, window) =
+        if on_stdio { (1, workload.concurrency) } else { (workload.concurrency, 1) };
+    let mut connections = Vec::new();
+    let measured = async {
+        for _ in 0..count {
+            connections.push(
+                Connection::dial(dialer, revision).await.map_err(|failure| failure.to_string())?,
+            );
+            let connection = connections.last_mut().expect("just pushed");
+            if !connection.open().await {
+                return Err(connection.latest().trouble());
+            }
+        }
+        let request = warm_up(&mut connections[0], workload, dialer).await?;
+        Ok(drive(dialer, &mut connections, &request, window, workload).await)
+    };
+    let measured = measured.await;
+    join_all(connections.into_iter().map(|connection| connection.close(Shutdown::PROMPT))).await;
+    dialer.stop(Shutdown::POLITE.term_grace).await;
+    measured
+}
+
+/// Makes the call once, untimed. One that fails already is not worth repeating.
+async fn warm_up(
+    connection: &mut Connection,
+    workload: &Workload,
+    dialer: &Dialer,
+) -> Result<Request, String> {
+    let settings = &dialer.target.settings;
+    let request = match &workload.call {
+        None => Request::bare(Probe::Timed, "tools/list").within(settings.timeout),
+        Some(step) => {
+            let listing = connection.list(Probe::List, ListKind::Tools).await;
+            let tool = listing
+                .items()
+                .find(|tool| tool["name"] == *step.tool)
+                .cloned()
+                .unwrap_or_else(|| json!({"name": step.tool}));
+            Request::tool_call(Probe::Scripted, &tool, step.arguments.clone().into())
+                .within(settings.call_timeout)
+        }
+    };
+    let first = connection.send(request.clone()).await;
+    if first.result().is_some() {
+        Ok(request)
+    } else {
+        Err(format!("the first call failed: {}", first.trouble()))
+    }
+}
+
+async fn drive(
+    dialer: &Dialer,
+    connections: &mut [Connection],
+    request: &Request,
+    window: usize,
+    workload: &Workload,
+) -> Load {
+    let process = connections[0].process().or(dialer.launched().await);
+    let memory = || resident_bytes(dialer.target.command.as_ref()?, process?.0).ok();
+    let (resident_bytes_before, cpu_before) = (memory(), own_cpu_time());
+    let schedule = Schedule::new(Instant::now(), workload.duration, workload.rate);
+    let microseconds = Histogram::new(3).expect("three digits are within its range");
+    let tally = RefCell::new(Tally { microseconds, succeeded: 0, errors: BTreeMap::new() });
+    let lanes = connections
+        .iter_mut()
+        .map(|connection| Lane::new(connection, request, window, &schedule, &tally).run());
+    let ended_early = join_all(lanes).await.into_iter().find_map(Result::err);
+    let elapsed = schedule.started.elapsed().max(if ended_early.is_some() {
+        Duration::ZERO
+    } else {
+        workload.duration
+    });
+    let client_cpu = (own_cpu_time() - cpu_before).div_duration_f64(elapsed);
+    let Tally { microseconds, succeeded, errors } = tally.into_inner();
+    let at = |quantile| microseconds.value_at_quantile(quantile) as f64 / 1000.0;
+    Load {
+        call: workload
+            .call
+            .as_ref()
+            .map_or_else(|| request.method.clone(), |step| format!("tools/call {}", step.tool)),
+        duration_ms: text::to_ms(elapsed),
+        concurrency: workload.concurrency,
+        rate: workload.rate,
+        requests: succeeded + errors.values().sum::<u64>(),
+        succeeded,
+        per_second: (succeeded as f64 / elapsed.as_secs_f64() * 10.0).round() / 10.0,
+        latency: (!microseconds.is_empty()).then(|| Percentiles {
+            p50_ms: at(0.5),
+            p90_ms: at(0.9),
+            p99_ms: at(0.99),
+            max_ms: at(1.0),
+        }),
+        errors,
+        never_sent: schedule.never_sent(),
+        resident_bytes_before,
+        resident_bytes_after: memory().filter(|_| ended_early.is_none()),
+        client_cpu: (client_cpu * 100.0).round() / 100.0,
+        client_bound: client_cpu > SATURATED,
+        ended_early: ended_early.map(|failure| secrets::redact(&failure.to_string()).into_owned()),
+    }
+}
+
+fn own_cpu_time() -> Duration {
+    let table = tree::Table::read_with(ProcessRefreshKind::nothing().with_cpu());
+    Duration::from_millis(
+        table.get(std::process::id()).map_or(0, sysinfo::Process::accumulated_cpu_time),
+    )
+}
+
+impl Tally {
+    /// `took` is absent for a request that was lost with its connection.
+    fn record(&mut self, took: Option<Duration>, error: Option<String>) {
+        /// A server could otherwise make up a new error code for each reply.
+        const MOST_KINDS: usize = 20;
+        if let Some(took) = took {
+            let _ = self.microseconds.record(took.as_micros() as u64);
+        }
+        match error {
+            None => self.succeeded += 1,
+            Some(kind) if self.errors.len() < MOST_KINDS || self.errors.contains_key(&kind) => {
+                *self.errors.entry(kind).or_default() += 1
+            }
+            Some(_) => *self.errors.entry("other".into()).or_default() += 1,
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod advice;
 mod catalogue;
 mod diff;
 mod ladder;
+mod load;
 mod rules;
 mod timing;
 
@@ -14,7 +15,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::{advice::*, catalogue::*, diff::*, ladder::*, rules::*, timing::*};
+pub use self::{advice::*, catalogue::*, diff::*, ladder::*, load::*, rules::*, timing::*};
 pub use crate::target::CallPolicy;
 pub use crate::transport::Transport;
 
@@ -29,6 +30,9 @@ pub struct Report {
     /// The targets are the servers of one host's configuration, so their costs add up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub host_config: bool,
+    /// What those servers cost together, and the tool names that collide.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_set: Option<HostSet>,
     pub targets: Vec<TargetReport>,
     /// What changed since a baseline, or against another target.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -86,7 +90,7 @@ pub struct TargetReport {
     pub cold_start: Option<ColdStart>,
     pub latency: Option<Latency>,
     pub footprint: Option<Footprint>,
-    pub load: Option<crate::measure::load::Load>,
+    pub load: Option<Load>,
     /// How the server answered each probe of HTTP itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub http: Vec<HttpAnswer>,
@@ -135,6 +139,7 @@ impl Report {
             format: FORMAT,
             mcpbench: env!("CARGO_PKG_VERSION").into(),
             host_config: false,
+            host_set: None,
             targets,
             diff: None,
         }

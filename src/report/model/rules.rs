@@ -13,6 +13,7 @@ use serde_with::skip_serializing_none;
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     Serialize,
     Deserialize,
     JsonSchema,

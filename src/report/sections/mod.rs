@@ -1,10 +1,12 @@
 //! What a report says, and in what order: figures, then findings, then what was left out.
 
 pub mod advice;
+mod comparison;
 pub mod diff;
 pub mod findings;
 mod headline;
 pub mod ladder;
+mod load;
 mod omissions;
 pub mod startup;
 mod weights;
@@ -18,20 +20,24 @@ pub fn document(report: &Report) -> Document {
     if !diff::lead(&mut document, report) {
         return document;
     }
-    report.targets.iter().for_each(|target| one_target(&mut document, target));
-    advice::add(&mut document, report);
+    match &report.targets[..] {
+        [target] => one_target(&mut document, target, report),
+        targets => comparison::add(&mut document, targets, report),
+    }
     document
 }
 
-fn one_target(document: &mut Document, target: &TargetReport) {
+fn one_target(document: &mut Document, target: &TargetReport, report: &Report) {
     let version = target.server.as_ref().and_then(|server| server.version.as_ref());
     document.title(
         version.map_or_else(|| target.name.clone(), |version| format!("{} {version}", target.name)),
     );
     headline::add(document, target);
+    load::add(document, std::slice::from_ref(target));
     weights::add(document, target);
     startup::add(document, std::slice::from_ref(target));
     ladder::add(document, std::slice::from_ref(target));
+    advice::add(document, report);
     document.section("Findings", |document| findings::add(document, target));
     document.section("Left out", |document| omissions::add(document, target));
 }

@@ -1,0 +1,154 @@
+//! `mcpbench compare` and `mcpbench report`: several servers, one table.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::gate::GateArgs;
+use super::options::Options;
+use super::output::OutputArgs;
+use super::{Outcome, measure};
+use crate::report::{self, HostSet, Report};
+use crate::target::{Command, Target, config, hosts};
+use crate::text;
+
+const DEFAULT_CONFIG: &str = "mcpbench.toml";
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mcpbench compare old='node v1/server.js' new='node v2/server.js' --against old
+  mcpbench compare local=./server staging=https://staging.example.com/mcp
+  mcpbench compare --config mcpbench.toml -o report.md
+  mcpbench compare --config .vscode/mcp.json")]
+pub struct CompareArgs {
+    /// A server: NAME=<command>, NAME=<url>, or NAME='<url> -- <command>'
+    #[arg(value_name = "NAME=SERVER")]
+    servers: Vec<String>,
+    /// mcpbench.toml, or a host's own MCP configuration [default: mcpbench.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Measure only these targets of the configuration
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "servers")]
+    target: Vec<String>,
+    /// Gate the other targets against this one
+    #[arg(long, value_name = "NAME")]
+    against: Option<String>,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    gate: GateArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  mcpbench report report.json --format markdown\n  mcpbench report node.json python.json -o all.html"
+)]
+pub struct ReportArgs {
+    /// Reports saved with -o FILE.json
+    #[arg(required = true, value_name = "REPORT")]
+    reports: Vec<PathBuf>,
+    #[command(flatten)]
+    gate: GateArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn compare(args: &CompareArgs) -> Outcome {
+    let default = Path::new(DEFAULT_CONFIG);
+    let path = args.config.as_deref().or(args.servers.is_empty().then_some(default));
+    if args.config.is_none() && args.servers.is_empty() && !default.exists() {
+        return Err(format!(
+            "there is no {DEFAULT_CONFIG} here: give NAME=<command or url> arguments, or --config"
+        ));
+    }
+    let (mut targets, is_hosts) =
+        path.map(|path| configured(path, &args.target)).transpose()?.unwrap_or_default();
+    for server in &args.servers {
+        targets.push(named(server)?);
+    }
+    let mut names = HashSet::new();
+    for target in &mut targets {
+        let name = target.label();
+        args.options.complete(target).map_err(|mistake| format!("{name}: {mistake}"))?;
+        if !names.insert(name.clone()) {
+            return Err(format!("duplicate name: two targets are called `{name}`"));
+        }
+    }
+    let outputs = args.output.prepare(args.options.trace.as_deref())?;
+    if let Some(path) = path.filter(|path| outputs.writes(path)) {
+        return Err(format!("{} is the configuration, and would be overwritten", path.display()));
+    }
+    let gate = args.gate.prepare(&targets, args.against.as_deref(), &outputs)?;
+    let mut report = measure::measure(&targets, &outputs)?;
+    mark_as_one_hosts(&mut report, is_hosts);
+    gate.conclude(report, &outputs)
+}
+
+pub fn merge(args: &ReportArgs) -> Outcome {
+    let outputs = args.output.prepare(None)?;
+    let gate = args.gate.prepare(&[], None, &outputs)?;
+    let mut reports =
+        args.reports.iter().map(|path| report::read::open(path)).collect::<Result<Vec<_>, _>>()?;
+    if reports.len() == 1 {
+        return gate.conclude(reports.remove(0), &outputs);
+    }
+    let is_hosts = reports.iter().all(|report| report.host_config);
+    let mut merged = Report::new(reports.into_iter().flat_map(|report| report.targets).collect());
+    // A matrix measures one server under one name on several machines.
+    let mut names = HashSet::new();
+    for target in &mut merged.targets {
+        let given = target.name.clone();
+        for number in 2.. {
+            if names.insert(target.name.clone()) {
+                break;
+            }
+            target.name = format!("{given} ({number})");
+        }
+    }
+    mark_as_one_hosts(&mut merged, is_hosts);
+    gate.conclude(merged, &outputs)
+}
+
+fn mark_as_one_hosts(report: &mut Report, is_hosts: bool) {
+    report.host_config = is_hosts;
+    report.host_set = is_hosts.then(|| HostSet::of(&report.targets));
+}
+
+/// The file's targets, and whether it is a host's.
+fn configured(path: &Path, wanted: &[String]) -> Result<(Vec<Target>, bool), String> {
+    let text = text::read_file(path)?;
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
+    let of_host = hosts::read(path, &text);
+    let is_hosts = of_host.is_some();
+    let mut targets = of_host.unwrap_or_else(|| config::read(path, &text, is_wanted))?;
+    targets.retain(|target| is_wanted(&target.label()));
+    match wanted.iter().find(|name| targets.iter().all(|target| target.label() != **name)) {
+        Some(name) => Err(format!("{} has no target called `{name}`", path.display())),
+        None => Ok((targets, is_hosts)),
+    }
+}
+
+/// The argument is never quoted back whole, since a command may hold a secret.
+fn named(argument: &str) -> Result<Target, String> {
+    let pair = argument
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty() && !Target::is_url(name));
+    let (name, server) =
+        pair.ok_or("each server is written NAME=<command or url>, with the command in quotes")?;
+    let (url, command) = match server.trim() {
+        server if Target::is_url(server) => server
+            .split_once(" -- ")
+            .map_or((Some(server), None), |(url, command)| (Some(url), Some(command))),
+        command => (None, Some(command)),
+    };
+    let command =
+        command.map(Command::parse).transpose().map_err(|cause| format!("{name}: {cause}"))?;
+    Ok(Target {
+        name: Some(name.trim().into()),
+        url: url.map(|url| url.trim().into()),
+        command,
+        ..Target::default()
+    })
+}

@@ -1,0 +1,77 @@
+//! `mcpbench load`.
+
+use std::time::Duration;
+
+use super::args::RunArgs;
+use super::{Exit, Outcome, measure, output};
+use crate::measure::load::{self, Workload};
+use crate::pipeline;
+use crate::report::{Report, Status};
+use crate::target::{Selection, parse_duration};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mcpbench load -- ./server
+  mcpbench load --concurrency 16 --call 'search={\"query\":\"disk\"}' http://127.0.0.1:3000/mcp
+  mcpbench load --rate 200 --concurrency 8 --duration 30s -- node server.js")]
+pub struct LoadArgs {
+    /// How long to keep sending
+    #[arg(long, value_name = "D", default_value = "10s", value_parser = parse_duration)]
+    duration: Duration,
+    /// How many requests may be open at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    concurrency: u16,
+    /// Send this many requests a second, however the server keeps up [default: unpaced]
+    #[arg(long, value_name = "N", value_parser = parse_rate)]
+    rate: Option<f64>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+fn parse_rate(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|rate| (0.01..=1e7).contains(rate))
+        .ok_or("a rate is a number of requests a second, above 0")
+}
+
+pub fn run(args: &LoadArgs) -> Outcome {
+    let mut target = measure::one_target(&args.run.server, &args.run.options)?;
+    let call = target.script.pop();
+    if !target.script.is_empty() {
+        return Err("load repeats one call: give --call once".into());
+    }
+    target.settings.selection = Selection::nothing();
+    let workload = Workload {
+        call,
+        duration: args.duration,
+        concurrency: args.concurrency.into(),
+        rate: args.rate,
+    };
+    let outputs = args.run.output.prepare(args.run.options.trace.as_deref())?;
+    let gate = args.run.gate.prepare(std::slice::from_ref(&target), None, &outputs)?;
+    let report = measure::traced(&outputs, async |trace| {
+        let mut subject = pipeline::examine(&target, trace, output::say).await?;
+        if let Some(revision) = subject.revision {
+            match load::run(&subject.dialer, revision, &workload).await {
+                Ok(load) => subject.report.load = Some(load),
+                Err(cause) => {
+                    (subject.report.status, subject.report.cause) =
+                        (Status::Unreachable, Some(cause))
+                }
+            }
+        }
+        Ok(pipeline::finish(subject))
+    })?;
+    let (has_errors, ended_early) = report
+        .load
+        .as_ref()
+        .map_or((false, false), |load| (!load.errors.is_empty(), load.ended_early.is_some()));
+    let may_fail = !args.run.gate.never_fails();
+    Ok(match gate.conclude(Report::new(vec![report]), &outputs)? {
+        _ if ended_early => Exit::Unmeasured,
+        Exit::Passed if has_errors && may_fail => Exit::Failed,
+        exit => exit,
+    })
+}

@@ -1,0 +1,44 @@
+//! One call under load.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Load {
+    pub call: String,
+    /// Until the last reply.
+    pub duration_ms: f64,
+    pub concurrency: usize,
+    /// The requests a second that were asked for; absent if unpaced.
+    pub rate: Option<f64>,
+    pub requests: u64,
+    pub succeeded: u64,
+    /// Successful requests a second.
+    pub per_second: f64,
+    /// Of all that were answered or timed out. At a fixed rate, from when each was due.
+    pub latency: Option<Percentiles>,
+    /// How many failed, by kind.
+    #[serde(default)]
+    pub errors: BTreeMap<String, u64>,
+    /// At a fixed rate, how many were still waiting for their turn when the time was up.
+    pub never_sent: Option<u64>,
+    pub resident_bytes_before: Option<u64>,
+    pub resident_bytes_after: Option<u64>,
+    /// The share of one core that mcpbench used.
+    pub client_cpu: f64,
+    /// mcpbench itself was the bottleneck.
+    pub client_bound: bool,
+    /// What ended the connection before the time was up.
+    pub ended_early: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Percentiles {
+    pub p50_ms: f64,
+    pub p90_ms: f64,
+    pub p99_ms: f64,
+    pub max_ms: f64,
+}
