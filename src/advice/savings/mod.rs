@@ -8,6 +8,8 @@ mod rewrite;
 mod tests;
 mod waste;
 
+use std::collections::BTreeMap;
+
 pub use results::{fetched, first_waste};
 
 use crate::probe::Evidence;
@@ -16,7 +18,7 @@ use crate::report::{Saving, SavingScope, Savings, TargetReport};
 use crate::target::Selection;
 
 /// A rewrite. A rule has two where only some of its cases lose nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     UnusedDefinitions,
     TwinDefinitions,
@@ -67,11 +69,11 @@ impl Kind {
 
 /// What each kind saves on its own, over all subjects.
 #[derive(Default)]
-struct Tally(std::collections::BTreeMap<usize, Saving>);
+struct Tally(BTreeMap<Kind, Saving>);
 
 impl Tally {
     fn add(&mut self, kind: Kind, scope: SavingScope, subject: &str, tokens: u64) {
-        let saving = self.0.entry(kind as usize).or_insert_with(|| Saving {
+        let saving = self.0.entry(kind).or_insert_with(|| Saving {
             rule: kind.rule().into(),
             scope,
             how: kind.how().into(),

@@ -12,6 +12,8 @@ use crate::protocol::{ListKind, json, schema};
 
 /// Shorter sentences, such as "The project's id.", are cheaper said again than looked up.
 const SHORTEST_SENTENCE: usize = 30;
+/// Of a tool that stubs may name, which keeps a copy's size linear.
+const LONGEST_NAME: usize = 128;
 
 #[derive(Default)]
 pub struct Finder<'a> {
@@ -50,7 +52,7 @@ impl<'a> Finder<'a> {
     ) {
         for it in definitions.iter().filter(|it| it.is_used && !it.is_pinned) {
             let first = *self.definitions.entry((it.name, it.body)).or_insert(tool);
-            if first == tool || first.len() > 128 {
+            if first.len() > LONGEST_NAME || first == tool {
                 continue;
             }
             let mut stub = json!({"description": format!("As in {first}.")});
@@ -70,9 +72,14 @@ impl<'a> Finder<'a> {
         let unused: HashSet<_> =
             definitions.iter().filter(|it| !it.is_used).map(|it| (it.container, it.name)).collect();
         let mut descriptions = vec![&tool["description"]];
-        schema::walk(&tool["inputSchema"], &mut |path, node| match path {
-            [container, name, ..] if unused.contains(&(container, name)) => {}
-            _ => descriptions.extend(node.get("description")),
+        let mut is_unused = false;
+        schema::walk(&tool["inputSchema"], &mut |path, node| {
+            match path {
+                [] | [_] => is_unused = false,
+                [container, name] => is_unused = unused.contains(&(container, name)),
+                _ => {}
+            }
+            descriptions.extend(node.get("description").filter(|_| !is_unused));
         });
         let mut own = Vec::new();
         for (position, node) in descriptions.into_iter().enumerate() {

@@ -138,11 +138,11 @@ fn savings_of_one(document: &mut Document, savings: &Savings) {
     {
         let kinds: Vec<_> = savings.kinds.iter().filter(|kind| kind.scope == scope).collect();
         let Some(total) = savings.total(scope) else { continue };
-        let mut table = Table::new([heading, "Loses", "Saved", "Left"]);
+        let mut table = Table::new([heading, "Kind", "Saved", "Left"]);
         let mut row = |how: &str, is_lossless, saved| {
-            let loses = if is_lossless { "nothing" } else { "trade-off" };
+            let kind = if is_lossless { "lossless" } else { "trade-off" };
             let left = total.before.saturating_sub(saved);
-            table.row([how, loses, &thousands(saved), &thousands(left)]);
+            table.row([how, kind, &thousands(saved), &thousands(left)]);
         };
         kinds.iter().for_each(|kind| row(&kind.how, kind.lossless, kind.tokens));
         let lossless = kinds.iter().filter(|kind| kind.lossless).count();
@@ -157,24 +157,19 @@ fn savings_of_one(document: &mut Document, savings: &Savings) {
 }
 
 fn savings_of_many(document: &mut Document, targets: &[TargetReport]) {
-    let wasteful = || {
-        let measured = targets.iter().filter_map(|it| Some((&it.name, it.savings.as_ref()?)));
-        measured.filter(|(_, savings)| !savings.kinds.is_empty())
-    };
-    let has_results = wasteful().any(|(_, it)| it.results.is_some_and(|total| total.combined > 0));
-    let last = if has_results { "In results" } else { "Mostly" };
-    let mut table = Table::new(["Server", "Catalogue", "Lossless", "With trade-offs", last]);
-    for (name, savings) in wasteful() {
+    let measured = targets.iter().filter_map(|it| Some((&it.name, it.savings.as_ref()?)));
+    let wasteful: Vec<_> = measured.filter(|(_, savings)| !savings.kinds.is_empty()).collect();
+    let has_results = wasteful.iter().any(|(_, savings)| savings.results.is_some());
+    let header = ["Server", "Largest saving", "Lossless", "With trade-offs"];
+    let mut table = Table::new(header.into_iter().chain(has_results.then_some("In results")));
+    for (name, savings) in wasteful {
         let largest = savings.kinds.iter().min_by_key(|kind| Reverse(kind.tokens));
         table.row([
             label(name),
-            figure(savings.catalogue.map(|total| total.before)),
+            largest.map_or("", |kind| kind.rule.trim_start_matches("savings/")).into(),
             figure(savings.catalogue.map(|total| total.lossless)),
             figure(savings.catalogue.map(|total| total.combined)),
-            match largest {
-                Some(kind) if !has_results => kind.rule.trim_start_matches("savings/").into(),
-                _ => figure(savings.results.map(|total| total.combined)),
-            },
+            figure(savings.results.map(|total| total.combined)),
         ]);
     }
     document.table(table);

@@ -131,10 +131,10 @@ fn message(saving: &Saving, before: u64) -> String {
         SavingScope::Results => "the results go",
     };
     format!(
-        "{}: saves {} {}, as {whole} from {} to {}. Seen on `{}`",
+        "{} to save {} ({}): {whole} from {} to {}. Seen on `{}`",
         saving.how,
         text::count(saving.tokens as usize, "token"),
-        if saving.lossless { "and loses nothing" } else { "in a trade-off" },
+        if saving.lossless { "lossless" } else { "a trade-off" },
         thousands(before),
         thousands(before.saturating_sub(saving.tokens)),
         secrets::excerpt_of_identifier(&saving.subjects[0], 60),

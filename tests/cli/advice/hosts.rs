@@ -86,3 +86,14 @@ fn a_server_that_cannot_be_measured_fits_no_host() {
     assert!(target["rules"].as_array().unwrap().iter().all(|rule| rule["outcome"] == "skip"));
     assert!(target["hosts"].is_null() && target["savings"].is_null());
 }
+
+#[test]
+fn the_docs_give_every_host_and_the_source_and_date_of_every_limit() {
+    let docs = std::fs::read_to_string(root().join("docs/hosts.md")).unwrap();
+    for limit in mcpbench::advice::hosts::limits::LIMITS {
+        let cited = format!("[{}]({})", limit.date, limit.url());
+        let row = docs.lines().find(|line| line.starts_with(&format!("| `{}`", limit.rule)));
+        assert!(row.is_some_and(|row| row.contains(&cited)), "{limit:?}");
+        assert!(docs.contains(&format!("`{}`", limit.host.id)), "{limit:?}");
+    }
+}
