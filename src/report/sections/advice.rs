@@ -11,6 +11,8 @@ use crate::report::{HostFit, HostSet, Report, SavingScope, Savings, TargetReport
 use crate::text::{self, thousands};
 
 const COLLISIONS_SHOWN: usize = 10;
+/// More would break words in 80 columns.
+const HOSTS_PER_TABLE: usize = 5;
 
 pub fn add(document: &mut Document, report: &Report) {
     if report.host_config {
@@ -94,18 +96,19 @@ fn hosts_of_many(document: &mut Document, targets: &[TargetReport]) {
     }
     let (troubled, calm): (Vec<&str>, Vec<&str>) =
         hosts.keys().partition(|name| hosts[*name].iter().any(|fit| !fit.rules.is_empty()));
-    if !troubled.is_empty() {
-        let mut table = Table::new(["Server"].into_iter().chain(troubled.iter().copied()));
+    let mut is_partial = false;
+    for columns in troubled.chunks(HOSTS_PER_TABLE) {
+        let mut table = Table::new(["Server"].into_iter().chain(columns.iter().copied()));
         for target in &judged {
             let fit = |name: &&str| target.hosts.iter().find(|fit| fit.name == *name);
-            let cells = troubled.iter().map(|name| fit(name).map_or(BLANK, cell).to_owned());
+            let cells = columns.iter().map(|name| fit(name).map_or(BLANK, cell).to_owned());
             table.row([label(&target.name)].into_iter().chain(cells));
         }
-        let is_partial = table.rows.iter().flatten().any(|cell| cell == "ok*");
-        document.table(if judged.len() < troubled.len().min(5) { turned(table) } else { table });
-        if is_partial {
-            document.paragraph("ok* means that some of the host's limits were not checked.");
-        }
+        is_partial |= table.rows.iter().flatten().any(|cell| cell == "ok*");
+        document.table(table);
+    }
+    if is_partial {
+        document.paragraph("ok* means that some of the host's limits were not checked.");
     }
     let (unchecked, fitting): (Vec<&str>, Vec<&str>) = calm
         .iter()
@@ -115,11 +118,6 @@ fn hosts_of_many(document: &mut Document, targets: &[TargetReport]) {
             document.paragraph(format!("{lead} {}.", hosts.join(", ")));
         }
     }
-}
-
-fn turned(mut table: Table) -> Table {
-    table.header[0] = "Host".into();
-    table.turned()
 }
 
 fn cell(fit: &HostFit) -> &'static str {
@@ -160,6 +158,9 @@ fn savings_of_many(document: &mut Document, targets: &[TargetReport]) {
     let measured = targets.iter().filter_map(|it| Some((&it.name, it.savings.as_ref()?)));
     let wasteful: Vec<_> = measured.filter(|(_, savings)| !savings.kinds.is_empty()).collect();
     let has_results = wasteful.iter().any(|(_, savings)| savings.results.is_some());
+    if !wasteful.is_empty() {
+        document.paragraph("Tokens that each catalogue could shed, with nothing counted twice.");
+    }
     let header = ["Server", "Largest saving", "Lossless", "With trade-offs"];
     let mut table = Table::new(header.into_iter().chain(has_results.then_some("In results")));
     for (name, savings) in wasteful {
