@@ -58,11 +58,11 @@ fn targets_500_fold_apart_share_a_logarithmic_scale() {
     let page = page(&comparison());
     let dots = numbers(r#"class="launch" cx="([\d.]+)%""#, &page);
     assert_eq!(dots.len(), 3 * LAUNCHES);
-    assert!(page.contains("(logarithmic)") && dots.iter().all(|x| (5.0..95.0).contains(x)));
+    assert!(page.contains("log scale") && dots.iter().all(|x| (5.0..95.0).contains(x)));
     let medians = numbers(r#"class="median" x1="([\d.]+)%""#, &page);
     let drawn = (medians[1] - medians[0]) / (medians[2] - medians[0]);
     assert!((drawn - 145f64.ln() / 500f64.ln()).abs() < 0.001, "{medians:?}");
-    let lows = numbers(r#"class="interval" x="([\d.]+)%""#, &page);
+    let lows = numbers(r#"class="interval" x1="([\d.]+)%""#, &page);
     assert!(lows.len() == 3 && lows.iter().zip(medians).all(|(low, median)| *low < median));
 }
 
@@ -89,10 +89,15 @@ fn the_figures_under_each_bar_of_tokens_add_up_to_the_catalogue() {
 }
 
 #[test]
-fn the_ladder_has_a_cell_for_each_rung_and_target() {
+fn the_ladder_has_a_coloured_cell_for_each_rung_and_target() {
     let page = page(&comparison());
-    let row = all(r"<tr><td>no-expiry</td>(.*?)</tr>", &page)[0];
-    assert_eq!(all(r">([✓✗] \d+)<", row), ["✓ 401", "✓ 401", "✗ 200"]);
+    let row = all(r">no-expiry</td>(.*?)</tr>", &page)[0];
+    assert_eq!(all(r#"class="verdict (\w+)""#, row), ["pass", "pass", "fail"]);
+    let alone = sample::page(&[target("one", 1000.0, 3, "")]);
+    assert_eq!(
+        all(r#"class="verdict (\w+)">(?:pass|FAIL)"#, &alone),
+        ["pass", "fail", "pass", "pass"]
+    );
 }
 
 #[test]

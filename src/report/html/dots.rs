@@ -12,10 +12,10 @@ use crate::text::{millis, thousands};
 pub const STYLE: &str = include_str!("dots.css");
 
 const TOP: usize = 44;
-const ROW: usize = 56;
-const BOTTOM: usize = 58;
+const ROW: usize = 64;
+const BOTTOM: usize = 54;
 /// The percentage of the width that is kept free at either side.
-const MARGIN: f64 = 6.0;
+const MARGIN: f64 = 8.0;
 /// A spread of more than this factor is drawn on a logarithmic scale.
 const WIDEST_LINEAR: f64 = 12.0;
 /// Times are recorded to the microsecond. The bounds keep an edited report from breaking the scale.
@@ -27,6 +27,8 @@ pub struct Dots {
     rows: Vec<Row>,
     ticks: Vec<(String, String)>,
     is_logarithmic: bool,
+    /// The least confidence of any interval, in per cent.
+    confidence: Option<f64>,
     floor: usize,
 }
 
@@ -41,7 +43,7 @@ struct Row {
 
 struct Band {
     x: String,
-    width: String,
+    end: String,
     range: String,
 }
 
@@ -66,17 +68,15 @@ impl Dots {
             // From zero, so that a small difference between targets looks small.
             _ => Scale::linear(0.0, most),
         };
+        let intervals = timed.iter().filter_map(|(_, timing)| timing.interval);
         let rows = timed.iter().zip((TOP..).step_by(ROW));
         Some(Self {
             rows: rows.map(|((it, timing), top)| Row::new(&it.name, timing, top, &scale)).collect(),
             ticks: scale.ticks.iter().map(|ms| (percent(scale.x(*ms)), tick_label(*ms))).collect(),
             is_logarithmic: scale.is_logarithmic,
+            confidence: intervals.map(|it| (it.confidence * 100.0).floor()).reduce(f64::min),
             floor: TOP + timed.len() * ROW,
         })
-    }
-
-    fn has_interval(&self) -> bool {
-        self.rows.iter().any(|row| row.interval.is_some())
     }
 }
 
@@ -85,7 +85,7 @@ impl Row {
         // Steps of 13 in 21 spread any run of launches evenly over the row's height.
         let dot = |(index, ms): (usize, &f64)| Dot {
             x: percent(scale.x(*ms)),
-            y: top + 26 + (10 + index * 13) % 21,
+            y: top + 27 + (10 + index * 13) % 21,
             time: millis(*ms),
         };
         Self {
@@ -95,7 +95,7 @@ impl Row {
             median_x: percent(scale.x(timing.median_ms)),
             interval: timing.interval.map(|interval| Band {
                 x: percent(scale.x(interval.low_ms)),
-                width: percent((scale.x(interval.high_ms) - scale.x(interval.low_ms)).max(0.0)),
+                end: percent(scale.x(interval.high_ms)),
                 range: format!("{} to {}", millis(interval.low_ms), millis(interval.high_ms)),
             }),
             launches: timing.samples_ms.iter().enumerate().map(dot).collect(),
@@ -123,7 +123,9 @@ impl Scale {
     }
 
     fn logarithmic(least: f64, most: f64) -> Self {
-        let (low, high) = (least / 1.25, most * 1.25);
+        // Starts at a power of ten where one is near, so that the fastest has a tick to its left.
+        let power_below = 10f64.powf(least.log10().floor());
+        let (low, high) = (power_below.max(least / 4.0), most * 1.1);
         let decades = (high / low).log10();
         let multiples: &[f64] = if decades > 2.5 { &[1.0] } else { &[1.0, 3.0] };
         let powers = (-3..=9).step_by((decades / 5.0).ceil() as usize);
@@ -163,8 +165,8 @@ mod tests {
     fn ticks_are_round_and_few() {
         assert_eq!(labels(&Scale::linear(1.91, 2.33)), ["1.8", "2", "2.2", "2.4"]);
         assert_eq!(labels(&Scale::linear(0.0, 1386.0)), ["0", "500", "1,000", "1,500"]);
-        assert_eq!(labels(&Scale::logarithmic(2.0, 1000.0)), ["10", "100", "1,000"]);
-        assert_eq!(labels(&Scale::logarithmic(20.0, 400.0)), ["30", "100", "300"]);
+        assert_eq!(labels(&Scale::logarithmic(2.0, 1000.0)), ["1", "10", "100", "1,000"]);
+        assert_eq!(labels(&Scale::logarithmic(20.0, 400.0)), ["10", "30", "100", "300"]);
     }
 
     #[test]

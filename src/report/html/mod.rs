@@ -1,10 +1,10 @@
 //! One HTML file that runs no script and fetches nothing: the document's words, with pictures.
 
 mod dots;
-mod grid;
 mod parts;
 mod pictures;
 mod stacks;
+mod table;
 
 use std::fmt;
 

@@ -5,9 +5,9 @@ use std::collections::{HashMap, VecDeque};
 use askama::Template;
 
 use super::dots::Dots;
-use super::grid::Grid;
 use super::stacks::Stacks;
-use crate::report::document::{Block, Document, Table, spans};
+use super::table::Cells;
+use crate::report::document::{Block, Document, spans};
 use crate::report::sections::findings;
 use crate::report::{Finding, Level, Report, RuleResult};
 
@@ -30,7 +30,6 @@ pub enum Part {
     Tiles(Vec<Tile>),
     Dots(Dots),
     Stacks(Stacks),
-    Grid(Grid),
 }
 
 #[derive(Template)]
@@ -41,11 +40,6 @@ pub enum Part {
 )]
 pub struct Prose {
     text: String,
-}
-
-pub struct Cells {
-    table: Table,
-    numeric: Vec<bool>,
 }
 
 /// A finding: what it says, opening to its evidence and fix.
@@ -75,12 +69,13 @@ pub fn sections(document: Document, report: &Report) -> Vec<Section> {
     let mut sections = vec![Section::default()];
     for block in document.blocks {
         let is_title = matches!(block, Block::Title(_));
-        let parts = &mut sections.last_mut().expect("never empty").parts;
+        let Section { heading, parts, .. } = sections.last_mut().expect("never empty");
         match block {
             Block::Title(heading) | Block::Heading(heading) => {
                 sections.push(Section { heading, is_title, parts: Vec::new() });
             }
             Block::List(items) => add_list(parts, items, &mut brief),
+            Block::Table(table) => parts.push(Part::Table(Cells::new(table, heading))),
             block => add(parts, block),
         }
     }
@@ -88,21 +83,19 @@ pub fn sections(document: Document, report: &Report) -> Vec<Section> {
     sections
 }
 
-/// As in a terminal, what follows a finding's heading belongs to it, up to a heading or a list.
+/// What follows a finding's heading belongs to it, up to a heading, a list or a table.
 fn add(parts: &mut Vec<Part>, block: Block) {
     let part = match block {
         Block::Flag(level, heading) => {
             let folded = Folded { level, heading, accepted: None, statement: None, body: vec![] };
             return parts.push(Part::Finding(folded));
         }
-        Block::Table(table) => {
-            let numeric = (0..table.header.len()).map(|column| table.is_numeric(column)).collect();
-            return parts.push(Part::Table(Cells { table, numeric }));
-        }
         Block::Paragraph(text) => Part::Paragraph(Prose { text }),
         Block::Code(lines) => Part::Code(lines),
         Block::Link(label, url) => Part::Link(label, url),
-        Block::Title(_) | Block::Heading(_) | Block::List(_) => unreachable!("taken by `sections`"),
+        Block::Title(_) | Block::Heading(_) | Block::List(_) | Block::Table(_) => {
+            unreachable!("taken by `sections`")
+        }
     };
     match (parts.last_mut(), part) {
         (Some(Part::Finding(folded)), Part::Paragraph(prose)) if folded.statement.is_none() => {

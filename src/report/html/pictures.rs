@@ -1,7 +1,6 @@
 //! Which pictures a report has, and where they stand among its words.
 
 use super::dots::Dots;
-use super::grid::Grid;
 use super::parts::{Part, Section, Tile};
 use super::stacks;
 use crate::report::document::Document;
@@ -12,8 +11,7 @@ use crate::text::{millis, thousands};
 /// Headings of the document. Where it lacks one, the pictures get a section of that name.
 const START_UP: &str = "Start-up";
 const TOKENS: &str = "Tokens";
-const LADDER: &str = "OAuth ladder";
-const AFTER_PICTURES: [&str; 2] = ["Findings", "Left out"];
+const AFTER_PICTURES: [&str; 3] = ["OAuth ladder", "Findings", "Left out"];
 
 pub fn add(sections: &mut Vec<Section>, report: &Report) {
     if !diff::lead(&mut Document::default(), report) {
@@ -27,7 +25,6 @@ pub fn add(sections: &mut Vec<Section>, report: &Report) {
     place(sections, TOKENS, tokens.map(|stacks| stacks.map(Part::Stacks)));
     let split = stacks::cold_start(targets);
     place(sections, START_UP, [Dots::of(targets).map(Part::Dots), split.map(Part::Stacks)]);
-    place(sections, LADDER, [Grid::of(targets).map(Part::Grid)]);
 }
 
 fn place(

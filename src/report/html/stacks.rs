@@ -76,10 +76,12 @@ pub fn cold_start(targets: &[TargetReport]) -> Option<Stacks> {
         timing.runtime_ms.or(timing.launcher_ms)?;
         let [launcher, runtime] =
             [timing.launcher_ms, timing.runtime_ms].map(|ms| ms.unwrap_or(0.0));
+        // Noise can make the parts larger than the whole, and then they have no shares.
+        let rest = Some(timing.median_ms - launcher - runtime).filter(|rest| *rest > 0.0)?;
         let slices = [
             ("launcher", launcher, HUES[1]),
-            ("runtime", runtime, HUES[2]),
-            ("the rest", timing.median_ms - launcher - runtime, HUES[0]),
+            ("runtime on an empty program", runtime, HUES[2]),
+            ("the rest", rest, HUES[0]),
         ];
         let slices = slices.map(|(name, amount, colour)| Slice {
             name: name.into(),
