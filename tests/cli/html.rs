@@ -101,14 +101,16 @@ fn the_ladder_has_a_coloured_cell_for_each_rung_and_target() {
 }
 
 #[test]
-fn every_finding_opens_to_its_own_evidence_even_a_note() {
-    let page = page(&comparison());
-    let bodies = all(r"(?s)</summary>(.*?)</details>", &page).concat();
+fn findings_open_to_their_evidence_and_even_notes_do() {
+    let bodies = |page: &str| all(r"(?s)</summary>(.*?)</details>", page).concat();
+    let alone = bodies(&page(&[target("one", 2.0, 3, "")]));
     for level in ["error", "warning", "note"] {
-        for ms in [2, 290, 1000] {
-            assert!(bodies.contains(&format!("{level} of {ms}&")), "{level} of {ms}");
-        }
+        assert!(alone.contains(&format!("{level} of 2&")), "{level}");
     }
+    let compared = bodies(&page(&comparison()));
+    assert!(compared.contains("error of 2&"));
+    assert_eq!(all("<h3>(.*)</h3>", &compared), ["native", "interpreted", "through a launcher"]);
+    assert_eq!(numbers(r"note of (\d+)", &compared), [2.0, 290.0, 1000.0]);
 }
 
 #[test]

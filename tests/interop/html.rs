@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::{finish, fixture, interop, root, run};
 
-const TAGS: &str = "html head meta title style body header main section h1 h2 p ul li code pre samp a b i \
+const TAGS: &str = "html head meta title style body header main section h1 h2 h3 p ul li code pre samp a b i \
     span div table thead tbody tr th td dl dt dd details summary figure figcaption svg g rect circle line text tspan";
 
 /// What fixtures/browser/inspect.mjs saw in each view, once all that holds for any page is checked.
@@ -84,5 +84,5 @@ fn markup_and_endless_words_in_every_field_stay_text_and_fit_a_phone() {
 fn a_comparison_has_every_launch_and_its_findings_open() {
     let light = &inspect("comparison", &sample::page(&sample::comparison()))["light"];
     assert_eq!(light["launches"], 3 * sample::LAUNCHES);
-    assert!(!shows(light, "closedText", "error of 290") && shows(light, "text", "error of 290"));
+    assert!(!shows(light, "closedText", "note of 290") && shows(light, "text", "note of 290"));
 }

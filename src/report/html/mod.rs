@@ -1,6 +1,7 @@
 //! One HTML file that runs no script and fetches nothing: the document's words, with pictures.
 
 mod dots;
+mod findings;
 mod parts;
 mod pictures;
 mod stacks;

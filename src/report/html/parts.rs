@@ -1,15 +1,15 @@
 //! The neutral document as the parts of a page.
 
-use std::collections::{HashMap, VecDeque};
-
 use askama::Template;
 
 use super::dots::Dots;
+use super::findings::{Index, Seen};
 use super::stacks::Stacks;
 use super::table::Cells;
 use crate::report::document::{Block, Document, spans};
-use crate::report::sections::findings;
-use crate::report::{Finding, Level, Report, RuleResult};
+use crate::report::sections::findings::{add_in_full, statement};
+use crate::report::sections::label;
+use crate::report::{Level, Report};
 
 #[derive(Default)]
 pub struct Section {
@@ -27,6 +27,8 @@ pub enum Part {
     Code(Vec<String>),
     Link(&'static str, String),
     Finding(Folded),
+    /// Within a finding of several targets, the name of one.
+    Target(String),
     Tiles(Vec<Tile>),
     Dots(Dots),
     Stacks(Stacks),
@@ -58,14 +60,8 @@ pub struct Tile {
     pub class: &'static str,
 }
 
-/// The findings that the document gives one line each, by that line, in the order of the targets.
-type Brief<'a> = HashMap<String, VecDeque<(&'a RuleResult, &'a Finding)>>;
-
 pub fn sections(document: Document, report: &Report) -> Vec<Section> {
-    let mut brief = Brief::new();
-    for (rule, finding) in report.targets.iter().flat_map(findings::sorted) {
-        brief.entry(findings::in_one_line(rule, finding)).or_default().push_back((rule, finding));
-    }
+    let index = Index::of(report);
     let mut sections = vec![Section::default()];
     for block in document.blocks {
         let is_title = matches!(block, Block::Title(_));
@@ -74,7 +70,7 @@ pub fn sections(document: Document, report: &Report) -> Vec<Section> {
             Block::Title(heading) | Block::Heading(heading) => {
                 sections.push(Section { heading, is_title, parts: Vec::new() });
             }
-            Block::List(items) => add_list(parts, items, &mut brief),
+            Block::List(items) => add_list(parts, items, &index),
             Block::Table(table) => parts.push(Part::Table(Cells::new(table, heading))),
             block => add(parts, block),
         }
@@ -107,22 +103,47 @@ fn add(parts: &mut Vec<Part>, block: Block) {
 }
 
 /// A page has room to let notes and accepted findings open too.
-fn add_list(parts: &mut Vec<Part>, items: Vec<String>, brief: &mut Brief<'_>) {
+fn add_list(parts: &mut Vec<Part>, items: Vec<String>, index: &Index<'_>) {
     let mut plain = Vec::new();
     for text in items {
-        let Some((rule, finding)) = brief.get_mut(&text).and_then(VecDeque::pop_front) else {
-            plain.push(Prose { text });
-            continue;
+        let folded = match (index.of_line(&text), index.of_compared_line(&text)) {
+            (Some([seen]), _) => Folded::of(*seen),
+            (Some(all), _) => Folded::of_several(all),
+            (None, Some((all, targets))) => Folded {
+                heading: format!("{} ({targets})", all[0].rule.id),
+                ..if let [seen] = all { Folded::of(*seen) } else { Folded::of_several(all) }
+            },
+            (None, None) => {
+                plain.push(Prose { text });
+                continue;
+            }
         };
-        let mut in_full = Document::default();
-        findings::add_in_full(&mut in_full, rule, finding, &rule.id);
-        in_full.blocks.into_iter().for_each(|block| add(parts, block));
-        if let Some(Part::Finding(folded)) = parts.last_mut() {
-            folded.accepted.clone_from(&finding.accepted);
-        }
+        parts.extend([Part::List(std::mem::take(&mut plain)), Part::Finding(folded)]);
     }
     // Even an empty list ends the last finding.
     parts.push(Part::List(plain));
+}
+
+impl Folded {
+    fn of(Seen { rule, finding, .. }: Seen<'_>) -> Self {
+        let (mut in_full, mut parts) = (Document::default(), Vec::new());
+        add_in_full(&mut in_full, rule, finding, &rule.id);
+        in_full.blocks.into_iter().for_each(|block| add(&mut parts, block));
+        let Some(Part::Finding(folded)) = parts.pop() else { unreachable!("it opens with a flag") };
+        Self { accepted: finding.accepted.clone(), ..folded }
+    }
+
+    fn of_several(all: &[Seen<'_>]) -> Self {
+        let of_one = |seen: &Seen<'_>| {
+            let Self { statement, body, .. } = Self::of(*seen);
+            let name = Part::Target(label(seen.target));
+            [name].into_iter().chain(statement.map(Part::Paragraph)).chain(body)
+        };
+        let text = statement(all[0].finding);
+        let is_alike = all.iter().all(|seen| statement(seen.finding) == text);
+        let statement = is_alike.then_some(Prose { text });
+        Self { statement, body: all.iter().flat_map(of_one).collect(), ..Self::of(all[0]) }
+    }
 }
 
 fn is_https(url: &str) -> bool {

@@ -109,7 +109,7 @@ pub fn by_key(targets: &[TargetReport]) -> Option<Stacks> {
         });
         let mut slices: Vec<_> = named.collect();
         let rest = tokens.tools as f64 - slices.iter().map(|slice| slice.amount).sum::<f64>();
-        slices.push(Slice::tokens("the rest", rest as u64, OTHER));
+        slices.push(Slice::tokens("all else", rest as u64, OTHER));
         let length = tokens.tools as f64 / heaviest as f64;
         Bar::new(target, format!("{} tokens", thousands(tokens.tools)), length, slices)
     });

@@ -5,11 +5,15 @@ use askama::Template;
 use crate::pattern;
 use crate::report::document::Table;
 
+const LONGEST_UNBROKEN: usize = 24;
+
 #[derive(Template)]
 #[template(path = "table.html")]
 pub struct Cells {
     table: Table,
     numeric: Vec<bool>,
+    /// Columns of short cells, such as "296 ms (141×)", which read badly on two lines.
+    unbroken: Vec<bool>,
     verdicts: Option<Verdicts>,
 }
 
@@ -30,7 +34,11 @@ impl Cells {
             _ => None,
         };
         let numeric = (0..header.len()).map(|column| table.is_numeric(column)).collect();
-        Self { table, numeric, verdicts }
+        let is_short = |cell: &String| cell.chars().count() <= LONGEST_UNBROKEN;
+        let unbroken = (0..header.len())
+            .map(|column| column > 0 && table.rows.iter().all(|row| is_short(&row[column])))
+            .collect();
+        Self { table, numeric, unbroken, verdicts }
     }
 
     fn shape(&self) -> &'static str {
@@ -47,6 +55,7 @@ impl Cells {
         match self.numeric[column] {
             _ if is_verdict => "verdict",
             true => "figure",
+            false if self.unbroken[column] => "unbroken",
             false => "words",
         }
     }
