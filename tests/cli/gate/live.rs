@@ -100,3 +100,27 @@ fn timings_of_targets_that_took_turns_are_gated_unasked() {
     );
     assert_eq!(ran.code, i32::from(timing["verdict"] == "slower"));
 }
+
+#[test]
+fn a_files_policy_yields_to_flags_and_its_exception_is_needed_while_one_target_needs_it() {
+    let folder = Folder::new();
+    let compare = |rule: &str, options: &[&str]| {
+        let fixture = json!(support::fixture());
+        let config = format!(
+            r#"only = ["stdio"]
+            policy.level = [{{ rule = "{rule}", level = "warning", reason = "known" }}]
+            policy.fail-on = "warning"
+            target = [
+                {{ name = "clean", command = [{fixture}] }},
+                {{ name = "dirty", command = [{fixture}, "--fault", "stdio/dirty-stdout"] }},
+            ]"#
+        );
+        folder.write("mcpbench.toml", config);
+        folder.run(&[&["compare", "--config", "mcpbench.toml"], options].concat())
+    };
+    let strict = compare("stdio/dirty-stdout", &[]);
+    assert_says(&strict, 1, "stdio/dirty-stdout");
+    assert!(!strict.stdout.contains("longer applies"), "{}", strict.stdout);
+    assert_eq!(compare("stdio/dirty-stdout", &["--fail-on", "error"]).code, 0);
+    assert_says(&compare("stdio/dirty", &[]), 2, "which is not a rule");
+}
