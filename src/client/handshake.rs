@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::request::client_info;
 use super::{Connection, Probe, Request};
-use crate::protocol::{Revision, headers, json};
+use crate::protocol::{Revision, codes, headers, json};
 
 impl Connection {
     /// Opens in the connection's revision, and tells whether the server agreed to one that is known.
@@ -54,7 +54,18 @@ impl Connection {
 
     async fn discover(&mut self) -> bool {
         let revision = self.revision();
-        let exchange = self.send(Request::bare(Probe::Opening, "server/discover")).await;
+        let request = Request::bare(Probe::Opening, "server/discover");
+        let first = self.send(request.clone()).await;
+        // A refusal that lists the very revision invites another try, as during a rolling upgrade.
+        let is_invited = first.error_code() == Some(codes::UNSUPPORTED_VERSION)
+            && first.error().is_some_and(|error| {
+                json::items(&error["data"]["supported"]).iter().any(|it| it == revision.as_str())
+            });
+        if is_invited {
+            self.transcript.exchanges.pop();
+            self.send(request).await;
+        }
+        let exchange = self.latest();
         // Some legacy servers answer every method with a result, so a result alone proves nothing.
         let claims = exchange.result().is_some_and(|result| match &result["supportedVersions"] {
             list if list.is_array() => {

@@ -1,1 +1,244 @@
+//! The OAuth ladder, against the reference server and a fixture whose verifier has one fault.
 
+mod sources;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const BUILTIN: &[&str] = &["--issuer", "builtin"];
+
+/// The fixture, launched on a port with `flags`.
+fn protected(options: &[&str], flags: &[&str]) -> Ran {
+    let issuer = if options.contains(&"--issuer") { "{issuer}" } else { "none" };
+    let server = [&*example("protected"), "--port", "{port}", "--issuer", issuer];
+    let only: &[&str] = if options.contains(&"--only") { &[] } else { &["--only", "auth"] };
+    audit(&[options, only, &[URL_ON_A_PORT]].concat(), &[&server, flags].concat())
+}
+
+fn auth_rules() -> impl Iterator<Item = &'static str> {
+    mcpbench::rules::all().iter().filter(|rule| rule.group() == "auth").map(|rule| rule.id)
+}
+
+fn with_outcome(ran: &Ran, outcome: &str) -> Vec<&'static str> {
+    let target = ran.target();
+    auth_rules().filter(|id| rule(&target, id)["outcome"] == outcome).collect()
+}
+
+fn rung(ran: &Ran, name: &str) -> Value {
+    let target = ran.target();
+    let found = target["ladder"].as_array().unwrap().iter().find(|rung| rung["rung"] == name);
+    found.unwrap_or_else(|| panic!("no rung {name}: {ran:?}")).clone()
+}
+
+fn says(value: &Value, words: &str) -> bool {
+    value.as_str().is_some_and(|text| text.contains(words))
+}
+
+fn faulty(fault: &str) -> Ran {
+    protected(BUILTIN, &["--own-issuer", "--upstream", "{upstream}", "--fault", fault])
+}
+
+#[test]
+fn every_rule_fails_alone_on_its_own_fault() {
+    let variants = [
+        "auth/audience:absent",
+        "auth/audience:prefix",
+        "auth/expiry:not-before",
+        "auth/signature:none",
+        "auth/scope:401",
+        "auth/passthrough:body",
+        "auth/refusal-status:exit",
+        "auth/resource-metadata:html",
+        "auth/resource-metadata:no-issuer",
+    ];
+    for fault in auth_rules().chain(variants) {
+        let (id, ran) = (fault.split(':').next().unwrap(), faulty(fault));
+        assert_eq!(with_outcome(&ran, "fail"), [id], "{fault}: {ran:?}");
+        let failed = ran.rule(id);
+        assert_eq!(failed["findings"].as_array().unwrap().len(), 1, "{fault}: {failed}");
+        let code = if id == "auth/valid-token" { 3 } else { i32::from(failed["level"] == "error") };
+        assert_eq!(ran.code, code, "{fault}: {ran:?}");
+    }
+}
+
+#[test]
+fn a_sound_verifier_passes_every_rule() {
+    for style in [&[][..], &["--introspect"], &["--open-catalogue"]] {
+        let ran =
+            protected(BUILTIN, &[&["--own-issuer", "--upstream", "{upstream}"], style].concat());
+        assert_eq!(with_outcome(&ran, "pass"), Vec::from_iter(auth_rules()), "{style:?}: {ran:?}");
+    }
+}
+
+#[test]
+fn the_reference_server_gets_every_rung_right_and_is_measured_in_full() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace.jsonl");
+    let options =
+        ["--launches", "2", "--calls", "all", "--trace", trace.to_str().unwrap(), URL_ON_A_PORT];
+    let server = [INCIDENTS, "--http", "127.0.0.1:{port}", "--issuer", "{issuer}"];
+    let ran = audit(&[BUILTIN, &options].concat(), &server);
+    let target = ran.target();
+    assert_eq!((ran.code, ran.serious()), (0, vec![]), "{ran:?}");
+
+    let ladder = target["ladder"].as_array().unwrap();
+    assert_eq!(ladder.len(), 16);
+    assert!(
+        ladder.iter().all(|rung| rung["outcome"] == "pass" && rung["status"] == rung["expected"]),
+        "{ladder:?}"
+    );
+    let core: Vec<_> = ladder[..5].iter().map(|rung| rung["status"].as_u64().unwrap()).collect();
+    assert_eq!(core, [401, 401, 401, 403, 200]);
+    assert!(says(&rung(&ran, "missing-scope")["www_authenticate"], "incidents:read"));
+
+    assert_eq!(target["cold_start"]["samples_ms"].as_array().unwrap().len(), 2);
+    assert!(target["catalogue"]["tokens"]["tools"].as_u64() > Some(0));
+    let mut calls = target["calls"].as_array().unwrap().iter();
+    assert!(calls.any(|call| call["tool"] == "open_incident" && call["outcome"] == "ok"));
+    assert_eq!(
+        target["auth"]["token"]["scopes"],
+        serde_json::json!(["incidents:read", "incidents:write"])
+    );
+
+    let trace = std::fs::read_to_string(trace).unwrap();
+    assert!(trace.contains("access_token=[redacted]"));
+    for output in [trace, ran.stdout, ran.stderr] {
+        assert!(!output.contains("eyJ"), "a JWT is in the output");
+    }
+}
+
+#[test]
+fn refusals_prove_nothing_if_the_good_token_is_refused() {
+    let ran = faulty("auth/valid-token");
+    assert!(says(&ran.target()["cause"], "even to the credentials"), "{ran:?}");
+    assert!(
+        ran.target()["ladder"].as_array().unwrap().iter().all(|rung| rung["outcome"] != "pass")
+    );
+    for id in [
+        "auth/audience",
+        "auth/expiry",
+        "auth/signature",
+        "auth/issuer",
+        "auth/scope",
+        "auth/no-token",
+    ] {
+        assert!(says(&ran.rule(id)["reason"], "proves nothing"), "{id}: {ran:?}");
+    }
+    assert!(says(&ran.rule("auth/valid-token")["findings"][0]["message"], "{issuer}"));
+}
+
+#[test]
+fn without_credentials_the_way_in_is_still_judged() {
+    let ran = protected(&["--only", "auth,tokens,rpc"], &["--own-issuer"]);
+    let target = ran.target();
+    assert_eq!((ran.code, &target["status"]), (3, &"unreachable".into()), "{ran:?}");
+    assert!(says(&target["cause"], "--issuer builtin"));
+    let selected = mcpbench::rules::all().iter().filter(|it| matches!(it.group(), "auth" | "rpc"));
+    assert_eq!(target["rules"].as_array().unwrap().len(), selected.count());
+    for id in [
+        "auth/no-token",
+        "auth/invalid-token",
+        "auth/challenge",
+        "auth/resource-match",
+        "auth/pkce",
+    ] {
+        assert_eq!(ran.rule(id)["outcome"], "pass", "{id}");
+    }
+    assert!(says(&ran.rule("auth/audience")["reason"], "--issuer builtin"));
+    assert_eq!(rung(&ran, "garbage")["status"], 401);
+    assert_eq!(target["auth"]["issuers"][0]["registration"], serde_json::json!(["dynamic"]));
+
+    for (flags, code) in
+        [(&["--own-issuer"][..], 0), (&["--own-issuer", "--fault", "auth/pkce"], 1)]
+    {
+        let ran = protected(&[], flags);
+        assert_eq!((ran.code, &ran.target()["status"]), (code, &"measured".into()), "{ran:?}");
+        assert!(ran.target()["catalogue"].is_null());
+    }
+}
+
+#[test]
+fn what_was_not_exercised_is_skipped() {
+    assert_eq!(protected(BUILTIN, &[]).rule("auth/passthrough")["outcome"], "skip");
+
+    let flags = ["--open-catalogue", "--upstream", "{upstream}", "--fault", "auth/passthrough"];
+    let ran = protected(&[BUILTIN, &["--calls", "none"]].concat(), &flags);
+    assert!(says(&ran.rule("auth/passthrough")["reason"], "nothing reached"), "{ran:?}");
+    assert!(says(&ran.rule("auth/no-token")["reason"], "lists its tools without a token"));
+    assert_eq!(with_outcome(&ran, "fail"), [""; 0]);
+
+    let open = audit_http_fixture(&["--only", "auth"], &[]);
+    assert_eq!(with_outcome(&open, "skip"), Vec::from_iter(auth_rules()));
+    assert!(open.target()["ladder"].is_null());
+}
+
+#[test]
+fn an_unprotected_server_has_one_finding_once_an_issuer_is_named() {
+    let ran = audit_http_fixture(&["--only", "auth", "--issuer", "builtin"], &[]);
+    assert_eq!((ran.code, with_outcome(&ran, "fail")), (1, vec!["auth/no-token"]), "{ran:?}");
+}
+
+#[test]
+fn one_selected_rule_climbs_only_its_rungs() {
+    let ran =
+        protected(&[BUILTIN, &["--only", "auth/issuer"]].concat(), &["--fault", "auth/issuer"]);
+    let target = ran.target();
+    let rungs: Vec<_> = target["ladder"].as_array().unwrap().iter().map(|it| &it["rung"]).collect();
+    assert_eq!(rungs, ["no-token", "valid", "wrong-issuer", "garbage"]);
+    assert_eq!(ran.code, 1);
+}
+
+#[test]
+fn the_body_of_a_refusal_reaches_the_leak_rules() {
+    let ran = protected(&[BUILTIN, &["--only", "leak"]].concat(), &["--leak"]);
+    assert_eq!(ran.serious(), ["leak/internals"], "{ran:?}");
+}
+
+#[test]
+fn a_server_with_keys_of_its_own_is_not_held_to_oauth() {
+    let key = ["--api-key", "key-7c41e9a0b3"];
+    let ran = protected(&["-H", "Authorization: Bearer key-7c41e9a0b3"], &key);
+    assert_eq!((ran.code, with_outcome(&ran, "fail")), (0, vec![]), "{ran:?}");
+    assert_eq!(ran.rule("auth/invalid-token")["outcome"], "pass");
+
+    let wrong = protected(&["-H", "Authorization: Bearer key-0000e9a0b3"], &key);
+    assert_eq!((wrong.code, with_outcome(&wrong, "fail")), (3, vec![]), "{wrong:?}");
+    assert_eq!(with_outcome(&protected(&[], &key), "fail"), ["auth/resource-metadata"]);
+}
+
+#[test]
+fn the_text_report_tabulates_the_rungs() {
+    let server = [
+        &*example("protected"),
+        "--port",
+        "{port}",
+        "--issuer",
+        "{issuer}",
+        "--fault",
+        "auth/missing-expiry",
+    ];
+    let ran = run(&[&["run", "--only", "auth", URL_ON_A_PORT], BUILTIN, &["--"], &server].concat());
+    let rows: Vec<_> = ran
+        .stdout
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
+    for row in
+        ["no-expiry 401 200 FAIL", "missing-scope 403 403 pass insufficient_scope (notes:read)"]
+    {
+        assert!(rows.iter().any(|line| line == row), "{row}: {}", ran.stdout);
+    }
+}
+
+#[test]
+fn several_ladders_stand_side_by_side() {
+    use mcpbench::report::document::{Block, Document};
+    let target =
+        |ran: Ran| serde_json::from_str::<mcpbench::report::Report>(&ran.stdout).unwrap().targets;
+    let targets = [target(protected(BUILTIN, &[])), target(faulty("auth/missing-expiry"))].concat();
+    let mut document = Document::default();
+    mcpbench::report::sections::ladder::add(&mut document, &targets);
+    let Block::Table(table) = &document.blocks[1] else { panic!("{document:?}") };
+    assert_eq!(table.rows[2], ["no-expiry", "401", "401", "200 ✗"]);
+}

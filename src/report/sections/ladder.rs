@@ -73,7 +73,7 @@ fn issuer(issuer: &AuthIssuer) -> String {
 }
 
 fn one_ladder(ladder: &[Rung]) -> Table {
-    let mut table = Table::new(["Rung", "Expected", "Got", "Result", "WWW-Authenticate"]);
+    let mut table = Table::new(["Rung", "Expected", "Got", "Result", "WWW-Authenticate (scope)"]);
     for rung in
         ladder.iter().filter(|rung| rung.status.is_some() || rung.outcome != Some(Outcome::Skip))
     {
@@ -124,10 +124,10 @@ fn status(status: Option<u16>) -> String {
 /// What differs from rung to rung. The JSON report has the whole header.
 fn gist(header: &str) -> String {
     let Ok(challenge) = Challenge::parse(Some(header)) else { return label(header) };
-    let scope =
-        (!challenge.scopes.is_empty()).then(|| format!("scope={}", challenge.scopes.join(",")));
-    let parts = [challenge.error, scope].into_iter().flatten().collect::<Vec<_>>();
-    if parts.is_empty() { "Bearer".into() } else { text::clip(&parts.join(" "), 100).into_owned() }
+    let scope = (!challenge.scopes.is_empty()).then(|| format!("({})", challenge.scopes.join(" ")));
+    let error = challenge.error.unwrap_or("Bearer".into());
+    let parts: Vec<_> = [error].into_iter().chain(scope).collect();
+    text::clip(&parts.join(" "), 100).into_owned()
 }
 
 fn unproven(ladder: &[Rung]) -> Vec<String> {
