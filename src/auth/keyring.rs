@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use url::Url;
 
 use super::discovery::{Discovery, NamedIssuer};
@@ -86,7 +87,7 @@ impl Keyring {
         } else {
             &self.settings.scope
         };
-        let all: indexmap::IndexSet<_> = first.iter().chain(&self.added_scopes).cloned().collect();
+        let all: IndexSet<_> = first.iter().chain(&self.added_scopes).cloned().collect();
         all.into_iter().collect()
     }
 
@@ -109,7 +110,7 @@ impl Keyring {
 
     /// After a 403 that names `scopes`.
     pub async fn step_up(&mut self, url: &Url, scopes: &[String]) -> Result<(), String> {
-        let (had, before) = (self.scopes(), self.added_scopes.len());
+        let (had, before) = (IndexSet::<String>::from_iter(self.scopes()), self.added_scopes.len());
         let most = if self.issuer.is_some() { BUILTIN_STEP_UPS } else { STEP_UPS };
         if self.step_ups == most || scopes.iter().all(|scope| had.contains(scope)) {
             return Ok(());

@@ -140,7 +140,9 @@ impl Climb<'_> {
         for rung in [Rung::Valid, Rung::Garbage].into_iter().chain(rest) {
             if !record.rungs.contains_key(&rung) {
                 let outcome = self.try_rung(rung, &doors, &record).await;
-                record.rungs.insert(rung, outcome);
+                record
+                    .rungs
+                    .insert(rung, outcome.map_err(|reason| secrets::excerpt(&reason, 0, 400)));
             }
         }
         Some(record)

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::rung::Rung;
-use crate::target::{Command, Target};
+use crate::target::{Command, Settings, Target};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
@@ -148,7 +148,11 @@ pub fn check(target: &Target) -> Result<(), String> {
         .as_ref()
         .or(target.url.as_ref())
         .is_some_and(|name| name.contains("{port}"));
-    if moves && target.settings.launches > 0 && settings.grant == Some(Grant::AuthorizationCode) {
+    let Settings { launches, selection, budgets, .. } = &target.settings;
+    let is_timed = selection.includes("cold-start")
+        || selection.includes("footprint")
+        || budgets.cold_start.is_some();
+    if moves && is_timed && *launches > 0 && settings.grant == Some(Grant::AuthorizationCode) {
         return Err(
             "each new `{port}` would need a login of its own: use a fixed port, or --launches 0"
                 .into(),

@@ -1,5 +1,6 @@
 //! An access token, known to redaction from the moment that it exists.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -51,15 +52,13 @@ impl Token {
     /// Whether the token is known to lack one of `needed`. An issuer may grant more than it is asked for.
     pub fn lacks_any(&self, needed: &[String]) -> bool {
         let claimed = || Some([self.claim("scope")?, self.claim("scp")?].concat());
-        self.scopes
-            .clone()
-            .or_else(claimed)
-            .is_some_and(|has| needed.iter().any(|scope| !has.contains(scope)))
+        let granted = self.scopes.clone().or_else(claimed).map(HashSet::<String>::from_iter);
+        granted.is_some_and(|has| needed.iter().any(|scope| !has.contains(scope)))
     }
 
     /// Whether the two are known to share no audience. An issuer may ignore `resource`.
     pub fn is_for_other_than(&self, good: &Self) -> bool {
-        let both = self.claim("aud").zip(good.claim("aud"));
+        let both = self.claim("aud").zip(good.claim("aud").map(HashSet::<String>::from_iter));
         both.is_some_and(|(own, right)| {
             !own.is_empty() && !own.iter().any(|audience| right.contains(audience))
         })

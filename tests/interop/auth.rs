@@ -3,7 +3,7 @@
 mod suite;
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -40,6 +40,7 @@ impl Provider {
         let folder = tempfile::tempdir().unwrap();
         let mut command = Command::new(node());
         command.arg(script("oidc/provider.mjs")).env("CLIENT_SECRET", SECRET);
+        command.stderr(Stdio::null());
         command.env("GRANT_LOG", folder.path().join("grants")).envs(variables.iter().copied());
         Self { running: Running::start(&mut command), folder }
     }

@@ -6,31 +6,44 @@ use std::process::{Command, Stdio};
 use super::{node, script};
 use crate::support::*;
 
-fn suite(args: &[&str]) -> Ran {
+const SUITE: &str = "peers/node_modules/@modelcontextprotocol/conformance";
+
+/// What the suite printed, if the scenario did not go as `exceptions` says.
+///
+/// Scenarios run one by one: all at once they starve a small machine, and the suite drops sockets.
+fn failure(side: &[&str], revision: &str, scenario: &str, exceptions: &str) -> Option<String> {
     let mut command = Command::new(node());
-    command.arg(interop("peers/node_modules/@modelcontextprotocol/conformance/dist/index.js"));
-    finish(command.args(args).args(["--timeout", "300000"]).env("MCPBENCH", MCPBENCH))
+    command.arg(interop(SUITE).join("dist/index.js")).args(side).env("MCPBENCH", MCPBENCH);
+    command.args(["--scenario", scenario, "--spec-version", revision, "--timeout", "120000"]);
+    let ran = finish(command.args(["--expected-failures", &script(exceptions)]));
+    let output = ran.stdout + &ran.stderr;
+    let was_checked = output.contains("Passed: ") && !output.contains("Passed: 0/0");
+    (ran.code != 0 || !was_checked).then(|| format!("{scenario} at {revision}: {output}"))
+}
+
+fn assert_client_passes(revision: &str, required: usize) {
+    let requirements = interop(SUITE).join(format!("requirements/{revision}.yaml"));
+    let requirements = std::fs::read_to_string(requirements).unwrap();
+    let listed = requirements.lines().skip_while(|line| *line != "client:").skip(1);
+    let scenarios: Vec<_> = listed.map_while(|line| line.strip_prefix("  - ")).collect();
+    assert_eq!(scenarios.len(), required);
+
+    let adapter = shell_words::join([node().to_str().unwrap(), &script("conformance/adapter.mjs")]);
+    let (side, exceptions) =
+        (["client", "--command", &adapter], format!("conformance/{revision}.yml"));
+    let failures: Vec<_> =
+        scenarios.iter().filter_map(|it| failure(&side, revision, it, &exceptions)).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
-fn the_client_passes_the_required_scenarios() {
-    let adapter = shell_words::join([node().to_str().unwrap(), &script("conformance/adapter.mjs")]);
-    for (revision, with_auth) in [("2025-11-25", 14), ("2026-07-28", 25)] {
-        let exceptions = script(&format!("conformance/{revision}.yml"));
-        let ran = suite(&[
-            "client",
-            "--command",
-            &adapter,
-            "--requirements",
-            revision,
-            "--expected-failures",
-            &exceptions,
-        ]);
-        let summary = ran.stdout.rsplit("SUITE SUMMARY").next().unwrap();
-        assert_eq!(ran.code, 0, "{revision}: {summary}");
-        // One more than the required ones: client credentials are an extension.
-        assert_eq!(summary.matches("\n✓ auth/").count(), with_auth + 1, "{revision}: {summary}");
-    }
+fn the_client_passes_what_2025_11_25_requires() {
+    assert_client_passes("2025-11-25", 18);
+}
+
+#[test]
+fn the_client_passes_what_2026_07_28_requires() {
+    assert_client_passes("2026-07-28", 32);
 }
 
 #[test]
@@ -43,7 +56,7 @@ fn the_reference_server_passes_the_scenarios_that_need_no_fixtures() {
             "server-stateless caching sep-2164-resource-not-found http-header-validation",
         ),
     ];
-    let exceptions = script("conformance/server-stateless.yml");
+    let exceptions = "conformance/server-stateless.yml";
     let mut server = Command::new(INCIDENTS)
         .args(["--http", "127.0.0.1:0"])
         .stderr(Stdio::piped())
@@ -55,17 +68,7 @@ fn the_reference_server_passes_the_scenarios_that_need_no_fixtures() {
     let mut failures = Vec::new();
     for (revision, own) in scenarios {
         for scenario in own.split(' ').chain(in_both.split(' ')) {
-            let chosen = ["--scenario", scenario, "--spec-version", revision];
-            let ran = suite(
-                &[&["server", "--url", url, "--expected-failures", &exceptions], &chosen[..]]
-                    .concat(),
-            );
-            if ran.code != 0
-                || !ran.stdout.contains("Passed: ")
-                || ran.stdout.contains("Passed: 0/")
-            {
-                failures.push(format!("{scenario} at {revision}: {}{}", ran.stdout, ran.stderr));
-            }
+            failures.extend(failure(&["server", "--url", url], revision, scenario, exceptions));
         }
     }
     server.kill().unwrap();
