@@ -232,13 +232,30 @@ fn the_text_report_tabulates_the_rungs() {
 }
 
 #[test]
+fn discovery_as_in_2025_03_26_is_a_fault_only_in_a_newer_server() {
+    let flags = ["--old-discovery", "--fault", "auth/challenge-metadata"];
+    let hidden = protected(&[], &flags);
+    assert_eq!(
+        (with_outcome(&hidden, "fail"), &hidden.rule("auth/pkce")["outcome"]),
+        (vec![], &"pass".into())
+    );
+    assert_eq!(with_outcome(&protected(BUILTIN, &flags), "fail"), ["auth/resource-metadata"]);
+}
+
+#[test]
 fn several_ladders_stand_side_by_side() {
-    use mcpbench::report::document::{Block, Document};
-    let target =
-        |ran: Ran| serde_json::from_str::<mcpbench::report::Report>(&ran.stdout).unwrap().targets;
-    let targets = [target(protected(BUILTIN, &[])), target(faulty("auth/missing-expiry"))].concat();
-    let mut document = Document::default();
-    mcpbench::report::sections::ladder::add(&mut document, &targets);
-    let Block::Table(table) = &document.blocks[1] else { panic!("{document:?}") };
-    assert_eq!(table.rows[2], ["no-expiry", "401", "401", "200 ✗"]);
+    let folder = tempfile::tempdir().unwrap();
+    let target = |name: &str, fault: &str| {
+        let command =
+            [&*example("protected"), "--port", "{port}", "--issuer", "{issuer}", "--fault", fault];
+        format!(
+            "[[target]]\nname = '{name}'\nurl = '{URL_ON_A_PORT}'\ncommand = {command:?}\n[target.auth]\nissuer = 'builtin'\n"
+        )
+    };
+    let config = folder.path().join("mcpbench.toml");
+    std::fs::write(&config, target("sound", "none") + &target("lax", "auth/missing-expiry"))
+        .unwrap();
+    let ran = run(&["compare", "--only", "auth", "--config", config.to_str().unwrap()]);
+    let is_row = |line: &str| line.split_whitespace().eq(["no-expiry", "401", "401", "200", "✗"]);
+    assert!(ran.stdout.lines().any(is_row), "{ran:?}");
 }

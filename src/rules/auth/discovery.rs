@@ -72,6 +72,16 @@ fn resource_metadata(j: &mut Judge) {
         Err(_) if is_too_old => {
             return j.skip("it concerns revisions that the server does not speak");
         }
+        // A 401 hides the revisions, and this is how 2025-03-26 leads to the login.
+        Err(_)
+            if j.evidence.revisions.is_empty()
+                && found.by_header.is_none()
+                && !found.issuers.is_empty() =>
+        {
+            return j.skip(
+                "the server is its own issuer, as in 2025-03-26, and may speak nothing newer",
+            );
+        }
         Err(misses) if misses.is_unjudged() => return j.skip(not_followed(misses)),
         Err(misses) if found.by_header.is_some() => {
             ("challenge", format!("The challenge points to no usable metadata ({misses})"))
