@@ -9,7 +9,6 @@ use crate::support::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Sdk {
-    Rust,
     TypeScript,
     /// sdk 1.30.0
     TypeScriptV1,
@@ -50,7 +49,6 @@ impl Sdk {
             vec![interpreter, source("servers/python/incident_server.py")]
         };
         let mut words = match self {
-            Self::Rust => vec![INCIDENTS.into()],
             Self::TypeScript => typescript("typescript"),
             Self::TypeScriptV1 => typescript("typescript-v1"),
             Self::Python => python("current"),
