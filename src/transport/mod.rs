@@ -1,7 +1,7 @@
 //! Moves bytes to and from a server, within the limits, and owns its processes.
 
 mod dialer;
-mod events;
+pub mod events;
 mod failure;
 pub mod framing;
 pub mod http;

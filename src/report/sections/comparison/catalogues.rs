@@ -143,7 +143,7 @@ fn add_shared_content(document: &mut Document, targets: &[TargetReport]) {
         let (chars, tokens) = (thousands((*size)?.chars?), (*size)?.tokens);
         Some(tokens.map_or_else(
             || format!("{chars} chars"),
-            |tokens| format!("{chars} chars, {} tokens", thousands(tokens)),
+            |tokens| format!("{chars} chars, {}", text::count(tokens as usize, "token")),
         ))
     };
     let mut grid = Grid::new(targets);
