@@ -12,7 +12,11 @@ use serde_json::Value;
 fn split<'a>(bytes: &'a [u8], sizes: &[usize]) -> Vec<&'a [u8]> {
     let (mut rest, mut chunks) = (bytes, Vec::new());
     for size in sizes.iter().cycle() {
-        let Some(chunk) = rest.split_off(..(*size).min(rest.len())).filter(|chunk| !chunk.is_empty()) else { break };
+        let Some(chunk) =
+            rest.split_off(..(*size).min(rest.len())).filter(|chunk| !chunk.is_empty())
+        else {
+            break;
+        };
         chunks.push(chunk);
     }
     chunks
@@ -41,10 +45,18 @@ fn event_data(chunks: &[&[u8]]) -> Vec<String> {
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
-    let leaf = prop_oneof![any::<bool>().prop_map(Value::from), any::<i64>().prop_map(Value::from), any::<f64>().prop_map(Value::from), "(?s).{0,8}".prop_map(Value::from)];
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<f64>().prop_map(Value::from),
+        "(?s).{0,8}".prop_map(Value::from)
+    ];
     leaf.prop_recursive(4, 24, 4, |inner| {
         let members = prop::collection::vec(("(?s).{0,4}", inner.clone()), 0..4);
-        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), members.prop_map(Value::from_iter)]
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(Value::from),
+            members.prop_map(Value::from_iter)
+        ]
     })
 }
 

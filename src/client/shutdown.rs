@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use sysinfo::{ProcessRefreshKind, ProcessStatus};
 use tokio::time::{sleep, timeout};
 
 use super::{Connection, Ending, Probe, Request, Transcript};
@@ -20,7 +21,7 @@ pub struct Shutdown {
 impl Shutdown {
     /// An exit can take over 3 s on a busy machine, and a false alarm is worse than a wait.
     pub const JUDGED: Self = Self {
-        eof_grace: Duration::from_secs(8),
+        eof_grace: Duration::from_secs(5),
         term_grace: Duration::from_secs(1),
         look_for_orphans: true,
     };
@@ -66,8 +67,11 @@ impl Connection {
         let closed = Instant::now();
         let mut ending = Ending { waited: eof_grace, was_busy, ..Ending::default() };
         if !eof_grace.is_zero() {
-            ending.exit_after =
-                timeout(eof_grace, self.read_until_exit()).await.ok().map(|()| closed.elapsed());
+            let mut has_exited = timeout(eof_grace, self.read_until_exit()).await.is_ok();
+            if !has_exited && !was_busy {
+                has_exited = self.exits_given_the_cpu(&family).await;
+            }
+            ending.exit_after = has_exited.then(|| closed.elapsed());
         }
         if ending.exit_after.is_some() && family.len() > 1 {
             ending.orphans = survivors(&family).await;
@@ -86,6 +90,26 @@ impl Connection {
         }
     }
 
+    /// Waits on while the server is at work on its exit, and short of processor time for it.
+    async fn exits_given_the_cpu(&mut self, family: &[u32]) -> bool {
+        const SLICE: Duration = Duration::from_millis(500);
+        const MOST_SLICES: usize = 120;
+        const ENOUGH_CPU_MS: u64 = 2_000;
+        let (_, first) = activity(family);
+        let mut latest = first;
+        for _ in 0..if family.is_empty() { 0 } else { MOST_SLICES } {
+            if timeout(SLICE, self.read_until_exit()).await.is_ok() {
+                return true;
+            }
+            let (wants_cpu, used) = activity(family);
+            if used > first + ENOUGH_CPU_MS || !(wants_cpu || used > latest + 10) {
+                break;
+            }
+            latest = used;
+        }
+        false
+    }
+
     /// Reads to the end of stdout, since buffered output may come only now.
     async fn read_until_exit(&mut self) {
         while self.receive().await.is_ok() {}
@@ -93,6 +117,18 @@ impl Connection {
             link.process.exited().await;
         }
     }
+}
+
+/// Whether any of these is running or waiting to run, and the milliseconds that they have had.
+fn activity(family: &[u32]) -> (bool, u64) {
+    let table = Table::read_with(ProcessRefreshKind::nothing().with_cpu());
+    let processes = || family.iter().filter_map(|pid| table.get(*pid));
+    let is_active =
+        |status| matches!(status, ProcessStatus::Run | ProcessStatus::UninterruptibleDiskSleep);
+    (
+        processes().any(|it| is_active(it.status())),
+        processes().map(|it| it.accumulated_cpu_time()).sum(),
+    )
 }
 
 async fn survivors(family: &[u32]) -> Vec<String> {

@@ -34,7 +34,7 @@ pub fn target(target: &Target, plan: &Plan, evidence: &Evidence) -> TargetReport
         url: target.url.as_ref().map(|url| secrets::redact(url).into_owned()),
         server,
         revisions: evidence.revisions.iter().map(Revision::to_string).collect(),
-        revisions_incomplete: !plan.every_revision,
+        revisions_incomplete: !plan.every_revision || has_open_question(evidence),
         variables: target.command.as_ref().map(Command::influential_variables).unwrap_or_default(),
         http: evidence.exchanges().filter_map(http_answer).collect(),
         ..TargetReport::default()
@@ -57,6 +57,18 @@ pub fn target(target: &Target, plan: &Plan, evidence: &Evidence) -> TargetReport
     add_catalogue(&mut report, evidence, weigh);
     add_library(&mut report, evidence, weigh);
     report
+}
+
+/// A server that answers one `initialize` answers them all, so silence on another proves nothing.
+fn has_open_question(evidence: &Evidence) -> bool {
+    let unanswered =
+        |x: &&Exchange| x.method() == "initialize" && (x.reply.is_none() || x.was_turned_away());
+    let has_handshake = evidence.revisions.iter().any(|revision| !revision.is_modern());
+    has_handshake
+        && evidence
+            .exchanges()
+            .filter(unanswered)
+            .any(|x| !evidence.revisions.contains(&x.revision))
 }
 
 /// Names each limit that was passed, and each request that a busy server never took.

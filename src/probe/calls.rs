@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 use super::protocol::LOG_LEVEL;
 use super::{NotCalled, Session, arguments};
 use crate::client::{Probe, Request};
-use crate::protocol::{ListKind, json, meta};
+use crate::protocol::{ListKind, headers, json, meta};
 use crate::target::CallPolicy;
+use crate::transport::Transport;
 
 const FIRST: usize = 20;
 const ABSENT: &str = "mcpbench_no_such_name";
@@ -39,6 +40,7 @@ pub async fn call_tools(session: &mut Session<'_>, not_called: &mut Vec<NotCalle
         .filter(|tool| may_call(policy, tool).is_err())
         .map(|tool| ListKind::Tools.identity(tool))
         .collect();
+    let mirrors = session.revision.is_modern() && session.transport() == Transport::StreamableHttp;
     let (mut seen, mut callable) = (HashSet::new(), Vec::new());
     let mut skip = |name: &str, reason: &str| {
         not_called.push(NotCalled {
@@ -51,6 +53,8 @@ pub async fn call_tools(session: &mut Session<'_>, not_called: &mut Vec<NotCalle
         let name = ListKind::Tools.identity(tool);
         let allowed = may_call(policy, tool).and(if forbidden.contains(name) {
             Err("a tool of the same name may write")
+        } else if mirrors && headers::annotation_problem(&tool["inputSchema"]).is_some() {
+            Err("its `x-mcp-header` is invalid, so a client must leave it out")
         } else {
             Ok(())
         });

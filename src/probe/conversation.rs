@@ -31,7 +31,7 @@ pub async fn converse(session: &mut Session<'_>, depth: Depth) -> CallsMade {
         let is_declared = session.declares(kind.capability());
         // Tools that are served without being declared still cost their tokens.
         if is_declared || (kind == ListKind::Tools && depth > Depth::Lists) {
-            session.list(Probe::List, kind, !is_declared || kind == ListKind::Templates).await;
+            session.list(Probe::List, kind, !is_declared).await;
         }
         let is_lost =
             session.listing(kind).is_some_and(|listing| listing.pages[0].failure.is_some());

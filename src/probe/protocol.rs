@@ -31,13 +31,11 @@ pub async fn look_for_modern_errors(connection: &mut Connection) {
 pub async fn edge_cases(session: &mut Session<'_>) {
     complete(session).await;
     for id in [json!("mcpbench-id"), json!(0)] {
-        session.try_odd(session.plain(Probe::OddId).id(id)).await;
+        session.ask(session.plain(Probe::OddId).id(id)).await;
     }
     let list = session.plain(Probe::BogusCursor);
     if list.method.ends_with("/list") {
-        session
-            .try_odd(Request { params: json!({"cursor": "mcpbench-no-such-cursor"}), ..list })
-            .await;
+        session.ask(Request { params: json!({"cursor": "mcpbench-no-such-cursor"}), ..list }).await;
     }
     if session.revision.is_modern() {
         session
@@ -115,7 +113,7 @@ async fn complete(session: &mut Session<'_>) {
         "ref": {"type": "ref/prompt", "name": prompt["name"]},
         "argument": {"name": prompt["arguments"][0]["name"], "value": ""},
     });
-    session.try_odd(Request::new(Probe::Complete, "completion/complete", params)).await;
+    session.ask(Request::new(Probe::Complete, "completion/complete", params)).await;
 }
 
 /// Asks for one kind of notification only, so that any other shows as unrequested.
@@ -129,8 +127,8 @@ async fn subscribe(session: &mut Session<'_>) {
         awaits: Await::Acknowledgement,
         ..Request::new(Probe::Subscribe, "subscriptions/listen", params)
     };
-    let patience = session.settings().timeout.min(Duration::from_secs(5));
-    if session.ask(request.within(patience)).await.is_some_and(|listen| listen.reply.is_none()) {
+
+    if session.ask(request).await.is_some_and(|listen| listen.reply.is_none()) {
         session.cancel_latest().await;
     }
 }

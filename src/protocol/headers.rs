@@ -60,7 +60,10 @@ pub fn annotation_problem(schema: &Value) -> Option<&'static str> {
         problem = problem.or(match annotation.as_str().filter(|name| is_token(name)) {
             None => Some("is not a valid header name"),
             Some(_) if !reachable => Some("is not reached through `properties` alone"),
-            Some(_) if !super::schema::types(node).into_iter().all(is_primitive) => {
+            Some(_)
+                if !super::schema::types(node).into_iter().all(is_primitive)
+                    || node["type"] == "null" =>
+            {
                 Some("is on a parameter that is not a string, an integer or a boolean")
             }
             Some(name) if !names.insert(name.to_lowercase()) => Some("is used twice"),

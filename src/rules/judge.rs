@@ -130,6 +130,12 @@ impl<'a> Judge<'a> {
         self.exercised = true;
     }
 
+    /// For a rule whose fault would lie in the handlers of tools, resources and prompts.
+    pub fn pass_if_called(&mut self) {
+        let is_real = |probe: Probe| probe.is_call() && !probe.is_absent();
+        self.exercised |= self.exchanges().any(|x| is_real(x.probe()) && x.reply.is_some());
+    }
+
     /// Unless there is a finding, the rule is skipped, whatever else has passed.
     pub fn skip(&mut self, reason: impl Into<String>) {
         self.skipped.get_or_insert(reason.into());

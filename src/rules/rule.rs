@@ -103,7 +103,12 @@ impl Rule {
         let revision = revision.clamp(*self.revisions.start(), *self.revisions.end());
         let moved =
             MOVED.iter().find(|(modern, _)| self.spec.starts_with(modern) && !revision.is_modern());
-        let page = moved.map_or(self.spec, |(_, legacy)| legacy);
+        let page = match moved.map_or(self.spec, |(_, legacy)| legacy) {
+            page if revision > Revision::V2024_11_05 => page,
+            "basic/transports#streamable-http" => "basic/transports#http-with-sse",
+            page if page.starts_with("basic#") => "basic/messages",
+            page => page,
+        };
         Some(format!("https://modelcontextprotocol.io/specification/{revision}/{page}"))
     }
 }

@@ -43,7 +43,10 @@ pub fn results(j: &mut Judge, method: &str) {
 
 pub fn result(j: &mut Judge, exchange: &Exchange) {
     let Some(result) = exchange.result() else { return };
-    j.pass();
+    // The refusal of a name that does not exist shows nothing of real results.
+    if !exchange.probe().is_absent() {
+        j.pass();
+    }
     for violation in violations(exchange, result) {
         j.fail(
             &key(&violation),

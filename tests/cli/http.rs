@@ -17,13 +17,26 @@ fn start(flags: &[&str]) -> Command {
 
 #[test]
 fn every_transport_gives_the_same_weight() {
-    let weigh = |ran: Ran| (ran.target()["transport"].take(), ran.target()["catalogue"]["tokens"].take());
+    let weigh =
+        |ran: Ran| (ran.target()["transport"].take(), ran.target()["catalogue"]["tokens"].take());
     let options = ["--only", "tokens", "--revision", "2025-11-25"];
     let (_, tokens) = weigh(audit_fixture(&options, &[]));
     assert!(tokens["tools"].is_u64());
-    assert_eq!(weigh(audit_http_fixture(&options, &[])), (json!("streamable-http"), tokens.clone()));
-    assert_eq!(weigh(audit_http_fixture(&options, &["--json"])), (json!("streamable-http"), tokens.clone()));
-    assert_eq!(weigh(audit_fixture(&[&options[..], &["http://127.0.0.1:{port}/sse"]].concat(), &["--sse", "{port}"])), (json!("sse"), tokens));
+    assert_eq!(
+        weigh(audit_http_fixture(&options, &[])),
+        (json!("streamable-http"), tokens.clone())
+    );
+    assert_eq!(
+        weigh(audit_http_fixture(&options, &["--json"])),
+        (json!("streamable-http"), tokens.clone())
+    );
+    assert_eq!(
+        weigh(audit_fixture(
+            &[&options[..], &["http://127.0.0.1:{port}/sse"]].concat(),
+            &["--sse", "{port}"]
+        )),
+        (json!("sse"), tokens)
+    );
 }
 
 #[test]
@@ -33,7 +46,9 @@ fn a_launched_server_has_a_cold_start_and_a_running_one_has_latencies() {
     let server = Running::start(&mut start(&[]));
     let running = audit(&["--launches", "3", &server.url], &[]).target();
     assert!(running["cold_start"].is_null() && running["not_measured"]["cold_start"].is_string());
-    assert!(running["latency"]["first_ms"].is_f64() && running["latency"]["warm_median_ms"].is_f64());
+    assert!(
+        running["latency"]["first_ms"].is_f64() && running["latency"]["warm_median_ms"].is_f64()
+    );
 }
 
 #[test]
@@ -55,15 +70,28 @@ fn what_is_not_an_mcp_endpoint_gets_a_named_cause() {
 #[test]
 fn a_busy_server_is_tried_again_and_breaks_no_rule() {
     let ran = audit_http_fixture(&[], &["--quirk", "busy-once"]);
-    assert_eq!((ran.code, ran.serious(), ran.target()["revisions"].as_array().unwrap().len()), (0, vec![], 5));
+    assert_eq!(
+        (ran.code, ran.serious(), ran.target()["revisions"].as_array().unwrap().len()),
+        (0, vec![], 5)
+    );
 }
 
 #[test]
 fn a_header_is_read_from_the_environment_and_stays_out_of_the_trace() {
     let folder = tempfile::tempdir().unwrap();
-    let server = Running::start(start(&["--quirk", "bearer"]).env("FIXTURE_TOKEN", "7f3a1c-made-up"));
-    let options = ["-H", "Authorization: Bearer ${PASS_ON}", "--skip", "auth", "--trace", "trace.jsonl", &server.url];
-    let ran = finish(audit_command(&options, &[]).env("PASS_ON", "7f3a1c-made-up").current_dir(&folder));
+    let server =
+        Running::start(start(&["--quirk", "bearer"]).env("FIXTURE_TOKEN", "7f3a1c-made-up"));
+    let options = [
+        "-H",
+        "Authorization: Bearer ${PASS_ON}",
+        "--skip",
+        "auth",
+        "--trace",
+        "trace.jsonl",
+        &server.url,
+    ];
+    let ran =
+        finish(audit_command(&options, &[]).env("PASS_ON", "7f3a1c-made-up").current_dir(&folder));
     assert_eq!((ran.code, ran.serious()), (0, vec![]));
     let trace = fs::read_to_string(folder.path().join("trace.jsonl")).unwrap();
     assert!(trace.contains("tools/list") && !trace.contains("7f3a1c"));
@@ -75,8 +103,12 @@ fn credentials_never_follow_a_redirect_to_another_origin() {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("log");
     let elsewhere = Running::start(&mut start(&["--log", log.to_str().unwrap()]));
-    let server = Running::start(start(&["--quirk", "redirect"]).env("FIXTURE_REDIRECT", &elsewhere.url));
-    assert_unreachable(&audit(&["-H", "X-Api-Key: 7f3a1c-made-up", &server.url], &[]), "another origin");
+    let server =
+        Running::start(start(&["--quirk", "redirect"]).env("FIXTURE_REDIRECT", &elsewhere.url));
+    assert_unreachable(
+        &audit(&["-H", "X-Api-Key: 7f3a1c-made-up", &server.url], &[]),
+        "another origin",
+    );
     assert!(!fs::read_to_string(log).unwrap().contains("headers"));
 }
 

@@ -7,21 +7,47 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn load(options: &[&str], server: &[&str]) -> (i32, Value) {
-    let ran = run(&[&["load", "--format", "json", "--duration", "500ms"], options, &["--"], server].concat());
+    let ran =
+        run(&[&["load", "--format", "json", "--duration", "500ms"], options, &["--"], server]
+            .concat());
     (ran.code, ran.target()["load"].take())
 }
 
 #[test]
 fn every_request_is_accounted_for_on_every_transport() {
-    for (url, flags) in [(None, &[][..]), (Some(URL_ON_A_PORT), &["--http", "{port}"]), (Some("http://127.0.0.1:{port}/sse"), &["--sse", "{port}"])] {
+    for (url, flags) in [
+        (None, &[][..]),
+        (Some(URL_ON_A_PORT), &["--http", "{port}"]),
+        (Some("http://127.0.0.1:{port}/sse"), &["--sse", "{port}"]),
+    ] {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("log");
-        let options = [&["--concurrency", "3", "--call", "count_notes", "--call-timeout", "1m"], url.as_slice()].concat();
-        let (code, load) = load(&options, &[&[&*fixture(), "--log", log.to_str().unwrap()], flags].concat());
-        let received = fs::read_to_string(log).unwrap().lines().filter(|line| line.contains(r#""method":"tools/call""#) && !line.contains("headers")).count();
-        assert_eq!((code, &load["errors"], &load["requests"]), (0, &json!({}), &json!(received - 1)), "{url:?}: {load}");
-        assert!(["p50_ms", "p90_ms", "p99_ms", "max_ms"].map(|key| load["latency"][key].as_f64().unwrap()).is_sorted());
-        assert!(load["resident_bytes_before"].is_u64() && load["resident_bytes_after"].is_u64(), "{load}");
+        let options = [
+            &["--concurrency", "3", "--call", "count_notes", "--call-timeout", "1m"],
+            url.as_slice(),
+        ]
+        .concat();
+        let (code, load) =
+            load(&options, &[&[&*fixture(), "--log", log.to_str().unwrap()], flags].concat());
+        let received = fs::read_to_string(log)
+            .unwrap()
+            .lines()
+            .filter(|line| line.contains(r#""method":"tools/call""#) && !line.contains("headers"))
+            .count();
+        assert_eq!(
+            (code, &load["errors"], &load["requests"]),
+            (0, &json!({}), &json!(received - 1)),
+            "{url:?}: {load}"
+        );
+        assert!(
+            ["p50_ms", "p90_ms", "p99_ms", "max_ms"]
+                .map(|key| load["latency"][key].as_f64().unwrap())
+                .is_sorted()
+        );
+        assert!(
+            load["resident_bytes_before"].is_u64() && load["resident_bytes_after"].is_u64(),
+            "{load}"
+        );
     }
 }
 
@@ -33,8 +59,12 @@ fn a_fixed_rate_sends_its_number_and_no_more() {
 
 #[test]
 fn errors_are_counted_by_kind_and_fail_the_run() {
-    let (code, load) = load(&["--call", r#"resolve_incident={"id":"INC-9","cause":"x"}"#], &[INCIDENTS]);
-    assert_eq!((code, &load["succeeded"], &load["errors"]["tool error"]), (1, &json!(0), &load["requests"]));
+    let (code, load) =
+        load(&["--call", r#"resolve_incident={"id":"INC-9","cause":"x"}"#], &[INCIDENTS]);
+    assert_eq!(
+        (code, &load["succeeded"], &load["errors"]["tool error"]),
+        (1, &json!(0), &load["requests"])
+    );
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 mod advice;
 mod auth;
+mod bad_input;
 mod census;
+mod compare;
 mod coverage;
 mod gate;
 mod html;
-mod bad_input;
-mod compare;
 mod http;
 mod load;
 #[cfg(unix)]

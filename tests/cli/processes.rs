@@ -14,7 +14,9 @@ use crate::support::*;
 /// The ids of the fixture's processes and of their children.
 fn logged(log: &Path, key: &str) -> Vec<u32> {
     let text = fs::read_to_string(log).unwrap_or_default();
-    text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()?[key].as_u64()?.try_into().ok()).collect()
+    text.lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok()?[key].as_u64()?.try_into().ok())
+        .collect()
 }
 
 fn assert_all_gone(log: &Path) {
@@ -29,7 +31,10 @@ fn nothing_outlives_a_finished_run() {
     for quirk in ["grandchild", detached, "ignores-sigterm"] {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("log");
-        let ran = audit_fixture(&["--launches", "2", "--only", "tokens,cold-start"], &["--quirk", quirk, "--log", log.to_str().unwrap()]);
+        let ran = audit_fixture(
+            &["--launches", "2", "--only", "tokens,cold-start"],
+            &["--quirk", quirk, "--log", log.to_str().unwrap()],
+        );
         assert_eq!(ran.code, 0, "{ran:?}");
         assert_all_gone(&log);
     }
@@ -39,9 +44,14 @@ fn nothing_outlives_a_finished_run() {
 fn nothing_outlives_an_interrupt_and_no_file_is_written() {
     for signal in [Signal::INT, Signal::TERM] {
         let folder = tempfile::tempdir().unwrap();
-        let quirks = ["detached-grandchild", "ignores-sigterm", "silent"].map(|quirk| format!("--quirk={quirk}"));
+        let quirks = ["detached-grandchild", "ignores-sigterm", "silent"]
+            .map(|quirk| format!("--quirk={quirk}"));
         let server = [&*fixture(), "--log", "log", &quirks[0], &quirks[1], &quirks[2]];
-        let mut child = audit_command(&["-o", "report.json", "--timeout", "5m"], &server).current_dir(&folder).stdout(Stdio::null()).spawn().unwrap();
+        let mut child = audit_command(&["-o", "report.json", "--timeout", "5m"], &server)
+            .current_dir(&folder)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         let log = folder.path().join("log");
         while logged(&log, "child").len() < 2 && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(10));

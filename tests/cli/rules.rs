@@ -24,6 +24,9 @@ fn audit_fault(id: &str, options: &[&str]) -> Ran {
     let options =
         [options, &["--call-timeout", if id == "rpc/cancelled-reply" { "1s" } else { "20s" }]]
             .concat();
+    // This fault is silence, which is waited out.
+    let is_silence = id == "rpc/unanswered";
+    let options = [&options[..], &["--timeout", if is_silence { "3s" } else { "1m" }]].concat();
     match id {
         "http/deprecated-sse" => audit_fixture(
             &[&options[..], &["http://127.0.0.1:{port}/sse"]].concat(),

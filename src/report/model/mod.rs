@@ -65,7 +65,7 @@ pub struct TargetReport {
     /// The revisions shown to work, oldest first.
     #[serde(default)]
     pub revisions: Vec<String>,
-    /// Whether the selection left some revisions untried.
+    /// Whether some revisions were not tried, or got no answer either way.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub revisions_incomplete: bool,
     /// The revision that was weighed and timed.

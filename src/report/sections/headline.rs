@@ -14,8 +14,8 @@ pub fn add(document: &mut Document, target: &TargetReport) {
         value.into_iter().for_each(|value| table.row([name.to_owned(), value]))
     };
     row("Transport", Some(target.transport.title().into()));
-    row("Revisions", Some(revisions(target)));
-    row("Offers", Some(offers(target)));
+    row("Revisions", (!target.revisions.is_empty()).then(|| revisions(target)));
+    row("Offers", target.catalogue.as_ref().map(|_| offers(target)));
     row(
         "Catalogue",
         target.tokens().map(|tokens| {

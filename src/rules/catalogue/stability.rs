@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::client::Listing;
 use crate::client::Probe::*;
+use crate::client::{Listing, Transcript};
 use crate::protocol::ListKind;
 use crate::rules::{Judge, MODERN, Rule};
 use crate::text;
@@ -45,10 +45,9 @@ pub static RULES: &[Rule] = &[
     },
 ];
 
-/// Every complete listing of the tools.
-fn listings<'a>(j: &Judge<'a>) -> Vec<&'a Listing> {
-    let all = j.transcripts().flat_map(|transcript| &transcript.listings);
-    all.filter(|listing| listing.kind == ListKind::Tools && listing.is_complete()).collect()
+/// Each listing of the tools that was finished.
+fn complete(transcript: &Transcript) -> impl Iterator<Item = &Listing> {
+    transcript.listings.iter().filter(|it| it.kind == ListKind::Tools && it.is_complete())
 }
 
 fn names(listing: &Listing) -> HashSet<&str> {
@@ -56,11 +55,13 @@ fn names(listing: &Listing) -> HashSet<&str> {
 }
 
 fn stable_order(j: &mut Judge) {
-    let mut orders: HashMap<Vec<&str>, Vec<&str>> = HashMap::new();
-    for listing in listings(j) {
+    let mut orders: HashMap<_, Vec<&str>> = HashMap::new();
+    for listing in j.transcripts().flat_map(complete) {
         let order = listing.identities();
         let mut set = order.clone();
         set.sort_unstable();
+        // Each era may have a handler of its own.
+        let set = (listing.pages[0].revision.is_modern(), set);
         let Some(first) = orders.get(&set) else {
             orders.insert(set, order);
             continue;
@@ -76,13 +77,17 @@ fn stable_order(j: &mut Judge) {
 }
 
 fn stable_set(j: &mut Judge) {
-    let (again, fresh): (Vec<_>, Vec<_>) =
-        listings(j).into_iter().partition(|listing| listing.pages[0].probe() == Relist);
-    let [first, others @ ..] = &fresh[..] else { return };
     // A set may change over time, and then two connections prove nothing.
-    if again.iter().any(|later| fresh.iter().all(|earlier| names(earlier) != names(later))) {
+    let changes = |transcript: &Transcript| {
+        let sets: Vec<_> = complete(transcript).map(names).collect();
+        sets.iter().any(|later| *later != sets[0])
+    };
+    if j.transcripts().any(changes) {
         return j.skip("the tools change over time");
     }
+    let fresh: Vec<_> =
+        j.transcripts().filter_map(|transcript| complete(transcript).next()).collect();
+    let [first, others @ ..] = &fresh[..] else { return };
     for other in others {
         let mut differing: Vec<_> =
             names(first).symmetric_difference(&names(other)).copied().collect();
@@ -103,7 +108,7 @@ fn stable_set(j: &mut Judge) {
 
 fn stable_definitions(j: &mut Judge) {
     let mut firsts = HashMap::new();
-    for listing in listings(j) {
+    for listing in j.transcripts().flat_map(complete) {
         let revision = listing.pages[0].revision;
         let Some(first) = firsts.get(&revision) else {
             // Of two tools with one name there is no telling which is which.

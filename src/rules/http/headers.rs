@@ -119,8 +119,15 @@ fn refused(j: &mut Judge, probe: Probe, message: &str) {
 
 fn header_mismatch(j: &mut Judge) {
     for exchange in j.with_status(HeaderMismatch) {
+        // The body names a legacy revision, which a server without it may refuse for that.
+        let is_unspoken = exchange.error_code() == Some(codes::UNSUPPORTED_VERSION)
+            && !j.evidence.revisions.contains(&Revision::NEWEST_LEGACY);
+        let is_named = is_unspoken || exchange.error_code() == Some(codes::HEADER_MISMATCH);
         j.pass();
-        if exchange.status() != Some(400) || exchange.error_code() != Some(codes::HEADER_MISMATCH) {
+        if exchange.status() == Some(400) && exchange.reply.is_none() && j.target.command.is_none()
+        {
+            j.skip("it was refused with 400 and no JSON-RPC error, as a gateway may do");
+        } else if exchange.status() != Some(400) || !is_named {
             let (case, key) = (
                 exchange.request.case,
                 if exchange.result().is_some() { "served" } else { "refusal" },

@@ -176,7 +176,7 @@ fn notification_status(j: &mut Judge) {
 fn error_status(j: &mut Judge) {
     for exchange in j.exchanges().filter(|x| x.status().is_some()) {
         let (status, what) = match (exchange.probe(), exchange.error_code()) {
-            (UnknownMethod, Some(codes::METHOD_NOT_FOUND)) => (404, "An unknown method"),
+            (UnknownMethod, _) if exchange.result().is_none() => (404, "An unknown method"),
             (UnknownVersion, Some(codes::UNSUPPORTED_VERSION)) => (400, "An unknown revision"),
             (MissingMeta, Some(codes::INVALID_PARAMS)) => {
                 (400, "A request without the client's capabilities")

@@ -20,12 +20,10 @@ pub static RULES: &[Rule] = &[Rule {
 }];
 
 fn secret(j: &mut Judge) {
+    j.pass_if_called();
     // A catalogue that came once for each revision is one message.
     let mut clean = HashSet::new();
     for exchange in j.evidence.exchanges() {
-        if exchange.probe().is_call() && !exchange.probe().is_absent() && exchange.reply.is_some() {
-            j.pass();
-        }
         for message in exchange.messages() {
             let identity = std::sync::Arc::as_ptr(message);
             if !clean.contains(&identity) && !search(j, exchange, &message.text) {

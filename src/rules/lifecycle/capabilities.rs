@@ -1,5 +1,6 @@
 //! What the server declares, against what it does.
 
+use crate::client::Exchange;
 use crate::client::Probe::*;
 use crate::protocol::{ListKind, codes, json, meta};
 use crate::rules::{CALLS, Judge, LEGACY, MODERN, Rule, TRAFFIC};
@@ -9,14 +10,24 @@ const SPEC: &str = "server/tools#capabilities";
 pub static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/declared-capability",
-        needs: &[Complete],
         spec: SPEC,
-        summary: "a capability is declared, and its method is refused",
+        summary: "declared tools, or from 2026-07-28 declared resources or prompts, cannot be listed",
         why: "Hosts list everything that is declared as they connect, and show the failure to the user.",
         fix: "Implement the method, with an empty list if there is nothing, or do not declare the capability.",
         idle: "the server declares no tools, resources or prompts",
         check: declared,
         ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/unserved-capability",
+        needs: &[Complete, Subscribe],
+        spec: SPEC,
+        summary: "another declared capability's method is unknown to the server",
+        why: "No revision forbids it outright, but hosts use what is declared, and show the failure to the user.",
+        fix: "Implement the method, with an empty list if there is nothing, or do not declare the capability.",
+        idle: "the server declares nothing more",
+        check: unserved,
+        ..Rule::WARNING
     },
     Rule {
         id: "lifecycle/undeclared-capability",
@@ -88,37 +99,54 @@ pub static RULES: &[Rule] = &[
     },
 ];
 
-fn declared(j: &mut Judge) {
-    for transcript in j.transcripts() {
-        for kind in [ListKind::Tools, ListKind::Resources, ListKind::Prompts]
-            .into_iter()
-            .filter(|kind| transcript.declares(kind.capability()))
-        {
-            let Some(page) = transcript
-                .listing(kind)
-                .map(|listing| &listing.pages[0])
-                .filter(|page| page.reply.is_some())
-            else {
-                continue;
-            };
-            // Resources and prompts often come from a backend, whose failure is not the protocol's.
-            if page.was_turned_away()
-                || (kind != ListKind::Tools
-                    && page.error_code().is_some_and(|code| code != codes::METHOD_NOT_FOUND))
-            {
-                j.skip(format!("{} failed with {}", kind.method(), page.outcome()));
-                continue;
-            }
-            j.expect(page.error().is_none(), page, kind.capability(), || {
-                format!("`{}` is declared, but {}", kind.capability(), page.trouble())
-            });
-        }
+/// The answered first page of each list that is declared.
+fn declared_lists<'a>(j: &Judge<'a>) -> Vec<(&'static str, &'a Exchange)> {
+    let kinds = [ListKind::Tools, ListKind::Resources, ListKind::Prompts];
+    let pages = j.transcripts().flat_map(|transcript| {
+        let declared = kinds.into_iter().filter(|kind| transcript.declares(kind.capability()));
+        declared.filter_map(|kind| Some((kind.capability(), &transcript.listing(kind)?.pages[0])))
+    });
+    pages.filter(|(_, page)| page.reply.is_some()).collect()
+}
+
+/// Only 2026-07-28 says that each must be served, but without its tools no server is of use.
+fn is_required(capability: &str, page: &Exchange) -> bool {
+    capability == "tools" || page.revision.is_modern()
+}
+
+fn judge_served(j: &mut Judge, capability: &str, exchange: &Exchange) {
+    let is_unknown = exchange.error_code() == Some(codes::METHOD_NOT_FOUND);
+    // Anything but the tools often comes from a backend, whose failure is not the protocol's.
+    if exchange.was_turned_away()
+        || (capability != "tools" && exchange.error().is_some() && !is_unknown)
+    {
+        return j.skip(format!("{} failed with {}", exchange.method(), exchange.outcome()));
     }
-    for exchange in j.answered(Complete) {
-        let is_known = exchange.error_code() != Some(codes::METHOD_NOT_FOUND);
-        j.expect(is_known, exchange, "completions", || {
-            format!("`completions` is declared, but {}", exchange.trouble())
-        });
+    j.expect(exchange.error().is_none(), exchange, capability, || {
+        format!("`{capability}` is declared, but {}", exchange.trouble())
+    });
+}
+
+fn declared(j: &mut Judge) {
+    for (capability, page) in
+        declared_lists(j).into_iter().filter(|(it, page)| is_required(it, page))
+    {
+        judge_served(j, capability, page);
+    }
+}
+
+fn unserved(j: &mut Judge) {
+    let (required, advised): (Vec<_>, Vec<_>) =
+        declared_lists(j).into_iter().partition(|(it, page)| is_required(it, page));
+    let is_reported =
+        |capability| required.iter().any(|(it, page)| *it == capability && page.error().is_some());
+    let lists = advised.into_iter().filter(|(capability, _)| !is_reported(*capability));
+    let others = j
+        .answered(Complete)
+        .map(|x| ("completions", x))
+        .chain(j.answered(Subscribe).map(|x| ("listChanged", x)));
+    for (capability, exchange) in lists.chain(others) {
+        judge_served(j, capability, exchange);
     }
 }
 
@@ -146,6 +174,10 @@ fn undeclared(j: &mut Judge) {
                 .find(|message| message.method() == Some("notifications/message"))
             {
                 j.fail("logging", "The server sends log messages, but does not declare `logging`")
+                    .link(format!(
+                        "https://modelcontextprotocol.io/specification/{}/server/utilities/logging",
+                        exchange.revision
+                    ))
                     .showing(&log.text, 0)
                     .during(exchange);
             }

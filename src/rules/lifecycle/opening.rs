@@ -52,7 +52,7 @@ pub static RULES: &[Rule] = &[
         revisions: LEGACY,
         needs: &[Ping],
         spec: "basic/utilities/ping",
-        summary: "ping does not get an empty result",
+        summary: "ping does not get a result",
         why: "Clients ping to see whether a server is alive, and drop one that fails.",
         fix: "Answer `ping` with `{}`.",
         check: |j| {

@@ -17,7 +17,7 @@ pub static RULES: &[Rule] = &[
     Rule {
         id: "result/base64",
         needs: CALLS,
-        spec: "server/prompts#image-content",
+        spec: "server/resources#security-considerations",
         summary: "an image, a sound or a blob is not base64",
         why: "Clients and model APIs decode it, and fail the whole turn.",
         fix: "Send standard base64 alone, without a `data:` prefix.",
@@ -34,7 +34,7 @@ pub static RULES: &[Rule] = &[
         fix: "Name the type in full, such as `image/png`.",
         idle: "no result held binary content",
         check: mime_type,
-        ..Rule::ERROR
+        ..Rule::WARNING
     },
     Rule {
         id: "result/structured-content",

@@ -72,11 +72,11 @@ pub static RULES: &[Rule] = &[
 ];
 
 fn result_type(j: &mut Judge) {
-    let has_extensions = j.transcripts().any(|transcript| transcript.declares("extensions"));
+    // mcpbench declares no extension, so the types that those add are not allowed.
     for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
         let is_known = result["resultType"]
             .as_str()
-            .is_some_and(|kind| has_extensions || matches!(kind, "complete" | "input_required"));
+            .is_some_and(|kind| matches!(kind, "complete" | "input_required"));
         j.pass();
         if !is_known {
             j.fail(

@@ -41,7 +41,8 @@ pub static RULES: &[Rule] = &[
         why: "Hosts show it as a success, and agents and retries carry on as if it had worked.",
         fix: "Set `isError: true` on the result.",
         check: |j| {
-            for exchange in bad_calls(j).chain(j.answered(AbsentTool)) {
+            for exchange in bad_calls(j).chain(j.answered(AbsentTool).filter(|x| x.hides_failure()))
+            {
                 j.expect(!exchange.hides_failure(), exchange, "unflagged", || {
                     format!(
                         "A call of `{}` failed, but its result is not marked `isError`",

@@ -20,6 +20,7 @@ pub static RULES: &[Rule] = &[
         summary: "a log message is sent for a request that named no log level",
         why: "From 2026-07-28 a client asks for logs request by request.",
         fix: "Send `notifications/message` only where the request's `_meta` has a log level; log the rest to stderr.",
+        idle: super::requests::NO_CALL,
         check: log_unrequested,
         ..Rule::ERROR
     },
@@ -74,13 +75,13 @@ fn asks_for_logs(params: &Value) -> bool {
 }
 
 fn log_unrequested(j: &mut Judge) {
+    j.pass_if_called();
     for transcript in j.transcripts() {
         let mut was_asked = false;
         for exchange in &transcript.exchanges {
             // On stdio nothing says which request a message is for, so after one has asked, any may be.
             was_asked = asks_for_logs(&exchange.request.params)
                 || (was_asked && j.report.transport == Transport::Stdio);
-            j.pass();
             if let Some(message) =
                 exchange.others.iter().find(|message| message.method() == Some(LOG) && !was_asked)
             {

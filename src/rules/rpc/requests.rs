@@ -6,6 +6,8 @@ use crate::protocol::{ListKind, Revision, headers, json, meta};
 use crate::report::Transport;
 use crate::rules::{Judge, LEGACY, MODERN, Rule, TRAFFIC, since};
 
+pub const NO_CALL: &str = "nothing was called in its revisions; --revision picks the one for calls";
+
 pub static RULES: &[Rule] = &[
     Rule {
         id: "rpc/server-request",
@@ -15,6 +17,7 @@ pub static RULES: &[Rule] = &[
         summary: "the server sends a request of its own",
         why: "From 2026-07-28 a client never answers requests, so the server would wait for ever.",
         fix: "Ask for input with an `input_required` result. Send no `ping`.",
+        idle: NO_CALL,
         check: server_request,
         ..Rule::ERROR
     },
@@ -38,6 +41,7 @@ pub static RULES: &[Rule] = &[
         summary: "the server asks for roots, sampling or elicitation of a client that declared none",
         why: "Only negotiated capabilities may be used. mcpbench declares none, as many hosts do.",
         fix: "Check the client's capabilities before asking, and do without where it has none.",
+        idle: NO_CALL,
         check: client_capability,
         ..Rule::ERROR
     },
@@ -56,8 +60,8 @@ pub static RULES: &[Rule] = &[
 ];
 
 fn server_request(j: &mut Judge) {
+    j.pass_if_called();
     for (exchange, message) in j.messages() {
-        j.pass();
         if let Some(method) = message.method().filter(|_| message.is_request()) {
             j.fail("request", format!("The server sent the request {method}"))
                 .on_message(exchange, message);
@@ -93,8 +97,8 @@ fn request_id(j: &mut Judge) {
 }
 
 fn client_capability(j: &mut Judge) {
+    j.pass_if_called();
     for (exchange, message) in j.messages() {
-        j.pass();
         if let Some(method @ ("roots/list" | "sampling/createMessage" | "elicitation/create")) =
             message.method()
         {

@@ -8,7 +8,7 @@ use crate::transport::Failure;
 pub static RULES: &[Rule] = &[
     Rule {
         id: "rpc/unanswered",
-        needs: &[OddId, Complete, BogusCursor, UndeclaredList, UnknownMethod],
+        needs: &[OddId, Complete, BogusCursor],
         spec: "basic#responses",
         summary: "a protocol request gets no response",
         why: "Every request is owed one. Without it a client waits for its whole time-out. A slow tool call is not meant.",
@@ -61,15 +61,10 @@ pub static RULES: &[Rule] = &[
 ];
 
 fn unanswered(j: &mut Judge) {
-    // A list that the server does not know is one more unknown method.
-    let ignores_unknown = j.probed(UnknownMethod).any(|x| x.reply.is_none());
-    for exchange in j.exchanges() {
-        let is_owed = match exchange.probe() {
-            List | UndeclaredList if ignores_unknown => false,
-            // A later page is for `catalogue/pagination`.
-            List => exchange.request.params["cursor"].is_null(),
-            probe => matches!(probe, UndeclaredList | OddId | Complete | BogusCursor),
-        };
+    // Only a request that was given the whole time-out counts. A later page is for `catalogue/pagination`.
+    for exchange in j.exchanges().filter(|x| x.request.patience.is_none()) {
+        let is_first_page = exchange.probe() == List && exchange.request.params["cursor"].is_null();
+        let is_owed = is_first_page || matches!(exchange.probe(), OddId | Complete | BogusCursor);
         let is_refused_by_http = matches!(exchange.status(), Some(400..500));
         if is_owed && !is_refused_by_http && !exchange.was_cut_off() && !exchange.has_exited() {
             let key = if exchange.probe() == OddId { "id" } else { exchange.method() };

@@ -82,7 +82,7 @@ pub fn build(name: &str, lineage: &[&Entry], folder: &Path) -> Result<Target, Mi
         for call in &entry.call {
             target.script.push(step(call)?);
         }
-        entry.policy.iter().for_each(|policy| target.policy.clone_from(policy));
+        entry.policy.iter().for_each(|policy| target.policy = policy.over(&target.policy));
     }
     target.command = Some(command).filter(|command| !command.words.is_empty());
     // OAuth settings at the top level are for the targets on HTTP.
