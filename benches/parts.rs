@@ -1,0 +1,56 @@
+//! The parts whose cost grows with a catalogue, each on 500 tools.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use mcpbench::client::Probe;
+use mcpbench::measure::weights::weigh_tools;
+use mcpbench::protocol::ListKind;
+use mcpbench::report::{self, Format, Report};
+use mcpbench::target::{Command, Target};
+use mcpbench::transport::framing::{Lines, classify};
+use mcpbench::transport::trace::Trace;
+use mcpbench::transport::{Dialer, Surroundings};
+use mcpbench::{pipeline, probe, rules};
+
+fn parts(criterion: &mut Criterion) {
+    let command = Command::new(vec![support::fixture(), "--tools".into(), "500".into()]);
+    let target = Target { command: Some(command), ..Target::default() };
+    let selected = rules::selected(&target);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let report = pipeline::finish(runtime.block_on(pipeline::examine(&target, &Trace::default(), |_| {})).unwrap());
+    let dialer = Dialer::new(target.clone(), Surroundings::default());
+    let evidence = runtime.block_on(probe::audit(&dialer, &rules::plan(&target, &selected)));
+
+    // The space keeps these from being recognised as the messages that `evidence` already holds.
+    let pages = evidence.listing(ListKind::Tools).unwrap().pages.iter().flat_map(|page| &page.reply);
+    let stdout: String = pages.map(|reply| format!("{} \n", reply.text)).collect();
+    criterion.bench_function("framing", |bencher| bencher.iter(|| frame(stdout.as_bytes())));
+
+    let mut tools = report.tools().to_vec();
+    criterion.bench_function("weighing", |bencher| bencher.iter(|| weigh_tools(&mut tools).unwrap()));
+
+    let on_evidence = || selected.iter().filter(|rule| !rule.needs.contains(&Probe::ColdStart));
+    let judge_all = || on_evidence().map(|rule| rules::judge(rule, &target, &evidence, &report)).collect::<Vec<_>>();
+    criterion.bench_function("rules", |bencher| bencher.iter(judge_all));
+
+    let report = Report::new(vec![report]);
+    for format in [Format::Text, Format::Markdown, Format::Json, Format::Html] {
+        criterion.bench_function(&format!("rendering/{format:?}"), |bencher| bencher.iter(|| report::render(&report, format)));
+    }
+}
+
+fn frame(stdout: &[u8]) -> usize {
+    let (mut lines, mut messages) = (Lines::default(), 0);
+    for chunk in stdout.chunks(64 * 1024) {
+        lines.push(chunk).unwrap();
+        while let Some(line) = lines.pop().unwrap() {
+            messages += usize::from(classify(line).is_ok());
+        }
+    }
+    messages
+}
+
+criterion_group!(benches, parts);
+criterion_main!(benches);
