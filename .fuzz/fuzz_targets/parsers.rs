@@ -31,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 fn words(text: &str) {
     secrets::excerpt(text, text.len() / 2, 40);
-    let _ = Challenge::parse(text);
+    let _ = Challenge::parse(Some(text));
     let _ = mcpbench::target::config::read(Path::new("mcpbench.toml"), text, |_| false);
     let mut document = Document::default();
     document.paragraph(text);

@@ -1,35 +1,24 @@
 //! Savings and hosts' verdicts on public servers, started from a host's file.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
+use crate::isolated::{mcpbench_in, pinned};
 use crate::support::*;
 
 /// The text and the JSON report on the public servers of these names.
 fn compare(names: &[&str]) -> (Ran, Value) {
-    let pinned = std::fs::read_to_string(root().join("fixtures/public/servers.json")).unwrap();
-    let pinned: Vec<Value> = serde_json::from_str(&pinned).unwrap();
     let entry = |name: &&str| {
-        let server = pinned.iter().find(|server| server["name"] == *name).unwrap();
-        let (program, args) = server["command"].as_array().unwrap().split_first().unwrap();
-        let command = interop(program.as_str().unwrap());
+        let server = pinned(name);
+        let (command, args) = server["command"].as_array().unwrap().split_first().unwrap();
         (name.to_string(), json!({"command": command, "args": args, "env": server["env"]}))
     };
     let home = tempfile::tempdir().unwrap();
     let config = json!({"mcpServers": names.iter().map(entry).collect::<Value>()});
     std::fs::write(home.path().join("claude_desktop_config.json"), config.to_string()).unwrap();
-    let path = format!("{}:{}", interop("node/bin").display(), std::env::var("PATH").unwrap());
-    // Some of them call home or scan local ports, so they get a network of their own.
     let ran = finish(
-        Command::new("unshare")
-            .args(["-rn", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh", MCPBENCH])
+        mcpbench_in(home.path())
             .args(["compare", "--config", "claude_desktop_config.json", "-o", "report.json"])
-            .args(["--launches", "0", "--timeout", "2m", "--only", "tokens,host,savings"])
-            .current_dir(home.path())
-            .env_clear()
-            .env("HOME", home.path())
-            .env("PATH", path),
+            .args(["--launches", "0", "--timeout", "2m", "--only", "tokens,host,savings"]),
     );
     assert_eq!(ran.code, 0, "{ran:?}");
     let report = std::fs::read_to_string(home.path().join("report.json")).unwrap();

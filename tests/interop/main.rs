@@ -4,6 +4,9 @@ mod advice;
 mod auth;
 mod gate;
 mod html;
+mod isolated;
+mod public;
 mod sdks;
+mod tls;
 #[path = "../support/mod.rs"]
 mod support;

@@ -133,6 +133,17 @@ pub struct Running {
 }
 
 impl Running {
+    /// For a server that is told its address, and serves at /mcp.
+    pub fn on_a_free_port(spawn: impl FnOnce(&str) -> std::io::Result<Child>) -> Self {
+        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let mut child = spawn(&address.to_string()).unwrap();
+        while std::net::TcpStream::connect(address).is_err() {
+            assert!(child.try_wait().unwrap().is_none(), "the server exited");
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        Self { child, url: format!("http://{address}/mcp") }
+    }
+
     pub fn start(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut url = String::new();
