@@ -19,25 +19,35 @@ fn parts(criterion: &mut Criterion) {
     let target = Target { command: Some(command), ..Target::default() };
     let selected = rules::selected(&target);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let report = pipeline::finish(runtime.block_on(pipeline::examine(&target, &Trace::default(), |_| {})).unwrap());
+    let report = pipeline::finish(
+        runtime.block_on(pipeline::examine(&target, &Trace::default(), |_| {})).unwrap(),
+    );
     let dialer = Dialer::new(target.clone(), Surroundings::default());
     let evidence = runtime.block_on(probe::audit(&dialer, &rules::plan(&target, &selected)));
 
     // The space keeps these from being recognised as the messages that `evidence` already holds.
-    let pages = evidence.listing(ListKind::Tools).unwrap().pages.iter().flat_map(|page| &page.reply);
+    let pages =
+        evidence.listing(ListKind::Tools).unwrap().pages.iter().flat_map(|page| &page.reply);
     let stdout: String = pages.map(|reply| format!("{} \n", reply.text)).collect();
     criterion.bench_function("framing", |bencher| bencher.iter(|| frame(stdout.as_bytes())));
 
     let mut tools = report.tools().to_vec();
-    criterion.bench_function("weighing", |bencher| bencher.iter(|| weigh_tools(&mut tools).unwrap()));
+    criterion
+        .bench_function("weighing", |bencher| bencher.iter(|| weigh_tools(&mut tools).unwrap()));
 
     let on_evidence = || selected.iter().filter(|rule| !rule.needs.contains(&Probe::ColdStart));
-    let judge_all = || on_evidence().map(|rule| rules::judge(rule, &target, &evidence, &report)).collect::<Vec<_>>();
+    let judge_all = || {
+        on_evidence()
+            .map(|rule| rules::judge(rule, &target, &evidence, &report))
+            .collect::<Vec<_>>()
+    };
     criterion.bench_function("rules", |bencher| bencher.iter(judge_all));
 
     let report = Report::new(vec![report]);
     for format in [Format::Text, Format::Markdown, Format::Json, Format::Html] {
-        criterion.bench_function(&format!("rendering/{format:?}"), |bencher| bencher.iter(|| report::render(&report, format)));
+        criterion.bench_function(&format!("rendering/{format:?}"), |bencher| {
+            bencher.iter(|| report::render(&report, format))
+        });
     }
 }
 

@@ -10,7 +10,11 @@ pub const MODERN: &[&str] = &[
 ];
 pub const LEGACY: &[&str] = &[
     r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bare","version":"1"}}}"#,
-    concat!(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#, "\n", r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#),
+    concat!(
+        r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#,
+        "\n",
+        r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#
+    ),
 ];
 
 pub struct Launches {
@@ -27,8 +31,14 @@ pub fn launches(program: &str, exchange: &[&str], count: usize) -> Launches {
 
 fn launch(program: &str, exchange: &[&str]) -> f64 {
     let started = Instant::now();
-    let mut child = Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut stdin, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut child = Command::new(program)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let (mut stdin, mut lines) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
     for request in exchange {
         stdin.write_all(format!("{request}\n").as_bytes()).unwrap();
         while !lines.next().unwrap().unwrap().contains(r#""result""#) {}

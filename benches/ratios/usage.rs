@@ -20,7 +20,11 @@ pub fn measure(command: &mut Command) -> Usage {
     let stdout = read_to_string(child.stdout.take().unwrap()).unwrap();
     let ended = child.wait4().unwrap();
     assert!(ended.status.success(), "{command:?}: {}", ended.status);
-    Usage { ms: 1000.0 * started.elapsed().as_secs_f64(), peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20), stdout }
+    Usage {
+        ms: 1000.0 * started.elapsed().as_secs_f64(),
+        peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20),
+        stdout,
+    }
 }
 
 impl Usage {

@@ -67,7 +67,7 @@ pub struct DiffArgs {
 
 enum Reference {
     Nothing,
-    Baseline(PathBuf, Report),
+    Baseline(PathBuf, Box<Report>),
     /// The position of the `--against` target.
     Target(usize),
 }

@@ -200,10 +200,7 @@ impl Connection {
                 _ if latest.reply.is_some() => true,
                 Await::Reply => false,
                 Await::Nothing => !has_own_body,
-                Await::Acknowledgement => latest
-                    .others
-                    .iter()
-                    .any(|m| m.method() == Some("notifications/subscriptions/acknowledged")),
+                Await::Acknowledgement => latest.others.iter().any(|m| m.is_acknowledgement()),
                 Await::Head => latest.http.as_ref().is_none_or(|http| http.head.is_event_stream()),
             };
             if is_over {

@@ -107,6 +107,9 @@ impl Inbox {
         } else if let Some(http) = &mut latest.http {
             http.stray.get_or_insert(stray);
         }
+        if latest.request.awaits == Await::Acknowledgement {
+            latest.others.extend(glued.clone().filter(|message| message.is_acknowledgement()));
+        }
         let is_awaited = |message: &Arc<Message>| {
             message.is_response() && message.id() == latest.request.id.as_ref()
         };

@@ -25,6 +25,10 @@ impl Exchange {
         self.failure.iter().chain(&self.aftermath).any(is_outside)
     }
 
+    pub fn is_in_session(&self) -> bool {
+        !matches!(self.probe(), Probe::NoSession | Probe::EndedSession)
+    }
+
     /// Whether the server said, in any way, that the request had failed.
     pub fn has_failed(&self) -> bool {
         self.error().is_some()

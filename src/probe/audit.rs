@@ -20,6 +20,9 @@ use crate::transport::{Dialer, Failure, Transport};
 
 pub const NO_SUCH_REVISION: &str = "1999-01-01";
 
+/// The case of a probe that nothing came before on its connection.
+pub const FIRST_REQUEST: &str = "first";
+
 /// How long an opening may still take once another has been answered.
 const LEAST_TWIN_GRACE: Duration = Duration::from_secs(3);
 
@@ -184,8 +187,9 @@ impl Audit<'_> {
             (legacy.is_some() && self.plan.wants(Probe::Negotiation)).then_some(Errand::Negotiate),
         );
         let has_tools = modern.is_some_and(|modern| modern.declares("tools"));
-        errands
-            .extend((has_tools && self.plan.wants(Probe::Stateless)).then_some(Errand::Stateless));
+        let is_wanted = (has_tools && self.plan.wants(Probe::Stateless))
+            || self.plan.wants(Probe::UnknownVersion);
+        errands.extend((modern.is_some() && is_wanted).then_some(Errand::Stateless));
         errands
     }
 
@@ -223,6 +227,9 @@ impl Audit<'_> {
             Errand::Speak(_) => connection.open_unless(give_up).await,
             Errand::Negotiate => connection.initialize(Probe::Negotiation, NO_SUCH_REVISION).await,
             Errand::Stateless => {
+                if self.plan.wants(Probe::UnknownVersion) {
+                    connection.send(protocol::in_unknown_revision().case(FIRST_REQUEST)).await;
+                }
                 connection.skip_opening();
                 connection.transcript.established =
                     connection.list(Probe::Stateless, ListKind::Tools).await.pages[0]

@@ -12,7 +12,7 @@ mod protocol;
 mod script;
 mod session;
 
-pub use audit::{NO_SUCH_REVISION, audit};
+pub use audit::{FIRST_REQUEST, NO_SUCH_REVISION, audit};
 pub use evidence::{Cause, Evidence, StepOutcome};
 pub use plan::Plan;
 pub use session::Session;

@@ -19,12 +19,15 @@ pub async fn set_log_level(session: &mut Session<'_>) {
     }
 }
 
+pub fn in_unknown_revision() -> Request {
+    Request::bare(Probe::UnknownVersion, "tools/list")
+        .meta(meta::PROTOCOL_VERSION, NO_SUCH_REVISION)
+}
+
 /// A server without `server/discover` may still show by its errors that it means to be modern.
 pub async fn look_for_modern_errors(connection: &mut Connection) {
     if connection.latest().error_code() == Some(codes::METHOD_NOT_FOUND) {
-        let request = Request::bare(Probe::UnknownVersion, "tools/list")
-            .meta(meta::PROTOCOL_VERSION, NO_SUCH_REVISION);
-        connection.send(request.within(Duration::from_secs(1))).await;
+        connection.send(in_unknown_revision().within(Duration::from_secs(1))).await;
     }
 }
 

@@ -80,6 +80,10 @@ impl Message {
         !self.is_response() && (named_so || self.value.get("id").is_none())
     }
 
+    pub fn is_acknowledgement(&self) -> bool {
+        self.method() == Some("notifications/subscriptions/acknowledged")
+    }
+
     pub fn is_request(&self) -> bool {
         !self.is_response() && !self.is_notification()
     }

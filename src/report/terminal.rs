@@ -1,7 +1,8 @@
 //! Text for 80 columns.
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{CellAlignment, ContentArrangement, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Width, presets};
+use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::Level;
@@ -9,6 +10,7 @@ use super::document::{Block, Document, Table};
 use crate::text::{inert_in_logs, printable};
 
 const WIDTH: usize = 80;
+const GAP: usize = 2;
 const BOLD: Style = Style::new().bold();
 
 pub fn render(document: &Document) -> String {
@@ -72,18 +74,43 @@ fn fill(text: &str, first: &str, rest: &str) -> String {
     inert_in_logs(&textwrap::fill(&printable(text), options))
 }
 
+/// Columns that cannot fit without breaking words go on in a further table, after the first again.
 fn table(content: &Table) -> String {
-    let cells =
-        |row: &Vec<String>| row.iter().map(|cell| printable(cell).into_owned()).collect::<Vec<_>>();
+    let longest_word = |column: usize| {
+        let cells = content.rows.iter().chain([&content.header]).map(|row| printable(&row[column]));
+        let widths = cells.filter_map(|cell| cell.split(' ').map(display_width).max());
+        widths.max().unwrap_or(0).min(WIDTH / 2 - GAP) + if column == 0 { 0 } else { GAP }
+    };
+    let widths: Vec<_> = (0..content.header.len()).map(longest_word).collect();
+    let mut groups = vec![vec![0]];
+    for (column, width) in widths.iter().enumerate().skip(1) {
+        match groups
+            .last_mut()
+            .filter(|group| group.iter().map(|it| widths[*it]).sum::<usize>() + width <= WIDTH)
+        {
+            Some(group) => group.push(column),
+            None => groups.push(vec![0, column]),
+        }
+    }
+    groups.iter().map(|group| columns(content, group, &widths)).collect::<Vec<_>>().join("\n\n")
+}
+
+fn columns(content: &Table, group: &[usize], least_widths: &[usize]) -> String {
+    let cells = |row: &Vec<String>| {
+        group.iter().map(|column| printable(&row[*column]).into_owned()).collect::<Vec<_>>()
+    };
     let mut table = comfy_table::Table::new();
     table
         .load_style(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(WIDTH as u16);
     table.set_header(cells(&content.header)).add_rows(content.rows.iter().map(cells));
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
-        if content.is_numeric(index) {
+    for (column, index) in table.column_iter_mut().zip(group) {
+        column.set_padding((if *index == 0 { 0 } else { GAP as u16 }, 0));
+        column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(
+            least_widths[*index] as u16,
+        )));
+        if content.is_numeric(*index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }

@@ -51,11 +51,14 @@ pub fn judge(
         _ if rule.asked.is_some_and(|asked| !asked(target)) => judge.skip(rule.idle),
         _ => (rule.check)(&mut judge),
     }
-    let outcome = match (judge.drafts.is_empty(), judge.exercised && judge.skipped.is_none()) {
-        (false, _) => Outcome::Fail,
-        (true, true) => Outcome::Pass,
-        (true, false) => Outcome::Skip,
-    };
+    // Only OAuth can be judged whole on a server that could not be measured.
+    let may_pass = report.is_measured() || rule.group() == "auth";
+    let outcome =
+        match (judge.drafts.is_empty(), judge.exercised && judge.skipped.is_none() && may_pass) {
+            (false, _) => Outcome::Fail,
+            (true, true) => Outcome::Pass,
+            (true, false) => Outcome::Skip,
+        };
     RuleResult {
         id: rule.id.into(),
         level: rule.level,

@@ -110,7 +110,7 @@ pub fn classify(line: &[u8]) -> Result<Incoming, Limit> {
     Ok(Incoming::Stray(Stray::new(kind, line), message.filter(|_| kind != StrayKind::Json)))
 }
 
-/// The response in a line that holds more than that, so that measuring can go on.
+/// The awaited message in a line that holds more than that, so that measuring can go on.
 fn glued_message(line: &str) -> Result<Option<Arc<Message>>, Limit> {
     const TRIES: usize = 8;
     for start in pattern!(r#"\{ ?"(?:jsonrpc|id|result|error)" ?:"#).find_iter(line).take(TRIES) {
@@ -118,7 +118,7 @@ fn glued_message(line: &str) -> Result<Option<Arc<Message>>, Limit> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
         if let Some(Ok(_)) = values.next()
             && let Some(message) = Message::parse(&rest[..values.byte_offset()])?
-            && message.is_response()
+            && (message.is_response() || message.is_acknowledgement())
         {
             return Ok(Some(message));
         }

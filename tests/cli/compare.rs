@@ -93,7 +93,7 @@ fn timings_have_ratios_unless_they_tie_or_come_from_different_machines() {
     let (quick, slow, as_slow) = ([9.0, 10.0, 11.0], [28.0, 30.0, 32.0], [29.0, 31.0, 33.0]);
     let together = render(&[("a", "m", quick), ("b", "m", slow), ("c", "m", as_slow)]);
     assert!(
-        together.contains("| 10.0 ms | 30.0 ms (3.0×, tie) | 31.0 ms (3.0×, tie) |"),
+        together.contains("| 10.0 ms | 30.0 ms (3.0×, tie) | 31.0 ms (3.1×, tie) |"),
         "{together}"
     );
     let apart = render(&[("a", "m", quick), ("a", "n", slow)]);

@@ -7,6 +7,6 @@ mod html;
 mod isolated;
 mod public;
 mod sdks;
-mod tls;
 #[path = "../support/mod.rs"]
 mod support;
+mod tls;

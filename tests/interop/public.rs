@@ -11,15 +11,41 @@ use crate::support::*;
 fn audit_public(name: &str, options: &[&str], arguments: &[&str]) -> Value {
     let (server, home) = (pinned(name), tempfile::tempdir().unwrap());
     let mut command = mcpbench_in(home.path());
-    command.args(["run", "--launches", "0", "--timeout", "2m", "--format", "json", "-o", "report.json"]);
+    command.args([
+        "run",
+        "--launches",
+        "0",
+        "--timeout",
+        "2m",
+        "--format",
+        "json",
+        "-o",
+        "report.json",
+    ]);
     command.args(["--calls", server["calls"].as_str().unwrap()]).args(options).arg("--");
-    command.args(server["command"].as_array().unwrap().iter().filter_map(Value::as_str)).args(arguments);
-    command.envs(server["env"].as_object().unwrap().iter().map(|(key, value)| (key, value.as_str().unwrap())));
+    command
+        .args(server["command"].as_array().unwrap().iter().filter_map(Value::as_str))
+        .args(arguments);
+    command.envs(
+        server["env"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, value)| (key, value.as_str().unwrap())),
+    );
     let target = finish(&mut command).target();
     if let Some(tools) = target["catalogue"]["tools"].as_array() {
         let counter = root().join("fixtures/peers/count-tokens.mjs");
-        let counted = finish(Command::new(interop("node/bin/node")).arg(counter).arg(home.path().join("report.json")));
-        assert_eq!(counted.json(), tools.iter().map(|tool| tool["tokens"].clone()).collect::<Value>(), "{name}");
+        let counted = finish(
+            Command::new(interop("node/bin/node"))
+                .arg(counter)
+                .arg(home.path().join("report.json")),
+        );
+        assert_eq!(
+            counted.json(),
+            tools.iter().map(|tool| tool["tokens"].clone()).collect::<Value>(),
+            "{name}"
+        );
     }
     target
 }
@@ -43,7 +69,11 @@ fn healthy_servers_get_their_known_weight_and_no_error() {
         let target = audit_public(name, &["--revision", "2025-11-25"], &[]);
         assert_eq!(errors(&target), [""; 0], "{name}");
         let catalogue = &target["catalogue"];
-        assert_eq!((catalogue["tools"].as_array().unwrap().len(), &catalogue["tokens"]["tools"]), (tools, &json!(tokens)), "{name}");
+        assert_eq!(
+            (catalogue["tools"].as_array().unwrap().len(), &catalogue["tokens"]["tools"]),
+            (tools, &json!(tokens)),
+            "{name}"
+        );
     }
 }
 
@@ -62,18 +92,31 @@ fn each_faulty_server_gets_the_one_error_that_explains_it() {
     ] {
         let target = audit_public(name, &[], &[]);
         assert_eq!(errors(&target), [error], "{name}");
-        assert!(rule(&target, error)["findings"][0]["message"].as_str().unwrap().contains(shown), "{name}");
+        assert!(
+            rule(&target, error)["findings"][0]["message"].as_str().unwrap().contains(shown),
+            "{name}"
+        );
         if name == "sqlite" {
-            assert_eq!((&target["revisions"], &rule(&target, "stdio/exit-on-eof")["outcome"]), (&json!(["2024-11-05"]), &json!("fail")));
+            assert_eq!(
+                (&target["revisions"], &rule(&target, "stdio/exit-on-eof")["outcome"]),
+                (&json!(["2024-11-05"]), &json!("fail"))
+            );
         }
     }
     let crashed = audit_public("sqlite-newest", &[], &[]);
-    assert!(crashed["status"] == "unreachable" && crashed["stderr"].as_str().unwrap().contains("Error"), "{crashed}");
+    assert!(
+        crashed["status"] == "unreachable" && crashed["stderr"].as_str().unwrap().contains("Error"),
+        "{crashed}"
+    );
 }
 
 #[test]
 fn a_tool_that_dumps_its_environment_leaks_the_secret_in_it() {
-    let target = audit_public("everything", &["--only", "leak,tokens", "-e", "API_TOKEN=7f3a1c-made-up"], &[]);
+    let target = audit_public(
+        "everything",
+        &["--only", "leak,tokens", "-e", "API_TOKEN=7f3a1c-made-up"],
+        &[],
+    );
     assert_eq!(errors(&target), ["leak/secret"]);
     assert!(!target.to_string().contains("7f3a1c"));
 }
@@ -84,8 +127,15 @@ fn everything_serves_a_foreign_origin_on_both_http_transports() {
         ("streamableHttp", "mcp", "streamable-http", &["http/origin", "http/session-ended"][..]),
         ("sse", "sse", "sse", &["http/origin"]),
     ] {
-        let target = audit_public("everything", &["-e", "PORT={port}", &format!("http://127.0.0.1:{{port}}/{path}")], &[mode]);
-        assert_eq!((&target["transport"], &target["catalogue"]["tokens"]["tools"]), (&json!(transport), &json!(1_706)));
+        let target = audit_public(
+            "everything",
+            &["-e", "PORT={port}", &format!("http://127.0.0.1:{{port}}/{path}")],
+            &[mode],
+        );
+        assert_eq!(
+            (&target["transport"], &target["catalogue"]["tokens"]["tools"]),
+            (&json!(transport), &json!(1_706))
+        );
         assert_eq!(errors(&target), expected);
     }
 }

@@ -123,10 +123,7 @@ fn session_guessable(j: &mut Judge) {
 fn event_id(j: &mut Judge) {
     for transcript in j.transcripts().filter(|transcript| session(transcript).is_some()) {
         let mut seen = HashSet::new();
-        // These requests are outside the session.
-        for exchange in
-            transcript.exchanges.iter().filter(|x| !matches!(x.probe(), NoSession | EndedSession))
-        {
+        for exchange in transcript.exchanges.iter().filter(|x| x.is_in_session()) {
             // A stream that was resumed repeats the id that it was resumed from.
             let ids: HashSet<_> = exchange.http.iter().flat_map(|http| &http.event_ids).collect();
             for id in ids {

@@ -2,7 +2,7 @@
 
 use crate::client::Exchange;
 use crate::client::Probe::*;
-use crate::probe::NO_SUCH_REVISION;
+use crate::probe::{FIRST_REQUEST, NO_SUCH_REVISION};
 use crate::protocol::{Revision, codes, json};
 use crate::rules::{Judge, LEGACY, MODERN, Rule};
 
@@ -51,11 +51,34 @@ pub static RULES: &[Rule] = &[
         revisions: MODERN,
         needs: &[UnknownVersion],
         spec: "basic/versioning#protocol-version-negotiation",
-        summary: "a request in an unknown revision is not refused with -32022 and the supported ones",
+        summary: "a first request in an unknown revision is not refused with -32022 and the supported ones",
         why: "That list is how a newer client finds a revision in common.",
         fix: "Answer with error -32022, and `supported` and `requested` in its data.",
         check: unsupported_version,
         ..Rule::ERROR
+    },
+    Rule {
+        id: "lifecycle/version-remembered",
+        revisions: MODERN,
+        needs: &[UnknownVersion],
+        spec: "basic#statelessness",
+        summary: "an unknown revision is refused on a connection's first request, but served on a later one",
+        why: "Each request must be judged alone. The official TypeScript SDK judges only the first on stdio, without harm, since a client keeps to one revision.",
+        fix: "Check the revision of every request.",
+        idle: "an unknown revision is not refused at all",
+        check: |j| {
+            let (first, later): (Vec<_>, Vec<_>) =
+                j.answered(UnknownVersion).partition(|x| x.request.case == FIRST_REQUEST);
+            for exchange in later.into_iter().filter(|_| first.iter().any(|x| x.error().is_some()))
+            {
+                j.expect_code(
+                    exchange,
+                    codes::UNSUPPORTED_VERSION,
+                    "A later request in an unknown revision",
+                );
+            }
+        },
+        ..Rule::NOTE
     },
     Rule {
         id: "lifecycle/supported-versions",
@@ -132,7 +155,8 @@ fn version_fallback(j: &mut Judge) {
 }
 
 fn unsupported_version(j: &mut Judge) {
-    for exchange in j.probed(UnknownVersion).filter(|x| !x.was_cut_off() && !x.has_exited()) {
+    let first = j.probed(UnknownVersion).filter(|x| x.request.case == FIRST_REQUEST);
+    for exchange in first.filter(|x| !x.was_cut_off() && !x.has_exited()) {
         j.expect_code(exchange, codes::UNSUPPORTED_VERSION, "A request in an unknown revision");
         if let Some(error) =
             exchange.error().filter(|_| exchange.error_code() == Some(codes::UNSUPPORTED_VERSION))

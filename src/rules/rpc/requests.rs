@@ -76,7 +76,7 @@ fn request_id(j: &mut Judge) {
             .and_then(|x| x.http.as_ref()?.head.header(headers::SESSION))
             .is_some();
         let mut used = HashSet::new();
-        for exchange in &transcript.exchanges {
+        for exchange in transcript.exchanges.iter().filter(|x| x.is_in_session()) {
             // Without a session, each HTTP request is a world of its own.
             if j.report.transport == Transport::StreamableHttp && !has_session {
                 used.clear();

@@ -7,8 +7,6 @@ use crate::client::{Exchange, Transcript};
 use crate::protocol::{Message, json, meta};
 use crate::rules::{Judge, MODERN, Rule};
 
-const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
-
 const SUBSCRIPTION: Rule = Rule {
     revisions: MODERN,
     needs: &[Subscribe, Exit],
@@ -72,12 +70,12 @@ fn acknowledgement(j: &mut Judge) {
         j.probed(Subscribe).filter(|x| x.error().is_none() && !x.was_cut_off() && !x.has_exited())
     {
         let is_part = |message: &Message| {
-            message.method() == Some(ACKNOWLEDGED)
+            message.is_acknowledgement()
                 || filter_key(message).is_some_and(|key| is_asked(Some(listen), &key))
         };
         j.pass();
         match listen.others.iter().find(|message| is_part(message)) {
-            Some(first) if first.method() == Some(ACKNOWLEDGED) => continue,
+            Some(first) if first.is_acknowledgement() => continue,
             Some(first) => j
                 .fail("order", "A notification came before the acknowledgement")
                 .on_message(listen, first),
@@ -88,7 +86,7 @@ fn acknowledgement(j: &mut Judge) {
 
 fn subscription_id(j: &mut Judge) {
     for (exchange, message, listen) in j.transcripts().flat_map(with_listen) {
-        let is_part = message.method() == Some(ACKNOWLEDGED)
+        let is_part = message.is_acknowledgement()
             || filter_key(message).is_some_and(|key| is_asked(listen, &key));
         let Some(listen) = listen.filter(|_| is_part) else { continue };
         j.pass();
@@ -107,7 +105,7 @@ fn filter(j: &mut Judge) {
         let is_on =
             |(_, value): &(&String, &Value)| **value == true || !json::items(value).is_empty();
         let promised = json::entries(&message.params()["notifications"])
-            .filter(|_| message.method() == Some(ACKNOWLEDGED));
+            .filter(|_| message.is_acknowledgement());
         for key in promised.filter(is_on).map(|(key, _)| key.clone()).chain(filter_key(message)) {
             j.pass();
             if !is_asked(listen, &key) {

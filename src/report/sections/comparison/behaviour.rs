@@ -13,12 +13,11 @@ const MOST_FAILING_TOOLS: usize = 5;
 pub fn add(document: &mut Document, targets: &[TargetReport]) {
     let mut revisions = Grid::new(targets);
     for revision in Revision::ALL.map(Revision::as_str) {
-        revisions.row(revision, |target| match target.revisions.iter().any(|it| it == revision) {
-            true => Some("yes".into()),
-            false => (target.is_measured()
-                && !target.revisions_incomplete
-                && !target.revisions.is_empty())
-            .then(|| "no".into()),
+        revisions.row(revision, |target| {
+            let is_known = !target.revisions_incomplete && !target.revisions.is_empty();
+            is_known.then(|| {
+                if target.revisions.iter().any(|it| it == revision) { "yes" } else { "no" }.into()
+            })
         });
     }
     revisions.add_to(document, "Speaks");

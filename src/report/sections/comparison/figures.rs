@@ -31,23 +31,17 @@ pub fn add(document: &mut Document, targets: &[TargetReport]) {
     let (mut grid, mut remarks) = (Grid::new(targets), Vec::new());
     let mut timed = |grid: &mut Grid, name: &str, timing: fn(&TargetReport) -> Option<Timing>| {
         let timings: Vec<_> = targets.iter().map(timing).collect();
-        let ties = if is_one_machine { ties(&timings) } else { Vec::new() };
-        let mut cells = with_ratios(
-            &timings.iter().map(|it| it.map(|it| it.median)).collect::<Vec<_>>(),
-            millis,
-            is_one_machine,
-        );
-        for tie in &ties {
-            // All who tie share the ratio of the fastest of them.
-            let ratio = ratio(
-                timings[tie[0]].map_or(0.0, |it| it.median),
-                &timings.iter().map(|it| it.map(|it| it.median)).collect::<Vec<_>>(),
-            );
-            let remark = ratio.map_or_else(|| "tie".into(), |ratio| format!("{ratio}, tie"));
-            tie.iter().for_each(|index| {
-                cells[*index] =
-                    timings[*index].map(|it| format!("{} ({remark})", millis(it.median)))
-            });
+        let medians: Vec<_> = timings.iter().map(|timing| timing.map(|it| it.median)).collect();
+        let mut cells = with_ratios(&medians, millis, is_one_machine);
+        for tie in ties(&timings).into_iter().filter(|_| is_one_machine) {
+            let is_lowest =
+                medians[tie[0]].is_some_and(|fastest| ratio(fastest, &medians).is_none());
+            for (index, median) in tie.iter().filter_map(|index| Some((*index, medians[*index]?))) {
+                let ratio =
+                    ratio(median, &medians).filter(|_| !is_lowest).map(|ratio| ratio + ", ");
+                cells[index] =
+                    Some(format!("{} ({}tie)", millis(median), ratio.unwrap_or_default()));
+            }
             let names: Vec<_> = tie.iter().map(|index| label(&targets[*index].name)).collect();
             remarks
                 .push(format!("{name} is a tie, within the noise, between: {}.", names.join(", ")));

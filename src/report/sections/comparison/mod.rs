@@ -90,5 +90,14 @@ fn by_text(targets: &[TargetReport], lines: impl Fn(&TargetReport) -> Vec<String
 
 fn names(some: &[&TargetReport], all: &[TargetReport]) -> String {
     let names: Vec<_> = some.iter().map(|target| label(&target.name)).collect();
-    if some.len() == all.len() { "All".into() } else { crate::text::some_of(&names, 12) }
+    let measured = all.iter().filter(|target| target.is_measured()).count();
+    match some.len() {
+        count if count == all.len() => "All".into(),
+        count
+            if count == measured && count > 2 && some.iter().all(|target| target.is_measured()) =>
+        {
+            "All that were measured".into()
+        }
+        _ => crate::text::some_of(&names, 12),
+    }
 }
