@@ -125,7 +125,7 @@ impl Reference {
                 path.display()
             ));
         }
-        Ok(Self::Baseline(path.into(), read::open(path)?))
+        Ok(Self::Baseline(path.into(), Box::new(read::open(path)?)))
     }
 
     fn target(name: &str, targets: &[Target]) -> Result<Self, String> {
