@@ -19,7 +19,7 @@ pub const LEGACY: &[&str] = &[
 
 pub struct Launches {
     pub samples_ms: Vec<f64>,
-    /// With the wait for each exit.
+    /// Each process is killed at its reply, so this holds no time to exit.
     pub total_ms: f64,
 }
 
@@ -44,7 +44,7 @@ fn launch(program: &str, exchange: &[&str]) -> f64 {
         while !lines.next().unwrap().unwrap().contains(r#""result""#) {}
     }
     let took = started.elapsed();
-    drop(stdin);
+    child.kill().unwrap();
     child.wait().unwrap();
     1000.0 * took.as_secs_f64()
 }
