@@ -11,7 +11,7 @@ use super::record::{AuthRecord, Backend, Source, is_served};
 use super::rung::Rung;
 use super::token::Token;
 use crate::client::{Connection, Exchange, Probe, Request, Shutdown, Transcript};
-use crate::probe::Evidence;
+use crate::probe::{Cause, Evidence};
 use crate::protocol::{ListKind, headers};
 use crate::secrets;
 use crate::transport::http::Credentials;
@@ -44,20 +44,25 @@ pub async fn climb(
 /// user gave no credentials, so that all that could be done without them has been.
 pub async fn explain_refusal(authority: &Authority, evidence: &mut Evidence) -> bool {
     let state = authority.state.lock().await;
+    let has_tokens = state.keyring.as_ref().is_some_and(Keyring::has_tokens);
+    let no_token = |failure: &str| {
+        let failure = secrets::excerpt(failure, 0, 600);
+        format!("the server wants a token, and none could be had: {failure}")
+    };
+    // An open catalogue must not hide that the credentials named for the rest have failed.
+    if let (Some(failure), None, false) = (&state.failure, &evidence.cause, has_tokens) {
+        evidence.cause = Some(Cause::plain(no_token(failure)));
+        return false;
+    }
     let is_refused =
         evidence.exchanges().any(|x| x.probe() != Probe::Authorization && x.status() == Some(401));
     // Over HTTP+SSE the refusal is of the stream, before any request.
-    let is_shut_out = is_refused
-        || (state.keyring.as_ref().is_some_and(|it| !it.has_tokens())
-            && evidence.revisions.is_empty());
+    let is_shut_out =
+        is_refused || (state.keyring.is_some() && !has_tokens && evidence.revisions.is_empty());
     let Some(cause) = evidence.cause.as_mut().filter(|_| is_shut_out) else { return false };
-    let has_credentials =
-        state.keyring.as_ref().is_some_and(Keyring::has_tokens) || authority.has_own_header();
+    let has_credentials = has_tokens || authority.has_own_header();
     cause.text = match &state.failure {
-        Some(failure) => format!(
-            "the server wants a token, and none could be had: {}",
-            secrets::excerpt(failure, 0, 600)
-        ),
+        Some(failure) => no_token(failure),
         None if has_credentials => {
             "the server answers HTTP 401 even to the credentials that it was given".into()
         }
@@ -225,7 +230,14 @@ impl Climb<'_> {
             }
         };
         let doors = if rung == Rung::MissingScope { doors } else { &doors[..1] };
-        self.first_refusal(doors, Some(&token.value)).await.map(|(_, exchange)| exchange)
+        let (_, answer) = self.first_refusal(doors, Some(&token.value)).await?;
+        // Scopes that no challenge named may each belong to a tool.
+        let may_be_per_tool = record.discovery.challenged_scopes().is_empty()
+            && doors.iter().all(|door| door.probe() != Probe::Call);
+        if rung == Rung::MissingScope && is_served(&answer) && may_be_per_tool {
+            return Err("no challenge names a scope, and no read-only tool could be called".into());
+        }
+        Ok(answer)
     }
 
     /// The first door that is shut to `token`, else the last door.

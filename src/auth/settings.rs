@@ -29,6 +29,9 @@ pub struct AuthSettings {
     /// The variable that holds each rung's token.
     pub token_env: BTreeMap<Rung, String>,
     pub token_command: Option<String>,
+    /// The folder of the file that named the command.
+    #[serde(skip)]
+    pub token_command_cwd: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -65,6 +68,10 @@ impl AuthSettings {
             || self.grant.is_some()
             || !self.token_env.is_empty()
             || self.token_command.is_some()
+    }
+
+    pub(super) fn parse_token_command(&self, line: &str) -> Result<Command, String> {
+        Ok(Command { cwd: self.token_command_cwd.clone(), ..Command::parse(line)? })
     }
 
     pub fn is_builtin(&self) -> bool {
@@ -159,7 +166,10 @@ pub fn check(target: &Target) -> Result<(), String> {
         );
     }
     if let Some(line) = &settings.token_command {
-        Command::parse(line)?.locate().map_err(|cause| format!("--token-command: {cause}"))?;
+        settings
+            .parse_token_command(line)?
+            .locate()
+            .map_err(|cause| format!("--token-command: {cause}"))?;
     }
     for variable in settings.token_env.values().chain(&settings.client_secret_env) {
         crate::secrets::add(&format!("the value of {variable}"), &secret_in(variable)?);

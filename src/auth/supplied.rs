@@ -31,7 +31,7 @@ pub async fn token(
             let env = asked.map(|(name, value)| (format!("MCPBENCH_{name}"), value)).into();
             let printed = tokio::time::timeout(
                 timeout,
-                output_of(Command { env, ..Command::parse(line)? }, rung),
+                output_of(Command { env, ..settings.parse_token_command(line)? }, rung),
             )
             .await;
             let late = || format!("did not end within {}", humantime::format_duration(timeout));
@@ -61,7 +61,7 @@ async fn output_of(command: Command, rung: Rung) -> Result<String, String> {
             .map_err(|error| format!("failed: {error}"))?;
     }
     match process.exited().await {
-        Failure::Exited(how) if !how.ends_with("status 0") => {
+        Failure::Exited(how) if !process.succeeded() => {
             let complaint = process.stderr().await;
             let last =
                 complaint.trim().lines().last().map(|line| format!(": {}", secrets::brief(line)));

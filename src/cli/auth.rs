@@ -76,7 +76,9 @@ impl AuthArgs {
         set(&mut settings.redirect_port, &self.redirect_port);
         set(&mut settings.audience, &self.audience);
         set(&mut settings.other_audience, &self.other_audience);
-        set(&mut settings.token_command, &self.token_command);
+        if let Some(line) = &self.token_command {
+            (settings.token_command, settings.token_command_cwd) = (Some(line.clone()), None);
+        }
         if !self.scope.is_empty() {
             settings.scope =
                 self.scope.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();

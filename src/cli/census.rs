@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 
+use super::options::split_header;
 use super::output::{self, OutputArgs};
 use super::progress::Bar;
 use super::{Exit, Outcome, runtime};
 use crate::census::{self, Registry};
 use crate::report::{self, Format};
 use crate::secrets;
-use crate::target::{expand_variables, parse_duration};
+use crate::target::parse_duration;
 
 const AFTER_HELP: &str = "\
 No listed server is launched or contacted.
@@ -67,12 +68,8 @@ pub fn run(args: &CensusArgs) -> Outcome {
     Ok(Exit::Unmeasured)
 }
 
-/// A malformed pair is not quoted, since it may be a secret without its name.
 fn header(line: &str) -> Result<(HeaderName, HeaderValue), String> {
-    let (name, value) = line.split_once(':').ok_or("a header is written `Name: value`")?;
-    let name = name.trim();
-    let value =
-        expand_variables(value.trim()).map_err(|cause| format!("the header {name}: {cause}"))?;
+    let (name, value) = split_header(line)?;
     secrets::add_header(name, &value);
     Ok((
         name.parse().map_err(|_| format!("`{name}` is not a valid header name"))?,

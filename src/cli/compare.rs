@@ -95,7 +95,13 @@ pub fn merge(args: &ReportArgs) -> Outcome {
         return gate.conclude(reports.remove(0), &outputs);
     }
     let is_hosts = reports.iter().all(|report| report.host_config);
-    let mut merged = Report::new(reports.into_iter().flat_map(|report| report.targets).collect());
+    let mut merged = Report::new(Vec::new());
+    for report in reports {
+        if let Some(diff) = report.diff {
+            merged.diff.get_or_insert_default().append(diff, merged.targets.len());
+        }
+        merged.targets.extend(report.targets);
+    }
     // A matrix measures one server under one name on several machines.
     let mut names = HashSet::new();
     for target in &mut merged.targets {
@@ -132,9 +138,13 @@ fn configured(path: &Path, wanted: &[String]) -> Result<(Vec<Target>, bool), Str
 
 /// The argument is never quoted back whole, since a command may hold a secret.
 fn named(argument: &str) -> Result<Target, String> {
-    let pair = argument
-        .split_once('=')
-        .filter(|(name, _)| !name.trim().is_empty() && !Target::is_url(name));
+    // In `node server.js --token=…` the name was forgotten, and what follows `=` is no command.
+    let is_name = |name: &str| {
+        !name.is_empty()
+            && !Target::is_url(name)
+            && !name.split_whitespace().any(|word| word.starts_with('-') && word.len() > 1)
+    };
+    let pair = argument.split_once('=').filter(|(name, _)| is_name(name.trim()));
     let (name, server) =
         pair.ok_or("each server is written NAME=<command or url>, with the command in quotes")?;
     let (url, command) = match server.trim() {

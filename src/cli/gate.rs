@@ -1,13 +1,11 @@
 //! The flags that decide whether a run fails, and `mcpbench diff`.
 
-use std::fs::File;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::output::{self, OutputArgs, Outputs};
+use super::output::{OutputArgs, Outputs};
 use super::{Exit, Outcome};
 use crate::gate::{self, Acceptance, Allowance, FailOn, LevelChange, Percent, Policy, timing};
-use crate::report::{Format, Report, github, read};
+use crate::report::{Report, read};
 use crate::target::Target;
 use crate::text;
 
@@ -210,9 +208,6 @@ impl Gate {
         }
         report.diff.iter_mut().for_each(|diff| diff.changes_only = self.changes_only);
         outputs.publish(&report)?;
-        if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
-            tell_github(&report, outputs.format)?;
-        }
         Ok(match gate::fails(&report) {
             _ if !is_measured => Exit::Unmeasured,
             true => Exit::Failed,
@@ -235,23 +230,6 @@ fn measures_enough(target: &Target, policy: &Policy) -> Result<(), String> {
             timing::FEWEST_SAMPLES
         ));
     }
-    Ok(())
-}
-
-fn tell_github(report: &Report, format: Format) -> Result<(), String> {
-    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
-        let file = File::options().create(true).append(true).open(path);
-        if let Err(error) = file.and_then(|mut it| it.write_all(github::summary(report).as_bytes()))
-        {
-            output::say(&format!("cannot write the job summary: {error}"));
-        }
-    }
-    // The runner reads commands from both streams, and only text is not for another program.
-    let annotations = github::annotations(report);
-    if format == Format::Text {
-        return output::print(&annotations);
-    }
-    let _ = io::stderr().write_all(annotations.as_bytes());
     Ok(())
 }
 

@@ -128,11 +128,8 @@ impl Options {
     /// A malformed pair is not quoted, since it may be a secret without its name.
     fn apply_surroundings(&self, target: &mut Target) -> Result<(), String> {
         for header in &self.header {
-            let (name, value) =
-                header.split_once(':').ok_or("a header is written `Name: value`")?;
-            let value = expand_variables(value.trim())
-                .map_err(|cause| format!("the header {name}: {cause}"))?;
-            target.set_header(name.trim(), value);
+            let (name, value) = split_header(header)?;
+            target.set_header(name, value);
         }
         target.ca_certs.extend(self.ca_cert.iter().cloned());
         for variable in &self.env {
@@ -151,4 +148,12 @@ impl Options {
         }
         Ok(())
     }
+}
+
+/// A malformed header is not quoted, since it may be a secret without its name.
+pub fn split_header(line: &str) -> Result<(&str, String), String> {
+    let (name, value) = line.split_once(':').ok_or("a header is written `Name: value`")?;
+    let value =
+        expand_variables(value.trim()).map_err(|cause| format!("the header {name}: {cause}"))?;
+    Ok((name.trim(), value))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::report::{self, Format, Report};
+use crate::report::{self, Format, Report, github};
 use crate::transport::tree;
 use crate::{secrets, text};
 
@@ -52,7 +52,11 @@ impl OutputArgs {
 
 impl Outputs {
     pub fn publish(&self, report: &Report) -> Result<(), String> {
-        self.publish_with(|format| report::render(report, format))
+        self.publish_with(|format| report::render(report, format))?;
+        if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            tell_github(report, self.format)?;
+        }
+        Ok(())
     }
 
     /// One destination that fails costs no other its report.
@@ -79,6 +83,23 @@ impl Outputs {
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().map(|(path, _)| path).chain(&self.trace)
     }
+}
+
+fn tell_github(report: &Report, format: Format) -> Result<(), String> {
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
+        let file = std::fs::File::options().create(true).append(true).open(path);
+        if let Err(error) = file.and_then(|mut it| it.write_all(github::summary(report).as_bytes()))
+        {
+            say(&format!("cannot write the job summary: {error}"));
+        }
+    }
+    // The runner reads commands from both streams, and only text is not for another program.
+    let annotations = github::annotations(report);
+    if format == Format::Text {
+        return print(&annotations);
+    }
+    let _ = io::stderr().write_all(annotations.as_bytes());
+    Ok(())
 }
 
 /// Writes the whole file or leaves it as it was.

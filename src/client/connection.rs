@@ -1,5 +1,7 @@
 //! Sends one request at a time and waits for what it is owed.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -13,6 +15,8 @@ use crate::transport::http::{Head, HttpOptions};
 use crate::transport::{Dialer, Failure, Incoming, Link, Transport};
 
 const RETRIES: u32 = 4;
+/// After this many requests in a row that retries did not get through, the next get none.
+const BUSY_IN_A_ROW: u32 = 2;
 /// The longest `Retry-After` that is waited for, unless the time-out is shorter.
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// Reading a finished stream to its end lets the next request reuse the socket.
@@ -28,6 +32,7 @@ pub struct Connection {
     pub(super) give_up: CancellationToken,
     pub(super) next_id: u64,
     broken: bool,
+    turned_away: Arc<AtomicU32>,
 }
 
 impl Connection {
@@ -42,6 +47,7 @@ impl Connection {
             give_up: CancellationToken::new(),
             next_id: 1,
             broken: false,
+            turned_away: dialer.turned_away.clone(),
         })
     }
 
@@ -170,12 +176,15 @@ impl Connection {
     ) -> Result<bool, Failure> {
         if head.is_busy() {
             let pause = head.retry_after(tries);
-            if tries == RETRIES || pause > LONGEST_PAUSE.min(self.timeout) {
+            let stays_busy = self.turned_away.load(Ordering::Relaxed) >= BUSY_IN_A_ROW;
+            if tries == RETRIES || stays_busy || pause > LONGEST_PAUSE.min(self.timeout) {
+                self.turned_away.fetch_add(1, Ordering::Relaxed);
                 return Err(Failure::Busy(head.status.as_u16()));
             }
             tokio::time::sleep(pause).await;
             return Ok(true);
         }
+        self.turned_away.store(0, Ordering::Relaxed);
         let asks_for_refusal = options
             .headers
             .iter()

@@ -80,7 +80,8 @@ fn unneeded_level(change: &LevelChange, results: &[&RuleResult]) -> Option<Strin
     let own = rules::find(&change.rule)?.level;
     let is_lowered = change.level > own;
     let passes = was_judged(results) && results.iter().all(|rule| rule.findings.is_empty());
-    let cause = match change.level == own {
+    // A `host/` rule's own level depends on the hosts that are chosen.
+    let cause = match change.level == own && !change.rule.starts_with("host/") {
         true => "that is the rule's own level",
         false if is_lowered && passes => "the rule passes",
         false => return None,

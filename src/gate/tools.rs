@@ -15,7 +15,13 @@ pub fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) ->
     let is_listed =
         |it: &TargetReport| it.catalogue.as_ref().is_some_and(|c| c.unfinished.is_none());
     if !is_listed(old) || !is_listed(new) {
-        diff.not_compared.push("The tools, which one side did not list in full.".into());
+        diff.not_compared.push(TargetDiff::TOOLS_NOT_COMPARED.into());
+        let cause = new.catalogue.as_ref().and_then(|it| it.unfinished.as_ref());
+        if let Some(cause) = cause.filter(|_| !old.tools().is_empty()) {
+            let mut change = Change::changed(Offering::Capability, "tools", None);
+            change.breaking.push(format!("the list can no longer be finished: {cause}"));
+            diff.changes.push(change);
+        }
         return 0;
     }
     let mut jitter = 0_i64;

@@ -220,6 +220,11 @@ fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
         tool: exchange.subject().into(),
         arguments,
         outcome,
+        cause: exchange
+            .failure
+            .as_ref()
+            .filter(|it| outcome == CallOutcome::Unanswered && !matches!(it, Failure::Silent(_)))
+            .map(|failure| secrets::brief(&failure.to_string())),
         ms: exchange.elapsed().filter(|_| !exchange.late).map(text::to_ms),
         size: result.map(|result| weights::size_of_result(result, weigh)).unwrap_or_default(),
     })

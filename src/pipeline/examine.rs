@@ -6,7 +6,7 @@ use crate::auth::{self, Authority};
 use crate::client::{Probe, Shutdown};
 use crate::probe::{self, Cause, Evidence};
 use crate::protocol::ListKind;
-use crate::report::Status;
+use crate::report::{Outcome, Status, TargetReport};
 use crate::rules::{self, Rule};
 use crate::target::{Selection, Target};
 use crate::transport::trace::Trace;
@@ -53,10 +53,28 @@ pub async fn examine(
         let result = rules::judge(rule, target, &evidence, &report);
         report.rules.push(result);
     }
+    if plan.wants(Probe::Weights) {
+        explain_missing_weight(target, &evidence, &mut report);
+    }
     let revision = evidence.revision.filter(|_| report.is_measured());
     let has_tools =
         evidence.listing(ListKind::Tools).is_some_and(|tools| tools.pages[0].result().is_some());
     Ok(Subject { dialer, plan, rules: selected, report, revision, has_tools })
+}
+
+/// A catalogue that cannot be listed fails a run that was to weigh it, even under `--only tokens`.
+fn explain_missing_weight(target: &Target, evidence: &Evidence, report: &mut TargetReport) {
+    const CAUSES: [&str; 4] =
+        ["catalogue/pagination", "lifecycle/declared-capability", "rpc/unanswered", "rpc/crash"];
+    if report.catalogue.as_ref().is_none_or(|catalogue| catalogue.unfinished.is_none()) {
+        return;
+    }
+    let is_open = |id: &&str| report.rule(id).is_none() && !target.settings.selection.skips(id);
+    let causes = CAUSES.into_iter().filter(is_open).filter_map(rules::find);
+    let mut results: Vec<_> =
+        causes.map(|rule| rules::judge(rule, target, evidence, report)).collect();
+    results.retain(|result| result.outcome == Outcome::Fail);
+    report.rules.extend(results);
 }
 
 /// Whether all the selected work can be done on a server that answers only 401.

@@ -67,7 +67,10 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
         let of_kind = diff.regressions.iter().filter(|regression| regression.kind == kind);
         let messages: Vec<_> = of_kind.map(|regression| &regression.message).collect();
         let was_judged = match kind {
-            BreakingChange => diff.changes.iter().all(|change| change.breaking.is_empty()),
+            BreakingChange => {
+                diff.has_compared_tools()
+                    && diff.changes.iter().all(|change| change.breaking.is_empty())
+            }
             TokenGrowth => diff.tokens.is_some(),
             Slowdown => diff.cold_start.is_some_and(|it| it.gated && it.p_value.is_some()),
         };

@@ -30,7 +30,7 @@ fn block(block: &Block) -> String {
 fn literal(text: &str) -> String {
     // An underscore within a word is no emphasis, and names are full of them.
     let special = pattern!(
-        r"(?x) [[:alnum:]]+(?:_[[:alnum:]]+)+ | (@[[:alnum:]][[:word:]./@-]*) | ([\\`*_\[\]<>|~&$\#]|://|\bwww\.)"
+        r"(?x) [[:alnum:]]+(?:_[[:alnum:]]+)+\.? | (@[[:alnum:]][[:word:]./@-]*) | ([\\`*_\[\]<>|~&$\#]|://) | www\."
     );
     let escape = |found: &regex::Captures<'_>| match (
         found.get(1),
@@ -38,9 +38,8 @@ fn literal(text: &str) -> String {
     ) {
         (Some(mention), _) => format!("`{}`", mention.as_str()),
         (_, Some("<")) => "&lt;".to_owned(),
-        (_, Some("www.")) => r"www\.".to_owned(),
         (_, Some(sign)) => format!("\\{sign}"),
-        _ => found[0].to_owned(),
+        _ => found[0].replace("www.", r"www\."),
     };
     special.replace_all(&printable(text), escape).into_owned()
 }
@@ -90,6 +89,7 @@ mod tests {
             r"a\|b\\n&lt;i\>\*c\* \[d\](e) \_f\_ get_user"
         );
         assert_eq!(literal("@org/pkg https://x.y"), r"`@org/pkg` https\://x.y");
+        assert_eq!(literal("www.a.b _www.a.b see_www.a.b"), r"www\.a.b \_www\.a.b see_www\.a.b");
     }
 
     #[test]

@@ -15,9 +15,20 @@ use crate::{pattern, text};
 static KNOWN: RwLock<BTreeMap<String, (String, Certainty)>> = RwLock::new(BTreeMap::new());
 
 const SHORTEST: usize = 6;
+/// In `https://NAME@host`, anything shorter is taken for an account's name.
+const SHORTEST_KEY_AS_USER: usize = 20;
 
 /// Registers `value` under a label that is safe to print, such as "an access token".
 pub fn add(label: &str, value: &str) {
+    register(label, value, Certainty::Certain);
+}
+
+/// Registers what only looks like a key. It is redacted, and its echo is no leak.
+pub fn add_guess(value: &str) {
+    register("a possible key", value, Certainty::Guess);
+}
+
+fn register(label: &str, value: &str, certainty: Certainty) {
     let value = value.trim();
     if value.len() < SHORTEST || is_placeholder(value) {
         return;
@@ -25,10 +36,12 @@ pub fn add(label: &str, value: &str) {
     let one_class =
         value.bytes().all(|b| b.is_ascii_lowercase()) || value.bytes().all(|b| b.is_ascii_digit());
     let may_be_chance = value.len() < if one_class { 14 } else { 7 };
-    let certainty = if may_be_chance { Certainty::Coincidence } else { Certainty::Certain };
+    let certainty = if may_be_chance { Certainty::Coincidence } else { certainty };
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     for spelling in spellings(value) {
-        known.entry(spelling).or_insert_with(|| (label.to_owned(), certainty));
+        if known.get(&spelling).is_none_or(|(_, before)| *before < certainty) {
+            known.insert(spelling, (label.to_owned(), certainty));
+        }
     }
 }
 
@@ -38,7 +51,8 @@ pub fn add_variable(name: &str, value: &str) {
     let is_path = value.starts_with(['/', '~', '.']) && std::path::Path::new(value).exists();
     if value.contains("://") {
         add_url(value);
-    } else if is_secret_name(name) && !is_path {
+    }
+    if is_secret_name(name) && !is_path {
         add_credential(&label, value);
     }
     if value.starts_with('{') {
@@ -65,6 +79,8 @@ pub fn add_url(text: &str) {
     if let Some(password) = url.password() {
         add("the password in a URL", password);
         add("the password in a URL", &percent_decode_str(password).decode_utf8_lossy());
+    } else if url.username().len() >= SHORTEST_KEY_AS_USER {
+        add("the key in a URL", url.username());
     }
     for (name, value) in url.query_pairs().filter(|(name, _)| is_secret_name(name)) {
         add(&format!("the {name} parameter of a URL"), &value);

@@ -8,7 +8,7 @@ mod shapes;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use given::{add, add_arguments, add_header, add_url, add_variable, is_secret_name};
+pub use given::{add, add_arguments, add_guess, add_header, add_url, add_variable, is_secret_name};
 pub use shapes::is_placeholder;
 
 use crate::text;
@@ -28,6 +28,8 @@ pub struct Found {
 pub enum Certainty {
     /// A given secret that is short or an ordinary word, so that it may occur by chance.
     Coincidence,
+    /// May as well be an id, a hash or a usage text.
+    Guess,
     /// Has honest uses in a successful reply, as a documented example or a signed cursor does.
     InFailures,
     Certain,
@@ -121,6 +123,24 @@ mod tests {
         add_variable("UNIT_MAX_TOKENS", "40960000");
         let text = "https://unit.example/token password 40960000";
         assert_eq!(redact(text), text);
+    }
+
+    #[test]
+    fn a_url_can_be_a_secret_or_have_a_key_for_its_user() {
+        add_variable("UNIT_WEBHOOK_SECRET", "https://unit.example/hook/7f3a9c");
+        add_variable("UNIT_DSN", "https://9c1b2d7f3a9c1b2d7f3a9c@unit.example/1");
+        add_variable("UNIT_DATABASE", "postgres://svc_unit@unit.example/1");
+        assert_eq!(
+            redact("https://unit.example/hook/7f3a9c 9c1b2d7f3a9c1b2d7f3a9c svc_unit"),
+            "[redacted] [redacted] svc_unit"
+        );
+    }
+
+    #[test]
+    fn a_password_field_is_a_leak_only_with_a_real_value_or_in_a_connection_string() {
+        let is_leak = |text| find(text).iter().any(|it| it.certainty >= Certainty::InFailures);
+        assert!(is_leak("Server=db1;Uid=app;Pwd=swordfish;") && is_leak("bad password=Tr0ub4dor"));
+        assert!(!is_leak("USER=me PWD=/home/me2") && !is_leak("Usage: login password=VALUE"));
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! Credentials that give themselves away by their form.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use super::{Certainty, Found};
 use crate::pattern;
+
+const PASSWORD_FIELD: &str = "a password";
 
 /// The secret is the first group of each pattern.
 const SHAPES: [(&str, Certainty, &str); 17] = {
@@ -33,11 +36,7 @@ const SHAPES: [(&str, Certainty, &str); 17] = {
             Certain,
             r#"[a-z][a-z0-9+]*:\\?/\\?/[\w.%+-]*:([[:graph:]&&[^/@"\\]]+)@[\w\[]"#,
         ),
-        (
-            "a password in a connection string",
-            InFailures,
-            r#"(?i:password|pwd)=([[:graph:]&&[^;&"',\\]]{4,})"#,
-        ),
+        (PASSWORD_FIELD, InFailures, r#"(?i:password|pwd)=([[:graph:]&&[^;&"',\\]]{4,})"#),
         ("a JSON Web Token", InFailures, r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"),
         ("a bearer token", InFailures, r"Bearer ([A-Za-z._~+/-]*[0-9][\w.~+/-]{15,}=*)"),
     ]
@@ -57,8 +56,13 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         let mut shapes = groups.iter().skip(1).zip(SHAPES);
         let (secret, (label, certainty, _)) =
             shapes.find_map(|(group, shape)| Some((group?, shape)))?;
-        let certainty =
-            if looks_made_up(&text[secret.range()]) { Certainty::InFailures } else { certainty };
+        let certainty = if label == PASSWORD_FIELD && !is_real_password(text, secret.range()) {
+            Certainty::Guess
+        } else if looks_made_up(&text[secret.range()]) {
+            Certainty::InFailures
+        } else {
+            certainty
+        };
         (!is_placeholder(&text[secret.range()])).then(|| Found {
             range: secret.range(),
             label: label.into(),
@@ -76,6 +80,18 @@ pub fn is_placeholder(value: &str) -> bool {
             |\*+|x+|\.+|<[[:ascii:]]*>|\[[[:ascii:]]*\]|\$?\{[[:ascii:]]*\}|%s)$ | x{12}"
     )
     .is_match(value)
+}
+
+/// Tells a password from the shell's `PWD=/home` and from a usage text's `password=VALUE`.
+fn is_real_password(text: &str, value: Range<usize>) -> bool {
+    let around = text.floor_char_boundary(value.start.saturating_sub(200))
+        ..text.floor_char_boundary(value.end + 200);
+    let is_in_connection_string =
+        pattern!(r"(?i-u)\b(?:host|server|data source|uid|user id|dbname)=")
+            .is_match(&text[around]);
+    let value = &text[value];
+    !value.starts_with('/')
+        && (is_in_connection_string || value.bytes().any(|byte| byte.is_ascii_digit()))
 }
 
 fn looks_made_up(value: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Turns a target into connections: launches what must be launched, and waits for it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -28,6 +28,8 @@ pub struct Surroundings {
 pub struct Dialer {
     pub target: Target,
     pub surroundings: Surroundings,
+    /// How many requests in a row, on any connection, the server was too busy for.
+    pub turned_away: Arc<AtomicU32>,
     client: OnceLock<Client>,
     /// A launched HTTP server, which all connections share.
     listening: Mutex<Option<(Process, Url)>>,
@@ -39,6 +41,7 @@ impl Dialer {
         Self {
             target,
             surroundings,
+            turned_away: Arc::default(),
             client: OnceLock::new(),
             listening: Mutex::new(None),
             uses_sse: false.into(),

@@ -64,7 +64,7 @@ fn every_rule_fails_alone_on_its_own_fault() {
 
 #[test]
 fn a_sound_verifier_passes_every_rule() {
-    for style in [&[][..], &["--introspect"], &["--open-catalogue"]] {
+    for style in [&[][..], &["--introspect"], &["--open-catalogue"], &["--scope-per-tool"]] {
         let ran =
             protected(BUILTIN, &[&["--own-issuer", "--upstream", "{upstream}"], style].concat());
         assert_eq!(with_outcome(&ran, "pass"), Vec::from_iter(auth_rules()), "{style:?}: {ran:?}");
@@ -167,6 +167,9 @@ fn what_was_not_exercised_is_skipped() {
     assert!(says(&ran.rule("auth/passthrough")["reason"], "nothing reached"), "{ran:?}");
     assert!(says(&ran.rule("auth/no-token")["reason"], "lists its tools without a token"));
     assert_eq!(with_outcome(&ran, "fail"), [""; 0]);
+
+    let ran = protected(&[BUILTIN, &["--calls", "none"]].concat(), &["--scope-per-tool"]);
+    assert!(says(&ran.rule("auth/scope")["reason"], "no read-only tool"), "{ran:?}");
 
     let open = audit_http_fixture(&["--only", "auth"], &[]);
     assert_eq!(with_outcome(&open, "skip"), Vec::from_iter(auth_rules()));

@@ -158,6 +158,23 @@ fn an_unmet_expectation_fails_and_stops_the_script() {
 }
 
 #[test]
+fn a_command_without_a_name_is_refused_and_not_quoted() {
+    let ran = finish(&mut mcpbench(["compare", "node server.js --token=hunter2"]));
+    assert!(ran.code == 2 && ran.stderr.contains("NAME="), "{ran:?}");
+    assert!(!ran.stderr.contains("hunter2") && ran.stdout.is_empty(), "{ran:?}");
+}
+
+#[test]
+fn a_date_among_the_arguments_is_sent_as_text() {
+    let config = r#"
+        launches = 0
+        call = [{ tool = "search_incidents", arguments = { query = 2026-01-31 }, expect = { error = false } }]
+        target = [{ name = "a", command = ["${INCIDENTS}"] }]"#;
+    let ran = with_config(config, &["--format", "json", "--only", "result"]);
+    assert_eq!(ran.rule("result/expectation")["outcome"], "pass", "{ran:?}");
+}
+
+#[test]
 fn a_mistake_in_the_configuration_is_placed_by_file_and_line() {
     let sound = "[[target]]\nname = 'a'\ncommand = 'x'\n";
     for (rest, said) in [
@@ -170,6 +187,7 @@ fn a_mistake_in_the_configuration_is_placed_by_file_and_line() {
         ("[[target]]\nname = 'b'\nextends = 'c'", "mcpbench.toml:6: no earlier target"),
         ("timeout = '30'", "mcpbench.toml:4: "),
         ("skip = ['leek']", "did you mean `leak`"),
+        ("env = 'API_KEY=hunter2'", "mcpbench.toml:4: invalid type: a string, expected a map"),
         ("format = 1", "mcpbench.toml:4: this key belongs at the top"),
     ] {
         let ran = with_config(format!("{sound}{rest}"), &[]);

@@ -120,3 +120,21 @@ fn a_proxy_from_the_environment_carries_the_requests() {
     command.env_clear().env("HTTP_PROXY", proxy.url.trim_end_matches("/mcp"));
     assert_eq!(finish(&mut command).target()["status"], "measured");
 }
+
+#[test]
+fn a_call_that_ends_in_the_frameworks_error_page_is_unanswered() {
+    let ran = audit_http_fixture(&[], &["--quirk", "throws-on-call"]);
+    assert_eq!((ran.code, ran.serious()), (1, vec!["rpc/unanswered".into()]));
+}
+
+#[test]
+fn a_server_that_stays_busy_is_not_retried_for_every_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace.jsonl");
+    let options = ["--only", "tokens", "--trace", trace.to_str().unwrap()];
+    let ran = audit_http_fixture(&options, &["--quirk", "busy-on-call"]);
+    let calls = ran.target()["calls"].as_array().unwrap().len();
+    let refusals = fs::read_to_string(trace).unwrap().matches("HTTP 429").count();
+    assert!(ran.code == 0 && calls > 2, "{ran:?}");
+    assert_eq!(refusals, calls + 2 * 4, "only the first two calls get their four retries");
+}

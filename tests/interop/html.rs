@@ -26,8 +26,7 @@ fn inspect(name: &str, page: &str) -> Value {
     let screenshots = std::env::var_os("MCPBENCH_SCREENSHOTS").map(|it| Path::new(&it).join(name));
     // Chromium calls home at every start, so it gets a network of its own.
     let ran = finish(
-        Command::new("unshare")
-            .arg("-rn")
+        Command::new(root().join("scripts/offline"))
             .args([interop("node/bin/node"), root().join("fixtures/browser/inspect.mjs")])
             .args([interop("browser"), chromium, file])
             .args(screenshots)

@@ -35,7 +35,7 @@ fn is_chosen(host: Host, chosen: &[String]) -> bool {
 pub fn conclude(chosen: &[String], report: &mut TargetReport) {
     for result in report.rules.iter_mut().filter(|result| is_host_rule(result)) {
         let is_rejected = limits_of(chosen).any(|limit| limit.rejects && is_hit(limit, result));
-        if result.outcome == Outcome::Fail && !is_rejected && result.level_reason.is_none() {
+        if result.outcome == Outcome::Fail && !is_rejected {
             result.level = Level::Note;
         }
     }

@@ -38,7 +38,10 @@ pub fn measure<'a>(
         if edits.is_empty() {
             continue;
         }
-        let Some(original) = Original::new(value, tool.definition.get(), tokens) else { continue };
+        let Some(original) = Original::new(value, tool.definition.get(), tokens) else {
+            tally.not_rewritten.push(tool.name.clone());
+            continue;
+        };
         let mut worthwhile = Vec::new();
         for &kind in kinds {
             let saved = saved_together(&original, &edits, &[kind]);

@@ -69,11 +69,14 @@ impl Kind {
 
 /// What each kind saves on its own, over all subjects.
 #[derive(Default)]
-struct Tally(BTreeMap<Kind, Saving>);
+struct Tally {
+    kinds: BTreeMap<Kind, Saving>,
+    not_rewritten: Vec<String>,
+}
 
 impl Tally {
     fn add(&mut self, kind: Kind, scope: SavingScope, subject: &str, tokens: u64) {
-        let saving = self.0.entry(kind).or_insert_with(|| Saving {
+        let saving = self.kinds.entry(kind).or_insert_with(|| Saving {
             rule: kind.rule().into(),
             scope,
             how: kind.how().into(),
@@ -110,6 +113,11 @@ pub fn measure(
         )
     });
     let results = results::measure(evidence, report, &selected(&results::KINDS), &mut tally);
-    let kinds = tally.0.into_values().collect();
-    (catalogue.is_some() || results.is_some()).then_some(Savings { catalogue, results, kinds })
+    let (kinds, not_rewritten) = (tally.kinds.into_values().collect(), tally.not_rewritten);
+    (catalogue.is_some() || results.is_some()).then_some(Savings {
+        catalogue,
+        results,
+        kinds,
+        not_rewritten,
+    })
 }

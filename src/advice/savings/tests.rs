@@ -126,7 +126,7 @@ fn the_totals_count_nothing_twice() {
     let lossless = r#"{"name":"a","inputSchema":{},"outputSchema":{"type":"object"}}"#;
     assert_eq!(before - total.lossless, count(lossless).unwrap());
     assert_eq!(before - total.combined, count(r#"{"name":"a","inputSchema":{}}"#).unwrap());
-    assert!(tally.0.values().map(|saving| saving.tokens).sum::<u64>() > total.combined);
+    assert!(tally.kinds.values().map(|saving| saving.tokens).sum::<u64>() > total.combined);
 }
 
 proptest! {

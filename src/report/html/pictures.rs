@@ -52,12 +52,10 @@ fn tiles(target: &TargetReport) -> Vec<Tile> {
     let tokens = target.tokens().map(|it| measure(thousands(it.tools), "Catalogue tokens"));
     let cold_start =
         target.cold_start.as_ref().map(|it| measure(millis(it.median_ms), "Cold start"));
-    let was_judged = target.is_measured()
-        && target.rules.iter().any(|rule| rule.outcome != crate::report::Outcome::Skip);
     let tally = |level: Level, caption| {
         let number = findings::count_at(target, level);
         let class = if number > 0 { level.as_str() } else { "" };
-        was_judged.then(|| Tile { figure: thousands(number as u64), caption, class })
+        target.was_judged().then(|| Tile { figure: thousands(number as u64), caption, class })
     };
     let counts = [tally(Level::Error, "Errors"), tally(Level::Warning, "Warnings")];
     [tokens, cold_start].into_iter().chain(counts).flatten().collect()

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use askama::Template;
-use indexmap::IndexMap;
 
 use super::dots::percent;
 use crate::report::TargetReport;
 use crate::report::sections::label;
+use crate::report::sections::weights::key_totals;
 use crate::text::{count, millis, thousands};
 
 const HUES: [&str; 5] = ["hue1", "hue2", "hue3", "hue4", "hue5"];
@@ -73,11 +73,9 @@ fn stacks(caption: &'static str, bars: impl Iterator<Item = Bar>) -> Option<Stac
 pub fn cold_start(targets: &[TargetReport]) -> Option<Stacks> {
     let bar = |target: &TargetReport| {
         let timing = target.cold_start.as_ref()?;
-        timing.runtime_ms.or(timing.launcher_ms)?;
+        let rest = timing.rest_ms()?;
         let [launcher, runtime] =
             [timing.launcher_ms, timing.runtime_ms].map(|ms| ms.unwrap_or(0.0));
-        // Noise can make the parts larger than the whole, and then they have no shares.
-        let rest = Some(timing.median_ms - launcher - runtime).filter(|rest| *rest > 0.0)?;
         let slices = [
             ("launcher", launcher, HUES[1]),
             ("runtime on an empty program", runtime, HUES[2]),
@@ -98,11 +96,7 @@ pub fn cold_start(targets: &[TargetReport]) -> Option<Stacks> {
 pub fn by_key(targets: &[TargetReport]) -> Option<Stacks> {
     let weighed = || targets.iter().filter_map(|target| Some((target, target.tokens()?)));
     let heaviest = weighed().map(|(_, tokens)| tokens.tools).max().filter(|most| *most > 0)?;
-    let mut keys: IndexMap<&str, u128> = IndexMap::new();
-    for (key, weight) in weighed().flat_map(|(_, tokens)| &tokens.by_key) {
-        *keys.entry(key).or_default() += u128::from(*weight);
-    }
-    keys.sort_by(|_, a, _, b| b.cmp(a));
+    let keys = key_totals(targets);
     let bars = weighed().map(|(target, tokens)| {
         let named = keys.keys().zip(HUES).filter_map(|(key, colour)| {
             Some(Slice::tokens(label(key), *tokens.by_key.get(*key)?, colour))

@@ -45,6 +45,9 @@ pub struct Savings {
     /// Each rewrite on its own. They can overlap, so only the totals add them up.
     #[serde(default)]
     pub kinds: Vec<Saving>,
+    /// Tools with waste that was not weighed, since no exact copy can be made, as with a repeated key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_rewritten: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -71,6 +71,8 @@ pub struct Call {
     pub tool: String,
     pub arguments: Arguments,
     pub outcome: CallOutcome,
+    /// Why it went unanswered, if not for being slow.
+    pub cause: Option<String>,
     pub ms: Option<f64>,
     #[serde(flatten)]
     pub size: Size,

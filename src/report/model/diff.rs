@@ -131,10 +131,28 @@ pub struct FindingChange {
 }
 
 impl Diff {
+    /// Takes in the diff of a report whose targets follow `offset` others in a merged one.
+    pub fn append(&mut self, other: Self, offset: usize) {
+        let moved =
+            |diff: TargetDiff| TargetDiff { target: diff.target.saturating_add(offset), ..diff };
+        self.against = self.against.take().or(other.against);
+        self.targets.extend(other.targets.into_iter().map(moved));
+        self.only_in_new.extend(other.only_in_new);
+        self.only_in_old.extend(other.only_in_old);
+    }
+
     /// The regressions of the target at this position in the report.
     pub fn regressions_of(&self, target: usize) -> impl Iterator<Item = &Regression> {
         let diffs = self.targets.iter().filter(move |diff| diff.target == target);
         diffs.flat_map(|diff| &diff.regressions)
+    }
+}
+
+impl TargetDiff {
+    pub const TOOLS_NOT_COMPARED: &str = "The tools, which one side did not list in full.";
+
+    pub fn has_compared_tools(&self) -> bool {
+        self.not_compared.iter().all(|what| what != Self::TOOLS_NOT_COMPARED)
     }
 }
 

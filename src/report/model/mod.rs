@@ -151,6 +151,11 @@ impl TargetReport {
         self.status == Status::Measured
     }
 
+    /// Whether a count of no findings says anything.
+    pub fn was_judged(&self) -> bool {
+        self.is_measured() && self.rules.iter().any(|rule| rule.outcome != Outcome::Skip)
+    }
+
     pub fn tools(&self) -> &[Tool] {
         self.catalogue.as_ref().map_or(&[], |catalogue| &catalogue.tools)
     }

@@ -85,3 +85,15 @@ pub struct Machine {
     pub cpu: String,
     pub cores: usize,
 }
+
+impl ColdStart {
+    pub fn is_split(&self) -> bool {
+        self.runtime_ms.or(self.launcher_ms).is_some()
+    }
+
+    /// What remains of a split median, unless noise has made the parts larger than the whole.
+    pub fn rest_ms(&self) -> Option<f64> {
+        let parts = self.runtime_ms.unwrap_or(0.0) + self.launcher_ms.unwrap_or(0.0);
+        Some(self.median_ms - parts).filter(|rest| self.is_split() && *rest > 0.0)
+    }
+}

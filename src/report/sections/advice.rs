@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{figure, label};
+use super::{figure, label, names};
 use crate::advice::hosts::limits;
 use crate::report::document::{BLANK, Document, Table};
 use crate::report::{HostFit, HostSet, Report, SavingScope, Savings, TargetReport, Verdict};
@@ -31,15 +31,14 @@ pub fn add(document: &mut Document, report: &Report) {
 fn together(document: &mut Document, targets: &[TargetReport]) {
     let set = HostSet::of(targets);
     if let Some(tokens) = set.tokens {
-        let missing: Vec<_> = set.not_weighed.iter().map(|name| code(name)).collect();
-        let without = match missing.is_empty() {
+        let without = match set.not_weighed.is_empty() {
             true => String::new(),
-            false => format!(" That leaves out {}, not weighed.", text::some_of(&missing, 5)),
+            false => format!(" That leaves out {}, not weighed.", names(&set.not_weighed, 5)),
         };
         document.paragraph(format!(
             "The {} of {} weigh {} tokens, {} of them model-facing. Server instructions add {}.{without}",
             text::count(set.tools as usize, "tool"),
-            text::count(targets.len() - missing.len(), "server"),
+            text::count(targets.len() - set.not_weighed.len(), "server"),
             thousands(tokens.tools),
             thousands(tokens.model_facing),
             thousands(tokens.instructions),
@@ -174,8 +173,4 @@ fn savings_of_many(document: &mut Document, targets: &[TargetReport]) {
         ]);
     }
     document.table(table);
-}
-
-fn code(name: &str) -> String {
-    format!("`{}`", label(name))
 }

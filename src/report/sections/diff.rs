@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{findings, headline, label, signed};
+use super::{findings, headline, label, names, signed};
 use crate::gate::timing::FEWEST_SAMPLES;
 use crate::report::document::{BLANK, Document, Table};
 use crate::report::*;
@@ -36,8 +36,7 @@ pub fn lead(document: &mut Document, report: &Report) -> bool {
         headline::add_cause(document, target, "Cause");
     }
     if !diff.only_in_old.is_empty() {
-        let names: Vec<_> = diff.only_in_old.iter().map(|it| format!("`{}`", label(it))).collect();
-        let names = text::some_of(&names, 5);
+        let names = names(&diff.only_in_old, 5);
         document.paragraph(format!("In the baseline, but not measured this time: {names}."));
     }
     !diff.changes_only
@@ -97,7 +96,7 @@ fn add_target(document: &mut Document, diff: &TargetDiff, target: &TargetReport,
     document.section("Fixed", |document| {
         document.list(short(diff.fixed_findings.iter().map(|it| match &*it.subjects {
             [] => format!("`{}`: {}.", it.rule, it.message.trim_end_matches('.')),
-            subjects => format!("`{}`, on {}.", it.rule, some(subjects)),
+            subjects => format!("`{}`, on {}.", it.rule, names(subjects, 4)),
         })));
     });
     document.section("Not compared", |document| {
@@ -119,7 +118,7 @@ fn add_new(document: &mut Document, diff: &TargetDiff, target: &TargetReport, is
         let Some(new) = diff.new_findings.iter().find(is_it) else { continue };
         if !new.subjects.is_empty() {
             let line = findings::in_one_line(rule, finding);
-            lines.push(format!("{line} New on {}.", some(&new.subjects)));
+            lines.push(format!("{line} New on {}.", names(&new.subjects, 4)));
         } else if is_alone && position < MOST_IN_FULL && findings::is_serious(rule, finding) {
             findings::add_in_full(document, rule, finding, &rule.id);
         } else {
@@ -176,10 +175,6 @@ fn cold_start(timing: TimingChange) -> String {
 
 fn plus(number: i64) -> String {
     format!("{}{}", if number > 0 { "+" } else { "" }, signed(number.into()))
-}
-
-fn some(names: &[String]) -> String {
-    text::some_of(&names.iter().map(|name| format!("`{}`", label(name))).collect::<Vec<_>>(), 4)
 }
 
 fn short(mut lines: impl Iterator<Item = String>) -> Vec<String> {

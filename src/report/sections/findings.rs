@@ -1,7 +1,7 @@
 //! Errors and warnings with their evidence and fix; notes and accepted findings a line each.
 
 use super::headline::spoken;
-use super::label;
+use super::names;
 use crate::report::document::{Block, Document};
 use crate::report::{Finding, Level, RuleResult, TargetReport};
 use crate::text;
@@ -84,12 +84,9 @@ pub fn in_one_line(rule: &RuleResult, finding: &Finding) -> String {
 /// The message as a sentence, with what else the same cause was seen on.
 pub fn statement(finding: &Finding) -> String {
     let stop = if finding.message.ends_with(['.', '!', '?', '…']) { "" } else { "." };
-    let others: Vec<_> =
-        finding.subjects.iter().skip(1).map(|subject| format!("`{}`", label(subject))).collect();
-    let also = if others.is_empty() {
-        String::new()
-    } else {
-        format!(" Also on {}.", text::some_of(&others, 4))
+    let also = match &finding.subjects[..] {
+        [] | [_] => String::new(),
+        [_, others @ ..] => format!(" Also on {}.", names(others, 4)),
     };
     format!("{}{stop}{also}", finding.message)
 }

@@ -1,8 +1,9 @@
 //! OAuth: how a client finds its way in, and the answer to each kind of token.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::label;
+use super::omissions::by_reason;
+use super::{label, names};
 use crate::auth::Challenge;
 use crate::report::document::{BLANK, Document, Table};
 use crate::report::{Auth, AuthIssuer, Outcome, Rung, TargetReport};
@@ -131,14 +132,8 @@ fn gist(header: &str) -> String {
 }
 
 fn unproven(ladder: &[Rung]) -> Vec<String> {
-    let mut by_reason: IndexMap<&str, Vec<String>> = IndexMap::new();
-    for rung in ladder {
-        if let Some(reason) = &rung.reason {
-            by_reason.entry(reason).or_default().push(format!("`{}`", label(&rung.rung)));
-        }
-    }
-    by_reason
+    by_reason(ladder.iter().filter_map(|rung| Some((rung.reason.as_deref()?, &*rung.rung))))
         .iter()
-        .map(|(reason, rungs)| format!("Skipped ({reason}): {}.", text::some_of(rungs, 4)))
+        .map(|(reason, rungs)| format!("Skipped ({reason}): {}.", names(rungs, 4)))
         .collect()
 }

@@ -9,7 +9,7 @@ pub mod ladder;
 mod load;
 mod omissions;
 pub mod startup;
-mod weights;
+pub mod weights;
 
 use super::document::{BLANK, Document};
 use super::{Report, TargetReport};
@@ -53,6 +53,12 @@ pub fn signed(number: i128) -> String {
         if number < 0 { "-" } else { "" },
         text::thousands(number.unsigned_abs() as u64)
     )
+}
+
+/// The first `most` names as code, and how many more there are.
+fn names(names: &[impl AsRef<str>], most: usize) -> String {
+    let quoted: Vec<_> = names.iter().map(|name| format!("`{}`", label(name.as_ref()))).collect();
+    text::some_of(&quoted, most)
 }
 
 /// A server's name for something, short enough for a cell.

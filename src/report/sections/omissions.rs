@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::label;
+use super::names;
 use crate::report::document::Document;
 use crate::report::{CallOutcome, Outcome, TargetReport};
-use crate::text;
+
+const FEW: usize = 3;
 
 pub fn add(document: &mut Document, target: &TargetReport) {
     if !target.is_measured() {
@@ -24,16 +25,17 @@ pub fn not_measured(target: &TargetReport) -> Vec<String> {
 
 fn not_called(target: &TargetReport) -> Vec<String> {
     let unanswered = target.calls.iter().filter(|call| call.outcome == CallOutcome::Unanswered);
-    let unanswered =
-        unanswered.map(|call| ("no reply within --call-timeout, which is no fault", &*call.tool));
+    let slow = "no reply within --call-timeout, which is no fault";
+    let unanswered = unanswered.map(|call| (call.cause.as_deref().unwrap_or(slow), &*call.tool));
     let items = by_reason(target.not_called.iter().map(|it| (&*it.reason, &*it.name)));
-    let not_made =
-        items.iter().map(|(reason, items)| format!("Not called ({reason}): {}.", names(items, 3)));
+    let not_made = items
+        .iter()
+        .map(|(reason, items)| format!("Not called ({reason}): {}.", names(items, FEW)));
     not_made
         .chain(
             by_reason(unanswered)
                 .iter()
-                .map(|(reason, tools)| format!("Unanswered ({reason}): {}.", names(tools, 3))),
+                .map(|(reason, tools)| format!("Unanswered ({reason}): {}.", names(tools, FEW))),
         )
         .collect()
 }
@@ -43,22 +45,30 @@ fn skipped_rules(target: &TargetReport) -> Vec<String> {
     let mut rules =
         by_reason(skipped.map(|rule| (rule.reason.as_deref().unwrap_or_default(), &*rule.id)));
     rules.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
-    rules
+    let matters =
+        |id: &&str| ["leak/", "stdio/", "auth/", "budget/"].iter().any(|it| id.starts_with(it));
+    let (mut listed, mut others): (Vec<_>, Vec<_>) =
+        rules.into_iter().partition(|(_, ids)| ids.len() >= FEW || ids.iter().any(matters));
+    if others.len() <= FEW {
+        listed.append(&mut others);
+    }
+    let mut lines: Vec<_> = listed
         .iter()
         .map(|(reason, ids)| {
-            format!("Skipped ({reason}): {}.", names(ids, if ids.len() > 3 { 1 } else { 3 }))
+            format!("Skipped ({reason}): {}.", names(ids, if ids.len() > FEW { 1 } else { FEW }))
         })
-        .collect()
+        .collect();
+    let others: Vec<_> = others.into_iter().flat_map(|(_, ids)| ids).collect();
+    if !others.is_empty() {
+        lines.push(format!("Skipped (each with its reason in the JSON): {}.", names(&others, FEW)));
+    }
+    lines
 }
 
-fn by_reason<'a>(
+pub fn by_reason<'a>(
     pairs: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> IndexMap<&'a str, Vec<&'a str>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     pairs.for_each(|(reason, name)| groups.entry(reason).or_default().push(name));
     groups
-}
-
-fn names(names: &[&str], most: usize) -> String {
-    text::some_of(&names.iter().map(|name| format!("`{}`", label(name))).collect::<Vec<_>>(), most)
 }

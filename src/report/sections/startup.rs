@@ -1,9 +1,9 @@
 //! Where the time to start goes, and what is loaded on the way, for one server or several.
 
-use super::label;
+use super::{label, names};
+use crate::report::TargetReport;
 use crate::report::document::{BLANK, Document, Table};
-use crate::report::{ColdStart, TargetReport};
-use crate::text::{self, millis};
+use crate::text::millis;
 
 const NAMED_PACKAGES: usize = 20;
 const IMPORTS_IN_A_LINE: usize = 5;
@@ -13,16 +13,6 @@ pub fn add(document: &mut Document, targets: &[TargetReport]) {
         [target] => one(document, target),
         _ => several(document, targets),
     });
-}
-
-/// What remains of the median, unless noise has made the parts larger than the whole.
-fn rest_ms(timing: &ColdStart) -> Option<f64> {
-    let parts = timing.runtime_ms.unwrap_or(0.0) + timing.launcher_ms.unwrap_or(0.0);
-    Some(timing.median_ms - parts).filter(|rest| *rest > 0.0)
-}
-
-fn is_split(timing: &ColdStart) -> bool {
-    timing.runtime_ms.or(timing.launcher_ms).is_some()
 }
 
 fn time(ms: Option<f64>) -> String {
@@ -39,7 +29,7 @@ fn one(document: &mut Document, target: &TargetReport) {
                 format!("{} on an empty program", named(&timing.runtime, "runtime")),
                 timing.runtime_ms,
             ),
-            ("the rest".into(), rest_ms(timing).filter(|_| is_split(timing))),
+            ("the rest".into(), timing.rest_ms()),
         ];
         let mut table = Table::new(["Part of the cold start", "Time", "Share"]);
         for (part, ms) in parts.into_iter().filter_map(|(part, ms)| Some((part, ms?))) {
@@ -61,7 +51,7 @@ fn one(document: &mut Document, target: &TargetReport) {
 fn several(document: &mut Document, targets: &[TargetReport]) {
     let timed: Vec<_> =
         targets.iter().filter_map(|it| Some((label(&it.name), it.cold_start.as_ref()?))).collect();
-    if timed.iter().any(|(_, timing)| is_split(timing)) {
+    if timed.iter().any(|(_, timing)| timing.is_split()) {
         let mut table = Table::new([
             "Server",
             "Cold start",
@@ -77,7 +67,7 @@ fn several(document: &mut Document, targets: &[TargetReport]) {
                 millis(timing.median_ms),
                 time(timing.launcher_ms),
                 time(timing.runtime_ms),
-                time(rest_ms(timing).filter(|_| is_split(timing))),
+                time(timing.rest_ms()),
                 stack
                     .map(|it| label(it))
                     .reduce(|a, b| format!("{a}, {b}"))
@@ -103,7 +93,6 @@ fn several(document: &mut Document, targets: &[TargetReport]) {
 }
 
 fn loaded(target: &TargetReport) -> Option<String> {
-    let names = target.footprint.as_ref()?.packages_loaded.as_ref()?;
-    let names: Vec<_> = names.iter().map(|name| format!("`{}`", label(name))).collect();
-    (!names.is_empty()).then(|| text::some_of(&names, NAMED_PACKAGES))
+    let packages = target.footprint.as_ref()?.packages_loaded.as_ref()?;
+    (!packages.is_empty()).then(|| names(packages, NAMED_PACKAGES))
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexMap;
+
 use super::{figure, label, signed};
 use crate::report::document::{BLANK, Document, Table};
 use crate::report::{Arguments, CatalogueTokens, Size, TargetReport};
@@ -29,6 +31,16 @@ pub fn add(document: &mut Document, target: &TargetReport) {
         }
         document.table(content(target));
     });
+}
+
+/// Each key's weight over all the targets, heaviest first.
+pub fn key_totals(targets: &[TargetReport]) -> IndexMap<&str, u128> {
+    let mut totals: IndexMap<&str, u128> = IndexMap::new();
+    for (key, weight) in targets.iter().filter_map(TargetReport::tokens).flat_map(|it| &it.by_key) {
+        *totals.entry(key).or_default() += u128::from(*weight);
+    }
+    totals.sort_by(|_, a, _, b| b.cmp(a));
+    totals
 }
 
 /// The heaviest, then one row for the rest, so that the column adds up.

@@ -37,7 +37,8 @@ const KINDS: [Kind; 4] = [
         name: "a stack trace",
         pattern: r#"Traceback\ \(most\ recent\ call\ last\)
             | File\ (?:"|&quot;)[[:print:]]{1,200}?(?:"|&quot;),\ line\ \d+,\ in\b
-            | \bat\ (?:[[:print:]]{1,120}?\ \()?(?:file://|node:|/|[A-Za-z]:\\)[[:graph:]]{1,200}?:\d+:\d+
+            | (?:^|[\n\t]|\ \ |&nbsp;|\\[nt])at\ (?:[[:print:]]{1,120}?\ \()?(?:file://|node:|/|[A-Za-z]:\\)[[:graph:]]{1,200}?:\d+:\d+
+            | \bat\ [\w$.<>]+\ \((?:file://|/|[A-Za-z]:\\)[[:graph:]]{1,200}?\.[cm]?[jt]s:\d+:\d+\)
             | \bat\ [\w$./<>]+\((?:\w+\.(?:java|kt|scala):\d+|Native\ Method)\)
             | \bat\ [\w.<>`]+\([[:print:]]{0,200}?\)\ in\ [[:print:]]{1,200}?:line\ \d+
             | \bgoroutine\ \d+\ \[[a-z\ ]+\]: | panicked\ at\ [[:print:]]{1,200}?\.rs:\d+
@@ -57,12 +58,14 @@ const KINDS: [Kind; 4] = [
             | (?:127\.\d{1,3}\.\d{1,3}\.\d{1,3}|localhost|\[::1\]|::1|\[f[cd][0-9a-f]{2}:[0-9a-f:]+\]|[a-z][a-z0-9.-]*\.(?:internal|local|lan|corp|svc))
               (?::|["')]*,?\ \(?port[\ =]|',\ )\d{2,5}
             )(?:$|[[:ascii:]&&[^\w.]]|\.(?:$|\s))
-            | (?:ENOTFOUND|EAI_AGAIN|lookup|host\ name)\ ["']?([a-z][a-z0-9.-]*\.(?:internal|local|lan|corp|svc))\b"#,
+            | (?:ENOTFOUND|EAI_AGAIN|lookup|host\ name)\ ["']?([a-z][a-z0-9.-]*\.(?:internal|local|lan|corp|svc))\b
+            | (?:ECONNREFUSED|ETIMEDOUT|EHOSTUNREACH)\ ([a-z][a-z0-9-]*:\d{2,5})\b"#,
     },
     Kind {
         key: "account",
         name: "an account or database name",
-        pattern: r#"(?i:(?:authentication\ failed|access\ denied|login\ failed)\ for\ user|unknown\ database|cannot\ open\ database|permission\ denied\ for\ database|not\ authorized\ on\ database)\ ["'`]?([\w.$-]+)
+        pattern: r#"(?i:(?:authentication\ failed|access\ denied|login\ failed)\ for\ user|unknown\ database|cannot\ open\ database|permission\ denied\ for\ database|not\ authorized\ on\ database)
+              \ (?:\\?["'`]([\w.$-]+) | ([A-Za-z]+[_\d][\w$-]*))
             | \b(?:role|database)\ "([\w.$-]+)"\ does\ not\ exist
             | \barn:aws:(?:iam|sts)::(\d{12}):"#,
     },
@@ -108,7 +111,8 @@ fn disclosed(text: &str, is_known: impl Fn(&str) -> bool) -> Vec<(&'static Kind,
             .filter_map(|groups| groups.iter().flatten().last());
         found
             .map(|it| it.range())
-            .find(|range| !is_known(&text[range.clone()]) && !is_example(text, range.clone()))
+            .filter(|range| !is_example(text, range.clone()) && !is_no_host(text, range.clone()))
+            .find(|range| !is_known(&text[range.clone()]))
             .map(|range| range.start)
     };
     KINDS
@@ -128,6 +132,20 @@ fn is_example(text: &str, range: std::ops::Range<usize>) -> bool {
         || password.is_some_and(|found| {
             found[0].starts_with("://user") && secrets::is_placeholder(&found[1])
         })
+}
+
+/// Four numbers without a port that are a range of addresses, or with no word of a network near, a version.
+fn is_no_host(text: &str, range: std::ops::Range<usize>) -> bool {
+    let found = &text[range.clone()];
+    let around = text.floor_char_boundary(range.start.saturating_sub(200))
+        ..text.floor_char_boundary(range.end + 200);
+    let network = pattern!(
+        r"(?i-u)conn|host|server|addr|reach|dial|time[ -]?out|timed|refused|route|peer|port|upstream|backend|replica|node|\b(?:ip|at|db)\b|://"
+    );
+    pattern!(r"^[0-9.]+$").is_match(found)
+        && found.contains('.')
+        && (pattern!(r"^/[0-9]{1,2}(?:$|[^0-9])").is_match(&text[range.end..])
+            || (found.starts_with("10.") && !network.is_match(&text[around])))
 }
 
 /// Whether the caller knew it already: its own argument, or the address that it is talking to.
@@ -177,6 +195,10 @@ mod tests {
             ("address", "connection to server at \"db.prod.internal\", port 5432 failed"),
             ("address", "Connect call failed ('192.168.4.2', 5432)"),
             ("address", "getaddrinfo ENOTFOUND orders.svc"),
+            ("address", "connect ECONNREFUSED postgres:5432"),
+            ("address", "could not reach 10.0.3.7"),
+            ("stack-trace", "TypeError: x at run (/srv/app/index.js:10:5) at next"),
+            ("account", "Access denied for user svc_orders"),
             ("account", "password authentication failed for user \"svc_orders\""),
             ("account", "FATAL: database \"orders_prod\" does not exist"),
         ] {
@@ -193,6 +215,10 @@ mod tests {
             "Needs version 10.2.0.1 or build 10.0.19041.1; try again at 12:30:45",
             "No repositories for user 'octocat' at 8.8.8.8:53",
             "Copy .env.local and try again",
+            "Syntax error at /notes/plan.yaml:12:5",
+            "Hosts in 10.0.0.0/8 and 192.168.0.0/16 are refused",
+            "Needs Oracle 10.2.0.4 or later",
+            "Authentication failed for user account.",
         ] {
             assert_eq!(keys(text), [""; 0], "{text}");
         }

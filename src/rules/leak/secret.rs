@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::client::Exchange;
 use crate::rules::{Judge, Rule, TRAFFIC};
 use crate::secrets::{self, Certainty};
+use crate::transport::Failure;
 
 pub static RULES: &[Rule] = &[Rule {
     id: "leak/secret",
@@ -21,6 +22,10 @@ pub static RULES: &[Rule] = &[Rule {
 
 fn secret(j: &mut Judge) {
     j.pass_if_called();
+    let is_unread = |x: &&Exchange| matches!(x.failure, Some(Failure::Limit(_)));
+    if let Some(exchange) = j.evidence.exchanges().find(is_unread) {
+        j.skip(format!("the reply to `{}` was not read to its end", exchange.subject()));
+    }
     // A catalogue that came once for each revision is one message.
     let mut clean = HashSet::new();
     for exchange in j.evidence.exchanges() {
@@ -46,7 +51,7 @@ fn secret(j: &mut Judge) {
         for line in transcript.strays.iter().map(|it| &it.stray.text) {
             for found in secrets::find(line)
                 .into_iter()
-                .filter(|found| found.certainty > Certainty::Coincidence)
+                .filter(|found| found.certainty >= Certainty::InFailures)
             {
                 j.fail(&found.label, format!("A stray line of stdout holds {}", found.label))
                     .showing(line, found.range.start)

@@ -10,7 +10,7 @@ pub static RULES: &[Rule] = &[
         id: "rpc/unanswered",
         needs: &[OddId, Complete, BogusCursor],
         spec: "basic#responses",
-        summary: "a protocol request gets no response",
+        summary: "a request gets no response",
         why: "Every request is owed one. Without it a client waits for its whole time-out. A slow tool call is not meant.",
         fix: "Answer every request, with an error if need be. An id may be a string, or 0.",
         check: unanswered,
@@ -69,6 +69,13 @@ fn unanswered(j: &mut Judge) {
         if is_owed && !is_refused_by_http && !exchange.was_cut_off() && !exchange.has_exited() {
             let key = if exchange.probe() == OddId { "id" } else { exchange.method() };
             j.expect(exchange.reply.is_some(), exchange, key, || exchange.trouble());
+        }
+    }
+    // A handler that throws ends in the web framework's own error page.
+    for exchange in j.exchanges().filter(|x| x.probe().is_call() && !x.has_exited()) {
+        if exchange.status() >= Some(500) && matches!(exchange.failure, Some(Failure::NoMessage(_)))
+        {
+            j.fail(exchange.method(), exchange.trouble()).on(exchange);
         }
     }
 }

@@ -104,6 +104,10 @@ fn report(j: &mut Judge, id: &str, scope: SavingScope) {
         return;
     };
     j.pass();
+    let left_out = savings.and_then(|savings| savings.not_rewritten.first());
+    if let Some(tool) = left_out.filter(|_| scope == SavingScope::Catalogue) {
+        j.skip(format!("`{}` could not be rewritten", secrets::excerpt_of_identifier(tool, 60)));
+    }
     for saving in savings.iter().flat_map(|it| &it.kinds).filter(|saving| saving.rule == id) {
         let (evidence, first) = (j.evidence, &saving.subjects[0]);
         let key = if saving.lossless { "lossless" } else { "trade-off" };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use toml::Spanned;
 
 use super::Mistake;
@@ -64,7 +64,7 @@ enum Words {
 struct Call {
     tool: String,
     #[serde(default)]
-    arguments: Map<String, Value>,
+    arguments: toml::Table,
     #[serde(default)]
     capture: IndexMap<String, Text>,
     #[serde(default)]
@@ -152,6 +152,7 @@ impl Entry {
         if let Some(auth) = &self.auth {
             target.auth = AuthSettings {
                 issuer_key: auth.issuer_key.as_ref().map(|key| folder.join(key)),
+                token_command_cwd: Some(folder.into()),
                 ..auth.clone()
             };
         }
@@ -212,9 +213,19 @@ fn selectable(names: &[Text]) -> Result<Vec<String>, Mistake> {
     names.iter().map(|name| parsed(name, check)).collect()
 }
 
+/// JSON has no dates, so one is sent as its text.
+fn to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(k, v)| (k, to_json(v))).collect(),
+        scalar => serde_json::json!(scalar),
+    }
+}
+
 fn step(spanned: &Spanned<Call>) -> Result<Step, Mistake> {
     let call = spanned.get_ref();
-    let written = Value::from(call.arguments.clone());
+    let written = to_json(call.arguments.clone().into());
     let mut unset = Ok(());
     json::each_string(&written, &mut |text| {
         unset = unset.clone().and(expand_variables(text).map(drop))

@@ -26,10 +26,13 @@ impl Mistake {
     }
 }
 
-/// The source line is left out, since it may hold a secret.
+/// The source line and a misplaced string are left out, since they may hold a secret.
 impl From<toml::de::Error> for Mistake {
     fn from(error: toml::de::Error) -> Self {
-        let mut message = error.message().trim().to_owned();
+        let misplaced = pattern!(r#"(?s)^invalid type: string ".*", expected"#);
+        let mut message = misplaced
+            .replace(error.message().trim(), "invalid type: a string, expected")
+            .into_owned();
         if let Some(found) = pattern!("^unknown (field|variant) `([^`]*)`(.*)").captures(&message) {
             let hint = text::suggestion(&found[2], found[3].split('`').skip(1).step_by(2));
             let noun = if &found[1] == "field" { "key" } else { "value" };

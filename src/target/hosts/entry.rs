@@ -51,7 +51,7 @@ fn register_unnamed_secrets(word: &str) {
     }
     for run in pattern!("[A-Za-z0-9]{24,}").find_iter(word).map(|found| found.as_str()) {
         if pattern!("[0-9][A-Za-z]").find_iter(run).count() >= 2 {
-            secrets::add("a key in the host's configuration", run);
+            secrets::add_guess(run);
         }
     }
 }

@@ -94,6 +94,28 @@ fn a_command_supplies_bad_tokens_only_if_it_is_told_the_rung() {
 }
 
 #[test]
+fn failed_credentials_are_a_cause_even_if_the_catalogue_is_open() {
+    let ran = protected(&["--token-command", "false"], &["--own-issuer", "--open-catalogue"]);
+    assert!(ran.code == 3 && says(&ran.target()["cause"], "--token-command"), "{ran:?}");
+}
+
+#[test]
+fn a_configured_command_runs_in_the_folder_of_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = format!(
+        "[[target]]\nname = 'a'\nurl = '{URL_ON_A_PORT}'\nauth.token-command = 'cat token'\n\
+         command = ['{}', '--port', '{{port}}', '--issuer', 'none', '--api-key', '{KEY}']",
+        example("protected")
+    );
+    std::fs::write(folder.path().join("token"), KEY).unwrap();
+    let file = folder.path().join("mcpbench.toml");
+    std::fs::write(&file, config).unwrap();
+    let ran =
+        finish(mcpbench(["compare", "--only", "auth", "--format", "json", "--config"]).arg(file));
+    assert_eq!(rung(&ran, "valid")["outcome"], "pass", "{ran:?}");
+}
+
+#[test]
 fn an_issuer_that_is_down_is_a_finding_and_a_cause() {
     let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
     let issuer = format!("http://{}", hangs_up.local_addr().unwrap());

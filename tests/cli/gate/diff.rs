@@ -64,8 +64,7 @@ fn other_changes_are_shown_and_pass() {
 
 #[test]
 fn what_was_not_measured_is_neither_removed_nor_fixed() {
-    let gaps: [Edit; 9] = [
-        |it| it["catalogue"] = json!({"unfinished": "a cursor repeats"}),
+    let gaps: [Edit; 8] = [
         |it| it["catalogue"] = Value::Null,
         |it| (it["revisions"], it["revisions_incomplete"]) = (json!(["2026-07-28"]), json!(true)),
         |it| (it["prompts"], it["not_measured"]) = (json!([]), json!({"prompts": "no reply"})),

@@ -124,3 +124,24 @@ fn a_files_policy_yields_to_flags_and_its_exception_is_needed_while_one_target_n
     assert_eq!(compare("stdio/dirty-stdout", &["--fail-on", "error"]).code, 0);
     assert_says(&compare("stdio/dirty", &[]), 2, "which is not a rule");
 }
+
+#[test]
+fn a_catalogue_that_cannot_be_finished_fails_a_run_that_only_weighs() {
+    let folder = Folder::new();
+    let looping = ["--fault", "catalogue/pagination"];
+    assert_eq!(folder.audit(&["--only", "tokens", "-o", "whole.json"], &[]).code, 0);
+    let alone = folder.audit(&["--only", "tokens"], &looping);
+    assert_eq!((alone.code, alone.serious()), (1, vec!["catalogue/pagination".into()]));
+    let gated = folder.audit(&["--only", "tokens", "--baseline", "whole.json"], &looping);
+    assert_says(&gated, 1, "the list can no longer be finished");
+}
+
+#[test]
+fn merged_reports_keep_their_regressions() {
+    let folder = Folder::new();
+    folder.audit(&["--only", "tokens", "-o", "old.json"], &["--tools", "3"]);
+    let options = ["--only", "tokens", "--baseline", "old.json", "-o", "new.json"];
+    assert_eq!(folder.audit(&options, &["--tools", "2"]).code, 1);
+    let merged = folder.run(&["report", "old.json", "new.json", "--format", "json"]);
+    assert_eq!((merged.code, &merged.json()["diff"]["targets"][0]["target"]), (1, &json!(1)));
+}

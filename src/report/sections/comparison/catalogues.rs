@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::super::weights::{REMAINDER, sizes};
-use super::super::{label, signed};
+use super::super::weights::{REMAINDER, key_totals, sizes};
+use super::super::{label, names, signed};
 use super::{Grid, MOST_COLUMNS, by_text};
 use crate::protocol::{json, schema};
 use crate::report::document::Document;
@@ -72,16 +72,10 @@ fn add_match(document: &mut Document, targets: &[TargetReport]) {
                     .collect(),
             ),
         ];
-        let quoted = |tools: &[&str]| {
-            text::some_of(
-                &tools.iter().map(|tool| format!("`{}`", label(tool))).collect::<Vec<_>>(),
-                3,
-            )
-        };
         let said: Vec<_> = differences
             .iter()
             .filter(|(_, tools)| !tools.is_empty())
-            .map(|(how, tools)| format!("{how} {}", quoted(tools)))
+            .map(|(how, tools)| format!("{how} {}", names(tools, 3)))
             .collect();
         vec![match said.is_empty() {
             true => format!(
@@ -94,13 +88,7 @@ fn add_match(document: &mut Document, targets: &[TargetReport]) {
 }
 
 fn add_keys(document: &mut Document, targets: &[TargetReport]) {
-    let mut totals: IndexMap<&str, u128> = IndexMap::new();
-    for (key, weight) in
-        targets.iter().filter_map(TargetReport::tokens).flat_map(|tokens| &tokens.by_key)
-    {
-        *totals.entry(key).or_default() += u128::from(*weight);
-    }
-    totals.sort_by(|_, a, _, b| b.cmp(a));
+    let totals = key_totals(targets);
     let is_turned = targets.len() > MOST_COLUMNS;
     let keys: Vec<_> = totals.keys().take(if is_turned { 4 } else { 10 }).collect();
     let mut grid = Grid::new(targets);

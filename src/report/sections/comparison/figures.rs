@@ -5,7 +5,7 @@ use super::super::label;
 use super::{Grid, by_text};
 use crate::measure::{stats, tokens};
 use crate::report::document::Document;
-use crate::report::{Footprint, Level, Outcome, TargetReport};
+use crate::report::{Footprint, Level, TargetReport};
 use crate::text::{self, megabytes, millis, thousands};
 
 /// A median, and the span within which noise could have put it.
@@ -75,10 +75,7 @@ pub fn add(document: &mut Document, targets: &[TargetReport]) {
         target.cold_start.as_ref().map(|it| Timing::of(it.median_ms, &it.samples_ms))
     });
     for (name, level) in [("Errors", Level::Error), ("Warnings", Level::Warning)] {
-        let was_judged = |target: &TargetReport| {
-            target.is_measured() && target.rules.iter().any(|rule| rule.outcome != Outcome::Skip)
-        };
-        grid.row(name, |target| was_judged(target).then(|| count_at(target, level).to_string()));
+        grid.row(name, |target| target.was_judged().then(|| count_at(target, level).to_string()));
     }
     timed(&mut grid, "Warm latency", |target| {
         target.latency.as_ref().map(|it| Timing::of(it.warm_median_ms, &it.warm_samples_ms))
