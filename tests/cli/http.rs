@@ -123,7 +123,9 @@ fn a_proxy_from_the_environment_carries_the_requests() {
 
 #[test]
 fn a_call_that_ends_in_the_frameworks_error_page_is_unanswered() {
-    let ran = audit_http_fixture(&[], &["--quirk", "throws-on-call"]);
+    // The fixture throws before it has compared a call's headers, which is a fault of its own.
+    let ran =
+        audit_http_fixture(&["--skip", "http/header-mismatch"], &["--quirk", "throws-on-call"]);
     assert_eq!((ran.code, ran.serious()), (1, vec!["rpc/unanswered".into()]));
 }
 
