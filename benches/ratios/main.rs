@@ -126,13 +126,12 @@ fn everything(table: &mut Table) {
     let server = path.to_str().unwrap();
     let launches = |count| bare::launches(server, bare::LEGACY, count);
     launches(1);
-    let (runs, floors): (Vec<_>, Vec<_>) =
-        (0..3).map(|_| (run(&["--calls", "none"], &[server]), launches(25))).unzip();
-    let reported: Vec<_> = runs.iter().flat_map(samples).collect();
-    let (interval, floor) = (
-        median_interval(&reported).unwrap(),
-        middle(floors.iter().flat_map(|it| it.samples_ms.clone())),
-    );
+    // Short turns, since a shared machine can drift by more than 2% within 25 launches.
+    let timing = ["--only", "cold-start", "--launches", "3"];
+    let (reported, floors): (Vec<_>, Vec<_>) =
+        (0..25).map(|_| (samples(&run(&timing, &[server])), launches(3).samples_ms)).unzip();
+    let (reported, floor) = (reported.concat(), middle(floors.concat()));
+    let interval = median_interval(&reported).unwrap();
     let is_close =
         |ratio: f64| (ratio - 1.0).abs() <= 0.02 || (interval.low..=interval.high).contains(&floor);
     table.row(
@@ -142,7 +141,7 @@ fn everything(table: &mut Table) {
         "within 2%, or the interval",
         is_close,
     );
-    let whole = (middle(runs.iter().map(|it| it.ms)), middle(floors.iter().map(|it| it.total_ms)));
+    let whole = in_turns(5, || run(&["--calls", "none"], &[server]).ms, || launches(25).total_ms);
     table.row(
         "Default run with `--calls none`, against 25 bare launches",
         "ms",

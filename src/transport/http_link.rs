@@ -127,6 +127,12 @@ impl HttpLink {
     }
 
     pub async fn next(&mut self) -> Result<(Incoming, Instant), Failure> {
+        let (payload, arrived) = self.next_payload().await?;
+        Ok((payload.map_or(Ok(Incoming::End), |bytes| framing::classify(&bytes))?, arrived))
+    }
+
+    /// The next body or event, not yet parsed; `None` once the reply is over.
+    pub async fn next_payload(&mut self) -> Result<(Option<Vec<u8>>, Instant), Failure> {
         loop {
             let event = match (&mut self.body, &mut self.channel) {
                 (Body::Whole(reading), _) => {
@@ -137,12 +143,12 @@ impl HttpLink {
                         continue;
                     }
                     self.trace.record("received", &bytes);
-                    return Ok((framing::classify(&bytes)?, arrived));
+                    return Ok((Some(bytes), arrived));
                 }
                 (Body::Events(stream), _) | (Body::OnChannel, Some((_, stream))) => {
                     stream.next().await
                 }
-                _ => return Ok((Incoming::End, Instant::now())),
+                _ => return Ok((None, Instant::now())),
             };
             let arrived = Instant::now();
             let Ok(Some(event)) = event else {
@@ -158,7 +164,7 @@ impl HttpLink {
             // An event without data only primes the client to reconnect.
             let is_message = matches!(event.event.as_deref(), None | Some("message" | ""));
             if let Some(data) = event.data.filter(|data| is_message && !data.trim().is_empty()) {
-                return Ok((framing::classify(data.as_bytes())?, arrived));
+                return Ok((Some(data.into_bytes()), arrived));
             }
         }
     }

@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{Sender, channel};
 use tokio::time::timeout_at;
 
+use super::outcome::{error_kind, id_of_success};
 use super::{Schedule, Tally};
 use crate::client::{Connection, Request, answer_to};
-use crate::protocol::Message;
 use crate::transport::http::HttpOptions;
-use crate::transport::{Failure, Incoming, Link, Transport};
+use crate::transport::{Failure, Incoming, Link, Transport, framing};
 
 /// Past every id of the opening and the warm-up.
 const FIRST_ID: u64 = 10_000;
@@ -138,17 +139,26 @@ impl<'a> Lane<'a> {
         if self.open.is_empty() {
             return std::future::pending().await;
         }
-        match self.link.next().await? {
+        let received = match self.link {
+            Link::Stdio(link) => link.next().await?,
+            Link::Http(link) => match link.next_payload().await? {
+                (None, arrived) => (Incoming::End, arrived),
+                (Some(payload), arrived) => {
+                    if let Some(id) = id_of_success(&payload) {
+                        self.close(id, arrived, None).await;
+                        return Ok(());
+                    }
+                    (framing::classify(&payload)?, arrived)
+                }
+            },
+        };
+        match received {
             (Incoming::Message(message) | Incoming::Stray(_, Some(message)), arrived)
                 if message.is_response() =>
             {
-                let Some((due, deadline)) =
-                    message.id().and_then(|id| self.open.remove(&id.as_u64()?))
-                else {
-                    return Ok(());
-                };
-                self.tally.borrow_mut().record(Some(arrived - due), error_kind(&message));
-                self.finish_reply(deadline).await;
+                if let Some(id) = message.id().and_then(Value::as_u64) {
+                    self.close(id, arrived, error_kind(&message)).await;
+                }
             }
             (Incoming::Message(message), _) if message.is_request() => {
                 if let Some(answer) = answer_to(&message) {
@@ -178,20 +188,16 @@ impl<'a> Lane<'a> {
         }
     }
 
+    async fn close(&mut self, id: u64, arrived: Instant, error: Option<String>) {
+        if let Some((due, deadline)) = self.open.remove(&id) {
+            self.tally.borrow_mut().record(Some(arrived - due), error);
+            self.finish_reply(deadline).await;
+        }
+    }
+
     fn close_oldest(&mut self, ended: Option<Instant>, kind: &str) {
         if let Some((_, (due, _))) = self.open.pop_first() {
             self.tally.borrow_mut().record(ended.map(|ended| ended - due), Some(kind.into()));
-        }
-    }
-}
-
-fn error_kind(reply: &Message) -> Option<String> {
-    match reply.result() {
-        Some(result) if result["isError"] == true => Some("tool error".into()),
-        Some(result) if result["resultType"] == "input_required" => Some("input required".into()),
-        Some(_) => None,
-        None => {
-            Some(reply.error_code().map_or_else(|| "error".into(), |code| format!("error {code}")))
         }
     }
 }

@@ -1,13 +1,16 @@
 //! Latency and throughput of one call, repeated for a bounded time.
 
 mod lane;
+mod outcome;
 mod schedule;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
 use hdrhistogram::Histogram;
 use serde_json::json;
 use sysinfo::ProcessRefreshKind;
@@ -107,10 +110,12 @@ async fn drive(
     let schedule = Schedule::new(Instant::now(), workload.duration, workload.rate);
     let microseconds = Histogram::new(3).expect("three digits are within its range");
     let tally = RefCell::new(Tally { microseconds, succeeded: 0, errors: BTreeMap::new() });
-    let lanes = connections
+    // Unlike `join_all`, this polls only the lane that was woken.
+    let lanes: FuturesUnordered<_> = connections
         .iter_mut()
-        .map(|connection| Lane::new(connection, request, window, &schedule, &tally).run());
-    let ended_early = join_all(lanes).await.into_iter().find_map(Result::err);
+        .map(|connection| Lane::new(connection, request, window, &schedule, &tally).run())
+        .collect();
+    let ended_early = lanes.collect::<Vec<_>>().await.into_iter().find_map(Result::err);
     let elapsed = schedule.started.elapsed().max(if ended_early.is_some() {
         Duration::ZERO
     } else {
