@@ -178,6 +178,8 @@ fn a_date_among_the_arguments_is_sent_as_text() {
 fn a_mistake_in_the_configuration_is_placed_by_file_and_line() {
     let sound = "[[target]]\nname = 'a'\ncommand = 'x'\n";
     for (rest, said) in [
+        ("launches =\u{a0}3", "(this line has a no-break space"),
+        ("calls = “none”", "(this line has curly quotes"),
         ("lanches = 3", "mcpbench.toml:4: unknown key `lanches` (did you mean `launches`?)"),
         ("[[target]]\nname = 'a'\nurl = 'http://127.0.0.1:1'", "mcpbench.toml:5: duplicate name"),
         (

@@ -55,11 +55,25 @@ pub fn read(
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     targets(text, folder, is_wanted).map_err(|mistake| {
-        let line = mistake.span.map(|span| {
-            format!(":{}", text[..text.floor_char_boundary(span.start)].matches('\n').count() + 1)
-        });
-        format!("{}{}: {}", path.display(), line.unwrap_or_default(), mistake.message)
+        let Some(span) = mistake.span else {
+            return format!("{}: {}", path.display(), mistake.message);
+        };
+        let index = text[..text.floor_char_boundary(span.start)].matches('\n').count();
+        let is_syntax = text.parse::<toml::Table>().is_err();
+        let hint = text.lines().nth(index).filter(|_| is_syntax).map_or("", pasted_character);
+        format!("{}:{}: {}{hint}", path.display(), index + 1, mistake.message)
     })
+}
+
+/// What a web page or a word processor puts in, and an editor does not show.
+fn pasted_character(line: &str) -> &'static str {
+    if line.contains('\u{a0}') {
+        " (this line has a no-break space; type a plain one)"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        " (this line has curly quotes; type straight ones)"
+    } else {
+        ""
+    }
 }
 
 fn targets(
