@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use support::{INCIDENTS, Running, fixture, interop, mcpbench, root};
 use usage::{Usage, measure};
 
-const LOAD_SECONDS: &str = "3";
+const LOAD_SECONDS: &str = "2";
 const CONCURRENCY: &str = "16";
 
 #[derive(Default)]
@@ -263,7 +263,7 @@ fn load(table: &mut Table) {
     table.row(
         "`load` over HTTP, against oha",
         "/s",
-        in_turns(5, || ours(&[&server.url]), oha),
+        in_turns(15, || ours(&[&server.url]), oha),
         "at least 0.8×",
         |it| it >= 0.8,
     );

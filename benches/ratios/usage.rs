@@ -13,7 +13,6 @@ pub struct Usage {
     stdout: String,
 }
 
-#[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
 pub fn measure(command: &mut Command) -> Usage {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
