@@ -53,6 +53,7 @@ def index(stdio: Path, npm_version: str) -> str:
         "python": pypi("servers/python-current", "mcp", "pydantic"),
         "python-uvx": f"as python, through uvx of {pypi('tools', 'uv')}",
         "python-2.1.1": pypi("servers/python-2.1.1", "mcp", "pydantic"),
+        "rust-uvx": "as rust, through python-uvx's command, to show what uvx adds apart from Python's spread",
     }
     rows = "\n".join(
         f"| {name} | {stack} | {timings[name].get('runtime', 'native')} |" for name, stack in stacks.items()
