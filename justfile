@@ -23,7 +23,7 @@ bless:
 compare:
     scripts/compare
 
-# Every benchmark; about ten minutes on an idle machine.
+# Every benchmark; about a quarter of an hour on an idle machine.
 bench:
     scripts/bench parts
     scripts/bench verdicts
