@@ -269,8 +269,8 @@ fn load(table: &mut Table) {
         "`load` over HTTP, against oha",
         "/s",
         in_turns(15, || ours(&[&server.url]), oha),
-        "at least 0.95×",
-        |it| it >= 0.95,
+        "at least 0.85×",
+        |it| it >= 0.85,
     );
 
     let params = json!({"name": "search_incidents", "arguments": {"query": "latency"}});

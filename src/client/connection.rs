@@ -139,16 +139,6 @@ impl Connection {
         self.inbox().resume_recording();
     }
 
-    /// For load, unless the server has redirected a request here.
-    pub fn take_own_socket(&self) {
-        let is_direct = |it: &Exchange| it.head().is_some_and(|head| head.redirects.is_empty());
-        if let Outlet::Http(link) = &self.shared.outlet
-            && self.inbox().exchanges().all(is_direct)
-        {
-            link.take_own_socket();
-        }
-    }
-
     pub fn prepare(&self, request: Request) -> Prepared {
         let http = match self.shared.outlet {
             Outlet::Stdin(_) => HttpOptions::default(),

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::{FutureExt, TryStreamExt};
+use reqwest::Response;
 use sse_stream::Sse;
 
 use super::events::{self, Events};
-use super::http::{Chunks, read_body};
+use super::http::{failure, read_body};
 use super::trace::Trace;
 use crate::record::{Failure, Head};
 
@@ -37,11 +38,11 @@ pub struct Part {
 }
 
 impl Body {
-    pub(super) fn new(chunks: Chunks, head: &Head, trace: Trace) -> Self {
+    pub(super) fn new(response: Response, head: &Head, trace: Trace) -> Self {
         let content = if head.is_event_stream() {
-            Content::Events(Events::new(chunks))
+            Content::Events(Events::new(response.bytes_stream().map_err(failure)))
         } else {
-            Content::Whole(read_body(chunks).boxed())
+            Content::Whole(read_body(response).boxed())
         };
         Self { content, last_event_id: None, retry: None, trace }
     }

@@ -124,7 +124,6 @@ impl Dialer {
         let model = client.post(url.clone()).headers(headers).build().map_err(web::failure)?;
         let mut link = HttpLink {
             client,
-            own_socket: OnceLock::new(),
             ca_certs: self.endpoint.ca_certs.clone(),
             url,
             address: model.url().clone(),
@@ -186,16 +185,12 @@ impl Dialer {
         }
     }
 
-    /// A way to the HTTP server as it runs now, which never launches it again.
+    /// A way to the HTTP server as it runs now, with new sockets, which never launches it again.
     pub async fn attached(&self) -> Result<Self, Failure> {
-        let url = Some(self.url().await?.into());
-        let endpoint = Endpoint { command: None, url, ..self.endpoint.clone() };
-        Ok(Self {
-            endpoint,
-            listening: self.listening.clone(),
-            client: self.client.clone(),
-            ..self.with_new_sockets()
-        })
+        let url = self.url().await?;
+        let client = web::client(&url, &self.endpoint.ca_certs)?.into();
+        let endpoint = Endpoint { command: None, url: Some(url.into()), ..self.endpoint.clone() };
+        Ok(Self { endpoint, listening: self.listening.clone(), client, ..self.with_new_sockets() })
     }
 
     /// The id and start of the launched HTTP server.

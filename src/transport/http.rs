@@ -4,22 +4,13 @@ use std::cell::RefCell;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use bytes::Bytes;
 use futures::future::BoxFuture;
-use futures::stream::{BoxStream, StreamExt, TryStreamExt};
-use http::HeaderValue;
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Certificate, Client, ClientBuilder, Request};
+use reqwest::{Certificate, Client, ClientBuilder, Request, Response};
 use url::{Host, Url};
 
 use crate::limits::{Held, Limit, MESSAGE_BYTES};
 use crate::record::{Failure, Head, LaunchError, NetworkError, Redirect};
-
-pub(super) const AGENT: HeaderValue =
-    HeaderValue::from_static(concat!("mcpbench/", env!("CARGO_PKG_VERSION")));
-
-/// A body as it comes, after decompression.
-pub(crate) type Chunks = BoxStream<'static, Result<Bytes, Failure>>;
 
 tokio::task_local! {
     /// reqwest tells of redirects only through its policy, which runs within the request's future.
@@ -50,7 +41,7 @@ pub(crate) fn client(url: &Url, ca_certs: &[PathBuf]) -> Result<Client, Failure>
 
 pub(crate) fn builder(url: &Url, ca_certs: &[PathBuf]) -> Result<ClientBuilder, Failure> {
     let mut builder = Client::builder()
-        .user_agent(AGENT)
+        .user_agent(concat!("mcpbench/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::custom(same_origin_only))
         .referer(false);
     for path in ca_certs {
@@ -97,21 +88,24 @@ fn same_origin_only(attempt: Attempt<'_>) -> reqwest::redirect::Action {
     }
 }
 
-pub(crate) async fn execute(client: &Client, request: Request) -> Result<(Head, Chunks), Failure> {
+/// Sends `request`. The response's headers move into the head.
+pub(crate) async fn execute(
+    client: &Client,
+    request: Request,
+) -> Result<(Head, Response), Failure> {
     let sending = async {
         let mut response = client.execute(request).await.map_err(failure)?;
         let headers = std::mem::take(response.headers_mut());
         let redirects = REDIRECTS.with(RefCell::take);
-        let head = Head { status: response.status(), headers, redirects };
-        Ok((head, response.bytes_stream().map_err(failure).boxed()))
+        Ok((Head { status: response.status(), headers, redirects }, response))
     };
     REDIRECTS.scope(RefCell::default(), sending).await
 }
 
-/// The whole body, up to the limit for one message.
-pub(crate) async fn read_body(mut chunks: Chunks) -> Result<Vec<u8>, Failure> {
+/// The whole body, after decompression, up to the limit for one message.
+pub(crate) async fn read_body(mut response: Response) -> Result<Vec<u8>, Failure> {
     let (mut body, mut held) = (Vec::new(), Held::default());
-    while let Some(chunk) = chunks.try_next().await? {
+    while let Some(chunk) = response.chunk().await.map_err(failure)? {
         if body.len() + chunk.len() > MESSAGE_BYTES {
             return Err(Limit::Message.into());
         }
@@ -121,21 +115,17 @@ pub(crate) async fn read_body(mut chunks: Chunks) -> Result<Vec<u8>, Failure> {
     Ok(body)
 }
 
-/// The end of an error's chain, which is where the HTTP crates keep what happened.
-pub(super) fn root_cause<'a>(mut error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    // An `io::Error` does not give the error that it wraps as its source.
-    while let Some(inner) = match error.downcast_ref::<std::io::Error>() {
-        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
-        None => error.source(),
-    } {
-        error = inner;
-    }
-    error
-}
-
+/// Names the root cause, which reqwest keeps at the end of a chain.
 pub(crate) fn failure(error: reqwest::Error) -> Failure {
     let error = error.without_url();
-    let root = root_cause(&error);
+    let mut root: &(dyn Error + 'static) = &error;
+    // An `io::Error` does not give the error that it wraps as its source.
+    while let Some(inner) = match root.downcast_ref::<std::io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+        None => root.source(),
+    } {
+        root = inner;
+    }
     let cause = root.to_string();
     Failure::Network(match (root.downcast_ref::<NetworkError>(), root.downcast_ref()) {
         (Some(own), _) => own.clone(),

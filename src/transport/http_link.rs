@@ -1,8 +1,8 @@
 //! Requests to a server on Streamable HTTP or the older HTTP+SSE.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use futures::{StreamExt, stream};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
@@ -13,15 +13,12 @@ use url::Url;
 use super::Body;
 use super::dialer::Listening;
 use super::http::{Credentials, builder, execute, failure};
-use super::own_socket::OwnSocket;
 use super::trace::Trace;
 use crate::record::{Exit, Failure, Head, HttpOptions, NetworkError, NoMessage, Spelling};
 use crate::secrets;
 
 pub struct HttpLink {
     pub(super) client: Client,
-    /// Takes the place of `client` once it is there.
-    pub(super) own_socket: OnceLock<OwnSocket>,
     /// For making another client.
     pub(super) ca_certs: Vec<PathBuf>,
     pub(super) url: Url,
@@ -70,13 +67,6 @@ impl HttpLink {
         let Some(credentials) = &self.credentials else { return false };
         let token = sent.as_ref().and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
         credentials.renew(&self.url, refusal, token).await
-    }
-
-    /// Sends on a socket of its own from here on, where the server allows. That follows no redirect.
-    pub fn take_own_socket(&self) {
-        if let Some(socket) = OwnSocket::to(&self.address) {
-            self.own_socket.get_or_init(|| socket);
-        }
     }
 
     pub fn busy_in_a_row(&self) -> u32 {
@@ -151,13 +141,10 @@ impl HttpLink {
         let own_client = (spelling == Spelling::Capitalised).then(|| {
             builder(&self.url, &self.ca_certs)?.http1_title_case_headers().build().map_err(failure)
         });
-        let (head, chunks) = match (own_client.transpose()?, self.own_socket.get()) {
-            (None, Some(socket)) => socket.execute(request).await?,
-            // Boxed, so that a request under load does not carry the space for it.
-            (own, _) => Box::pin(execute(own.as_ref().unwrap_or(&self.client), request)).await?,
-        };
+        let (head, response) =
+            execute(own_client.transpose()?.as_ref().unwrap_or(&self.client), request).await?;
         self.trace_head("received", || format!("HTTP {}", head.status), &head.headers);
-        let body = Body::new(chunks, &head, self.trace.clone());
+        let body = Body::new(response, &head, self.trace.clone());
         Ok((head, body))
     }
 

@@ -9,7 +9,6 @@ pub(crate) mod events;
 pub(crate) mod framing;
 pub(crate) mod http;
 mod http_link;
-mod own_socket;
 mod platform;
 pub(crate) mod process;
 pub(crate) mod scratch;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use statrs::statistics::{Data, Median};
 
-use super::Tally;
+use super::SharedTally;
 use crate::measure::startup::resident_bytes;
 use crate::model::{MemoryGrowth, MemorySample};
 use crate::text;
@@ -17,10 +17,10 @@ const LEAST_INTERVAL: Duration = Duration::from_millis(50);
 /// Less than this can be the allocator's or the runtime's own doing.
 const LEAST_GROWTH_BYTES: f64 = 500_000.0;
 
-pub(crate) struct Sampler<'a> {
+pub(super) struct Sampler<'a> {
     pub command: &'a Command,
     pub pid: u32,
-    pub tally: &'a RefCell<Tally>,
+    pub tally: &'a SharedTally,
     pub samples: RefCell<Vec<MemorySample>>,
 }
 
@@ -28,7 +28,7 @@ impl Sampler<'_> {
     /// Reads on another thread, so that no request waits for it.
     pub(crate) async fn sample(&self, since_start: Duration) {
         let (command, pid) = (self.command.clone(), self.pid);
-        let requests = self.tally.borrow().requests();
+        let requests = self.tally.lock().requests();
         let read = tokio::task::spawn_blocking(move || resident_bytes(&command, pid).ok()).await;
         if let Ok(Some(resident_bytes)) = read {
             let ms = text::to_ms(since_start);

@@ -2,31 +2,34 @@
 
 mod memory;
 mod schedule;
+mod sender;
+mod tally;
 mod worker;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use hdrhistogram::Histogram;
 use serde_json::json;
 use sysinfo::ProcessRefreshKind;
 
 use crate::client::{Connection, Shutdown};
 use crate::model::{Load, Percentiles};
 use crate::protocol::{ListKind, Revision, Transport};
-use crate::record::{Exchange, Failure};
-use crate::record::{Probe, Request};
+use crate::record::{Exchange, Failure, Probe, Request, Transcript};
+use crate::transport::http::is_loopback;
 use crate::transport::{Dialer, tree};
 use crate::{secrets, text};
 use memory::Sampler;
 use schedule::Schedule;
+use sender::Sender;
+use tally::{SharedTally, Tally};
 use worker::{Route, Worker};
 
-/// mcpbench sends from one thread. Busier than this, it is what holds the rate down.
+/// When mcpbench uses more than this share of the cores that it can have, it holds the rate down.
 const SATURATED: f64 = 0.85;
 
 #[derive(Clone, Debug)]
@@ -49,12 +52,8 @@ pub(crate) enum NoLoad {
     NotOpened(Box<Exchange>),
     #[error("the first call failed: {}", .0.trouble())]
     FirstCall(Box<Exchange>),
-}
-
-struct Tally {
-    microseconds: Histogram<u64>,
-    succeeded: u64,
-    errors: BTreeMap<String, u64>,
+    #[error("cannot start a thread: {0}")]
+    NoThread(#[from] std::io::Error),
 }
 
 pub(crate) async fn run(
@@ -62,39 +61,33 @@ pub(crate) async fn run(
     revision: Revision,
     workload: &Workload,
 ) -> Result<Load, NoLoad> {
-    // One process serves all of stdio's requests. Over HTTP each needs a connection.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    // One process serves all of stdio's requests, through one pair of pipes.
     let on_stdio = dialer.transport() == Transport::Stdio;
-    let (count, window) = if on_stdio || workload.session_per_call {
-        (1, workload.concurrency)
-    } else {
-        (workload.concurrency, 1)
-    };
+    let threads = if on_stdio { 1 } else { cores.min(workload.concurrency) };
+    let is_local = dialer.endpoint.command.is_some() || is_loopback(&dialer.url().await?);
+    // A server on this machine competes for the cores, so mcpbench can count on only half of them.
+    let usable_cores = if is_local { threads.min(cores.div_ceil(2)) } else { threads };
+    let mut senders = vec![Sender::default()];
+    for _ in 1..threads {
+        senders.push(Sender::on_new_thread()?);
+    }
     let mut connections = Vec::new();
     let measured = async {
-        for _ in 0..count {
-            connections.push(Connection::dial(dialer, revision).await?);
-            connections[connections.len() - 1].open().await.map_err(NoLoad::NotOpened)?;
-        }
+        connections.push(Arc::new(Connection::dial(dialer, revision).await?));
+        connections[0].open().await.map_err(NoLoad::NotOpened)?;
         let request = warm_up(&connections[0], workload, dialer).await?;
         let process = connections[0].process.or(dialer.launched().await).map(|(pid, _)| pid);
-        if workload.session_per_call {
-            // A server may allow only so many sessions, and this one has done its work.
-            let attached = dialer.attached().await?;
-            connections.remove(0).close(Shutdown::PROMPT).await;
-            let route = Route::NewSession { dialer: &attached, revision, request: &request };
-            return Ok(drive(dialer, process, vec![route; window], workload).await);
-        }
-        let prepared: Vec<_> = connections.iter().map(|it| it.prepare(request.clone())).collect();
-        connections.iter().for_each(Connection::take_own_socket);
-        connections.iter().for_each(Connection::stop_recording);
-        let shared = connections.iter().zip(&prepared);
-        let routes = shared
-            .flat_map(|(connection, request)| vec![Route::Open { connection, request }; window]);
-        Ok(drive(dialer, process, routes.collect(), workload).await)
+        let routes = if on_stdio {
+            vec![vec![Route::open(&connections[0], &request); workload.concurrency]]
+        } else {
+            http_routes(dialer, &senders, &mut connections, &request, workload).await?
+        };
+        Ok(drive(dialer, process, senders.iter().zip(routes), usable_cores, workload).await)
     };
     let mut measured: Result<Load, NoLoad> = measured.await;
-    connections.iter().for_each(Connection::resume_recording);
-    let closed = join_all(connections.into_iter().map(|it| it.close(Shutdown::PROMPT))).await;
+    connections.iter().for_each(|it| it.resume_recording());
+    let closed = close(&mut connections).await;
     let output = dialer.stop(Shutdown::POLITE.term_grace).await.map(|(_, output)| output);
     if let Ok(load @ Load { server_died: true, .. }) = &mut measured {
         let stderr = output.or(closed.into_iter().next().map(|it| it.stderr)).unwrap_or_default();
@@ -103,6 +96,52 @@ pub(crate) async fn run(
         load.stderr = lines.first().map(|line| text::clip(line, 300).into_owned());
     }
     measured
+}
+
+/// The routes of each sender. Over HTTP, each concurrent request has a connection of its own.
+async fn http_routes(
+    dialer: &Dialer,
+    senders: &[Sender],
+    connections: &mut Vec<Arc<Connection>>,
+    request: &Request,
+    workload: &Workload,
+) -> Result<Vec<Vec<Route>>, NoLoad> {
+    let revision = connections[0].revision();
+    let mut dialers = Vec::new();
+    for _ in senders {
+        dialers.push(Arc::new(dialer.attached().await?));
+    }
+    if workload.session_per_call {
+        // A server may allow only so many sessions, and the first one has done its work.
+        close(connections).await;
+    }
+    let mut routes = vec![Vec::new(); senders.len()];
+    for index in 0..workload.concurrency {
+        let thread = index % senders.len();
+        let dialer = dialers[thread].clone();
+        if workload.session_per_call {
+            routes[thread].push(Route::NewSession {
+                dialer,
+                revision,
+                request: request.clone().into(),
+            });
+            continue;
+        }
+        if index > 0 {
+            let dialing = async move { Connection::dial(&dialer, revision).await };
+            let connection = Arc::new(senders[thread].run(dialing).await?);
+            connections.push(connection.clone());
+            let opening = async move { connection.open().await };
+            senders[thread].run(opening).await.map_err(NoLoad::NotOpened)?;
+        }
+        routes[thread].push(Route::open(&connections[index], request));
+    }
+    Ok(routes)
+}
+
+async fn close(connections: &mut Vec<Arc<Connection>>) -> Vec<Transcript> {
+    let unused = connections.drain(..).filter_map(Arc::into_inner);
+    join_all(unused.map(|it| it.close(Shutdown::PROMPT))).await
 }
 
 /// Makes the call once, untimed. One that fails already is not worth repeating.
@@ -134,11 +173,11 @@ async fn warm_up(
 async fn drive(
     dialer: &Dialer,
     process: Option<u32>,
-    routes: Vec<Route<'_>>,
+    shares: impl Iterator<Item = (&Sender, Vec<Route>)>,
+    usable_cores: usize,
     workload: &Workload,
 ) -> Load {
-    let microseconds = Histogram::new(3).expect("three digits are within its range");
-    let tally = &RefCell::new(Tally { microseconds, succeeded: 0, errors: BTreeMap::new() });
+    let tally = &SharedTally::new();
     let sampler = dialer.endpoint.command.as_ref().zip(process);
     let sampler =
         sampler.map(|(command, pid)| Sampler { command, pid, tally, samples: RefCell::default() });
@@ -146,12 +185,15 @@ async fn drive(
         sampler.sample(Duration::ZERO).await;
     }
     let cpu_before = own_cpu_time();
-    let schedule = &Schedule::new(Instant::now(), workload.duration, workload.rate);
+    let schedule = Arc::new(Schedule::new(Instant::now(), workload.duration, workload.rate));
     let transport = dialer.transport();
-    let workers =
-        routes.into_iter().map(|route| Worker { route, transport, schedule, tally }.run());
-    // Unlike `join_all`, this polls only the worker that was woken.
-    let working = workers.collect::<FuturesUnordered<_>>().collect::<Vec<_>>();
+    let worker =
+        |route| Worker { route, transport, schedule: schedule.clone(), tally: tally.clone() };
+    let working = join_all(shares.map(|(sender, routes)| {
+        // Unlike `join_all`, this polls only the worker that was woken.
+        let workers: FuturesUnordered<_> = routes.into_iter().map(|it| worker(it).run()).collect();
+        sender.run(workers.collect::<Vec<_>>())
+    }));
     let outcomes = match &sampler {
         None => working.await,
         Some(sampler) => tokio::select! {
@@ -160,7 +202,7 @@ async fn drive(
         },
     };
     let is_death = |failure: &Failure| matches!(failure, Failure::Exited(_));
-    let ended_early = outcomes.into_iter().filter_map(Result::err).max_by_key(is_death);
+    let ended_early = outcomes.into_iter().flatten().filter_map(Result::err).max_by_key(is_death);
     let elapsed = schedule.started.elapsed().max(if ended_early.is_some() {
         Duration::ZERO
     } else {
@@ -172,7 +214,7 @@ async fn drive(
     }
     let samples = sampler.map(|it| it.samples.into_inner()).unwrap_or_default();
     let resident_at = |ms| samples.iter().find(|it| it.ms == ms).map(|it| it.resident_bytes);
-    let tally = tally.borrow();
+    let tally = tally.lock();
     let Tally { microseconds, succeeded, errors } = &*tally;
     let at = |quantile| microseconds.value_at_quantile(quantile) as f64 / 1000.0;
     Load {
@@ -202,7 +244,7 @@ async fn drive(
         server_died: ended_early.as_ref().is_some_and(is_death),
         stderr: None,
         client_cpu: (client_cpu * 100.0).round() / 100.0,
-        client_bound: client_cpu > SATURATED,
+        client_bound: client_cpu > SATURATED * usable_cores as f64,
         ended_early: ended_early.map(|failure| secrets::redact(&failure.to_string()).into_owned()),
     }
 }
@@ -212,26 +254,4 @@ fn own_cpu_time() -> Duration {
     Duration::from_millis(
         table.get(std::process::id()).map_or(0, sysinfo::Process::accumulated_cpu_time),
     )
-}
-
-impl Tally {
-    fn requests(&self) -> u64 {
-        self.succeeded + self.errors.values().sum::<u64>()
-    }
-
-    /// `took` is absent for a request that was lost with its connection.
-    fn record(&mut self, took: Option<Duration>, error: Option<String>) {
-        /// A server could otherwise make up a new error code for each reply.
-        const MOST_KINDS: usize = 20;
-        if let Some(took) = took {
-            let _ = self.microseconds.record(took.as_micros() as u64);
-        }
-        match error {
-            None => self.succeeded += 1,
-            Some(kind) if self.errors.len() < MOST_KINDS || self.errors.contains_key(&kind) => {
-                *self.errors.entry(kind).or_default() += 1
-            }
-            Some(_) => *self.errors.entry("other".into()).or_default() += 1,
-        }
-    }
 }

@@ -1,29 +1,38 @@
 //! Keeps one request open at a time, paced or not. A load has as many workers as its concurrency.
 
-use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Schedule, Tally};
+use super::{Schedule, SharedTally};
 use crate::client::{Connection, Prepared, Shutdown};
 use crate::protocol::{Revision, Transport};
 use crate::record::{Exchange, Failure, NetworkError, NoMessage, Probe, Request};
 use crate::transport::Dialer;
 
 /// How a request reaches the server.
-#[derive(Clone, Copy)]
-pub(crate) enum Route<'a> {
-    Open { connection: &'a Connection, request: &'a Prepared },
-    NewSession { dialer: &'a Dialer, revision: Revision, request: &'a Request },
+#[derive(Clone)]
+pub(super) enum Route {
+    Open { connection: Arc<Connection>, request: Arc<Prepared> },
+    NewSession { dialer: Arc<Dialer>, revision: Revision, request: Arc<Request> },
 }
 
-pub(crate) struct Worker<'a> {
-    pub route: Route<'a>,
+impl Route {
+    /// From here on, `connection` records nothing.
+    pub(super) fn open(connection: &Arc<Connection>, request: &Request) -> Self {
+        let request = connection.prepare(request.clone()).into();
+        connection.stop_recording();
+        Self::Open { connection: connection.clone(), request }
+    }
+}
+
+pub(super) struct Worker {
+    pub route: Route,
     pub transport: Transport,
-    pub schedule: &'a Schedule,
-    pub tally: &'a RefCell<Tally>,
+    pub schedule: Arc<Schedule>,
+    pub tally: SharedTally,
 }
 
-impl Worker<'_> {
+impl Worker {
     /// `Err` is what ended the connection before the time was up.
     pub(crate) async fn run(self) -> Result<(), Failure> {
         loop {
@@ -34,20 +43,20 @@ impl Worker<'_> {
                 // A timer wakes up to a millisecond late, which is not the server's doing.
                 due = Instant::now();
             }
-            let (exchange, waited_until) = match self.route {
+            let (exchange, waited_until) = match &self.route {
                 Route::Open { connection, request } => {
                     (connection.send_prepared(request, None).await, None)
                 }
                 Route::NewSession { dialer, revision, request } => {
-                    Box::pin(in_new_session(dialer, revision, request)).await?
+                    Box::pin(in_new_session(dialer, *revision, request)).await?
                 }
             };
             let Some(failure) = exchange.failure.as_ref().filter(|failure| is_loss(failure)) else {
                 let ended = exchange.replied_at().or(waited_until).unwrap_or_else(Instant::now);
-                self.tally.borrow_mut().record(Some(ended - due), error_kind(&exchange));
+                self.tally.lock().record(Some(ended - due), error_kind(&exchange));
                 continue;
             };
-            self.tally.borrow_mut().record(None, Some("connection lost".into()));
+            self.tally.lock().record(None, Some("connection lost".into()));
             // Each request of Streamable HTTP connects anew, unless nothing listens any more.
             let is_gone =
                 matches!(failure, Failure::Network(NetworkError::Connect(_)) | Failure::Exited(_));

@@ -88,7 +88,7 @@ fn remarks(load: &Load) -> Vec<String> {
         ended,
         load.stderr.as_ref().map(|line| format!("Its stderr says: {line}")),
         leak.map(|it| format!("Memory kept growing by about {}, as it does with a leak. If a longer --duration shows the same, it is one.", for_each(load, it.bytes_per_request))),
-        load.client_bound.then(|| "mcpbench itself was the bottleneck: its one thread was busy throughout, so the server may manage more.".into()),
+        load.client_bound.then(|| "mcpbench itself was the bottleneck: it used nearly all the processor time that it could get, so the server may manage more.".into()),
         behind.map(|missed| format!("The rate was not kept up: {} never got a turn. A higher --concurrency may help.", text::count(missed as usize, "request"))),
         load.rate.map(|_| "Latency runs from when each request was due, so waiting behind a slow one counts.".into()),
     ];
