@@ -8,14 +8,18 @@ mod failure;
 mod frame;
 mod generated;
 mod http;
+pub(crate) mod inputs;
 mod listing;
 mod outcome;
+mod probe_set;
+pub(crate) mod probes;
 mod request;
 mod set_aside;
 mod spelling;
 mod standing;
 mod stdout;
 mod transcript;
+pub(crate) mod variations;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +32,7 @@ pub(crate) use failure::{Exit, Failure, Framing, LaunchError, NetworkError, NoMe
 pub(crate) use frame::{Event, Frame, Sent};
 pub(crate) use generated::{Generated, GeneratedCall};
 pub(crate) use listing::{Listing, Unfinished};
+pub use probe_set::ProbeSet;
 pub use request::Probe;
 pub use request::Request;
 pub(crate) use request::{Await, Kind};

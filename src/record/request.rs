@@ -16,7 +16,7 @@ pub(super) fn name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::Error
     Ok(String::deserialize(input)?.leak())
 }
 
-/// Why a message is sent. A scenario declares its own probes, and rules find its exchanges by them.
+/// Why a message is sent. Rules find the exchanges of a scenario by its probes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Probe {
     #[serde(deserialize_with = "name")]

@@ -2,8 +2,8 @@
 
 use super::Judge;
 use crate::protocol::codes;
+use crate::record::probes::UNKNOWN_METHOD;
 use crate::record::{Exchange, Probe, Record};
-use crate::scenario::unknown_method::UNKNOWN_METHOD;
 
 impl Judge<'_> {
     /// Leaves a cause to the rule with this id if that one is selected, and tells whether it is.

@@ -201,16 +201,18 @@ mod tests {
 
     use crate::limits::Limit;
     use crate::protocol::Revision;
+    use crate::record::ProbeSet::ToolCalls;
+    use crate::record::probes::CALL;
     use crate::record::{Event, Request};
     use crate::rules::testing::Case;
-    use crate::scenario::tool_calls::{CALL, SCENARIO};
 
     #[test]
     fn a_rule_does_not_pass_on_a_part_of_what_it_needs() {
         let second = || {
             let first =
                 Case::http(Revision::NEWEST_LEGACY).call(CALL, "a").result(json!({"content": []}));
-            first.send_in(SCENARIO.id, Request::tool_call(CALL, &json!({"name": "b"}), json!({})))
+            first
+                .send_in(ToolCalls.id(), Request::tool_call(CALL, &json!({"name": "b"}), json!({})))
         };
         assert_snapshot!(second().error(-32603).judge("result/tool-shape"), @"pass");
         assert_snapshot!(second().fail(Limit::Memory).judge("result/tool-shape"), @"skip: what came for `b` was too large to keep");

@@ -7,8 +7,8 @@ use super::{Criteria, Judge, Rule};
 use crate::limits::Limit;
 use crate::model::{CallPolicy, Level, Outcome, RuleResult, TargetReport};
 use crate::protocol::{Revision, Transport};
+use crate::record::ProbeSet::Lists;
 use crate::record::{Exchange, Omission, Record, Sent};
-use crate::scenario::lists;
 use crate::{deadline, secrets};
 
 /// The groups whose findings depend on how a conversation went, not only on what a reply holds.
@@ -60,8 +60,8 @@ impl Judgement {
             _ if deadline::check_own_work().is_err() => judge.skip(Limit::Time),
             _ => (rule.check)(&mut judge),
         }
-        let is_needed = |scenario: &str| rule.needs.iter().any(|it| it.id == scenario);
-        if record.unfinished.iter().any(|id| id == lists::SCENARIO.id || is_needed(id)) {
+        let is_needed = |scenario: &str| rule.needs.iter().any(|it| it.id() == scenario);
+        if record.unfinished.iter().any(|id| id == Lists.id() || is_needed(id)) {
             judge.skip(Limit::Time);
         }
         let mut exchanges = judge.transcripts().flat_map(|transcript| &transcript.exchanges);

@@ -1,29 +1,30 @@
 //! The start of the command that makes one call again. The runner adds the way to the server.
 
 use crate::protocol::meta;
-use crate::record::{Exchange, Probe};
-use crate::scenario::{
-    absent_names, bad_arguments, capable_calls, generated_calls, prompt_arguments, prompts,
-    read_only_writes, resource_reads, script, tool_calls,
+use crate::record::probes::{
+    ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, DECLINING, FETCH, GENERATED,
+    GENERATED_INVALID, GET_PROMPT, MEANT_TO_FAIL, MISSING_ARGUMENT, NO_ARGUMENTS, READ,
+    READ_ONLY_ALONE, SCRIPTED, WRONG_TYPE,
 };
+use crate::record::{Exchange, Probe};
 
 /// The probes that are an ordinary request, sent while nothing else is open.
 const SINGLE_CALLS: &[Probe] = &[
-    tool_calls::CALL,
-    bad_arguments::MISSING,
-    bad_arguments::WRONG_TYPE,
-    resource_reads::READ,
-    prompts::GET_PROMPT,
-    prompt_arguments::NO_ARGUMENTS,
-    absent_names::TOOL,
-    absent_names::RESOURCE,
-    absent_names::PROMPT,
-    script::SCRIPTED,
-    script::MEANT_TO_FAIL,
-    script::FETCH,
-    generated_calls::VALID,
-    generated_calls::INVALID,
-    read_only_writes::ALONE,
+    CALL,
+    MISSING_ARGUMENT,
+    WRONG_TYPE,
+    READ,
+    GET_PROMPT,
+    NO_ARGUMENTS,
+    ABSENT_TOOL,
+    ABSENT_RESOURCE,
+    ABSENT_PROMPT,
+    SCRIPTED,
+    MEANT_TO_FAIL,
+    FETCH,
+    GENERATED,
+    GENERATED_INVALID,
+    READ_ONLY_ALONE,
 ];
 
 /// Half of what Linux takes in one word.
@@ -47,7 +48,7 @@ pub(crate) fn command(exchange: &Exchange) -> Option<Vec<String>> {
         _ => ("read", name.into()),
     };
     let mut words = vec!["mcpbench", command, &subject, "--revision", exchange.revision.as_str()];
-    let is_plain = exchange.probe() != capable_calls::DECLINING && depends_on_the_client(exchange);
+    let is_plain = exchange.probe() != DECLINING && depends_on_the_client(exchange);
     words.extend(is_plain.then_some("--plain"));
     let fits = subject.len() <= LONGEST && !subject.contains('\0');
     fits.then(|| words.into_iter().map(Into::into).collect())
@@ -57,7 +58,7 @@ pub(crate) fn command(exchange: &Exchange) -> Option<Vec<String>> {
 fn stands_alone(exchange: &Exchange) -> bool {
     let asks_for = |method| exchange.messages().any(|it| it.text.contains(method));
     match exchange.probe() {
-        capable_calls::DECLINING => {
+        DECLINING => {
             exchange.started_task().is_none() && !asks_for("sampling/") && !asks_for("roots/list")
         }
         // A captured value comes from an earlier call.

@@ -6,13 +6,13 @@ use super::Criteria;
 use super::Judge;
 use crate::model::Level;
 use crate::protocol::{Revision, since};
-use crate::scenario::{
-    Scenario, absent_names, app_resources, bad_arguments, bad_input, bogus_cursor,
-    cancel_in_flight, capable_calls, claimed_revision, completion, exit, generated_calls, idle,
-    ladder, large_requests, logged_calls, odd_ids, optional_arguments, other_era_calls, overlap,
-    ping, prompt_arguments, prompts, real_text, request_meta, resource_reads,
-    resource_subscription, second_client, set_log_level, spellings, stateless, subscription, tasks,
-    template_reads, tool_calls, unknown_method, unknown_version,
+use crate::record::ProbeSet;
+use crate::record::ProbeSet::{
+    AbsentNames, AppResources, BadArguments, BadInput, BogusCursor, CancelInFlight, CapableCalls,
+    ClaimedRevision, Completion, Exit, GeneratedCalls, Idle, Ladder, LargeRequests, LoggedCalls,
+    OddIds, OptionalArguments, OtherEraCalls, Overlap, Ping, PromptArguments, Prompts, RealText,
+    RequestMeta, ResourceReads, ResourceSubscription, SecondClient, SetLogLevel, Spellings,
+    Stateless, Subscription, Tasks, TemplateReads, ToolCalls, UnknownMethod, UnknownVersion,
 };
 
 pub struct Rule {
@@ -20,7 +20,7 @@ pub struct Rule {
     pub level: Level,
     pub revisions: RangeInclusive<Revision>,
     /// The scenarios without which it cannot be judged. Lists are always made.
-    pub needs: &'static [&'static Scenario],
+    pub needs: &'static [ProbeSet],
     pub measurement: Option<Measurement>,
     /// A page of the specification as the rule's newest revision names it, a whole URL, or nothing.
     pub spec: &'static str,
@@ -43,54 +43,47 @@ pub enum Measurement {
 }
 
 /// Everything that draws a result of a tool, a resource or a prompt.
-pub(crate) const CALLS: &[&Scenario] = &[
-    &tool_calls::SCENARIO,
-    &other_era_calls::SCENARIO,
-    &capable_calls::SCENARIO,
-    &bad_arguments::SCENARIO,
-    &generated_calls::SCENARIO,
-    &resource_reads::SCENARIO,
-    &prompts::SCENARIO,
-];
+pub(crate) const CALLS: &[ProbeSet] =
+    &[ToolCalls, OtherEraCalls, CapableCalls, BadArguments, GeneratedCalls, ResourceReads, Prompts];
 
 /// For a rule that judges every message: everything that draws one.
-pub(crate) const TRAFFIC: &[&Scenario] = &[
-    &ping::SCENARIO,
-    &odd_ids::SCENARIO,
-    &set_log_level::SCENARIO,
-    &subscription::SCENARIO,
-    &resource_subscription::SCENARIO,
-    &completion::SCENARIO,
-    &tool_calls::SCENARIO,
-    &other_era_calls::SCENARIO,
-    &logged_calls::SCENARIO,
-    &capable_calls::SCENARIO,
-    &bad_arguments::SCENARIO,
-    &generated_calls::SCENARIO,
-    &resource_reads::SCENARIO,
-    &prompts::SCENARIO,
-    &prompt_arguments::SCENARIO,
-    &absent_names::SCENARIO,
-    &spellings::SCENARIO,
-    &optional_arguments::SCENARIO,
-    &real_text::SCENARIO,
-    &large_requests::SCENARIO,
-    &overlap::SCENARIO,
-    &second_client::SCENARIO,
-    &cancel_in_flight::SCENARIO,
-    &bogus_cursor::SCENARIO,
-    &unknown_version::SCENARIO,
-    &stateless::SCENARIO,
-    &claimed_revision::SCENARIO,
-    &request_meta::SCENARIO,
-    &unknown_method::SCENARIO,
-    &bad_input::SCENARIO,
-    &template_reads::SCENARIO,
-    &app_resources::SCENARIO,
-    &tasks::SCENARIO,
-    &exit::SCENARIO,
-    &ladder::SCENARIO,
-    &idle::SCENARIO,
+pub(crate) const TRAFFIC: &[ProbeSet] = &[
+    Ping,
+    OddIds,
+    SetLogLevel,
+    Subscription,
+    ResourceSubscription,
+    Completion,
+    ToolCalls,
+    OtherEraCalls,
+    LoggedCalls,
+    CapableCalls,
+    BadArguments,
+    GeneratedCalls,
+    ResourceReads,
+    Prompts,
+    PromptArguments,
+    AbsentNames,
+    Spellings,
+    OptionalArguments,
+    RealText,
+    LargeRequests,
+    Overlap,
+    SecondClient,
+    CancelInFlight,
+    BogusCursor,
+    UnknownVersion,
+    Stateless,
+    ClaimedRevision,
+    RequestMeta,
+    UnknownMethod,
+    BadInput,
+    TemplateReads,
+    AppResources,
+    Tasks,
+    Exit,
+    Ladder,
+    Idle,
 ];
 
 impl Rule {

@@ -76,7 +76,7 @@ pub async fn audit(context: &Context<'_>, plan: &Plan) -> (Record, Option<Failur
                 || deadline::limit_after(TIME_TO_CLOSE, run(context, &mut record)).await.is_err()
                 || deadline::has_passed())
         {
-            record.unfinished.push(scenario.id.into());
+            record.unfinished.push(scenario.id().into());
         }
     }
     (record, dial_failure)
@@ -89,7 +89,7 @@ impl Opening {
 
     /// The id of the scenario whose own connection it is, else nothing.
     fn owner(self) -> &'static str {
-        self.scenario.map_or("", |scenario| scenario.id)
+        self.scenario.map_or("", |scenario| scenario.id())
     }
 }
 
@@ -128,7 +128,7 @@ impl<'a> Audit<'a> {
 
     /// `--max-time` has kept a scenario from its own connection, or else a revision from its lists.
     fn note_unfinished(&self, scenario: Option<&Scenario>) {
-        self.record.borrow_mut().unfinished.push(scenario.unwrap_or(&lists::SCENARIO).id.into());
+        self.record.borrow_mut().unfinished.push(scenario.unwrap_or(&lists::SCENARIO).id().into());
     }
 
     async fn run(&self) {
@@ -243,7 +243,7 @@ impl<'a> Audit<'a> {
         give_up: Option<&CancellationToken>,
     ) -> Option<Connection> {
         let own = opening.scenario.and_then(|scenario| match scenario.run {
-            Run::Alone { profile, open, .. } => Some((scenario.id, profile, open)),
+            Run::Alone { profile, open, .. } => Some((scenario.id(), profile, open)),
             _ => None,
         });
         let profile = own.map_or_else(Profile::default, |(_, profile, _)| profile());

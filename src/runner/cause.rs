@@ -4,8 +4,8 @@ use crate::auth::{Authority, Keyring, TokenError};
 use crate::limits::Limit;
 use crate::protocol::{ListKind, Revision};
 use crate::record::auth::HOW_TO_ENABLE;
+use crate::record::probes::AUTHORIZATION;
 use crate::record::{Exchange, Failure, Record, Transcript};
-use crate::scenario::ladder;
 use crate::{secrets, text};
 
 #[derive(Clone)]
@@ -133,7 +133,7 @@ pub(crate) async fn explain_refusal(
         return false;
     }
     let is_refused =
-        record.exchanges().any(|x| x.probe() != ladder::AUTHORIZATION && x.status() == Some(401));
+        record.exchanges().any(|x| x.probe() != AUTHORIZATION && x.status() == Some(401));
     // Over HTTP+SSE the refusal is of the stream, before any request.
     let is_shut_out =
         is_refused || (state.keyring.is_some() && !has_tokens && record.revisions.is_empty());

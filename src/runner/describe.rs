@@ -12,13 +12,13 @@ use super::describe_calls::{self, Fetch};
 use crate::measure::{tokens, weights};
 use crate::model::*;
 use crate::protocol::{ListKind, Revision, Transport, json, meta};
+use crate::record::probes::{
+    FOREIGN_HOST, FOREIGN_ORIGIN, GET_PROMPT, GET_STREAM, MALFORMED, MISMATCH, READ, UNKNOWN_METHOD,
+};
 use crate::record::{Exchange, Listing, Unfinished};
 use crate::record::{Failure, Record};
 use crate::runner::Target;
-use crate::scenario::{
-    ToolFilter, bad_input, foreign_origin, get_stream, mirrored_headers, prompts, resource_reads,
-    unknown_method,
-};
+use crate::scenario::{ToolFilter, prompts};
 use crate::transport::Command;
 use crate::{rules, secrets};
 
@@ -174,9 +174,7 @@ fn tools(listing: &Listing) -> Vec<Tool> {
 
 /// Resources and prompts, with the sizes of those that were asked for.
 fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
-    let asked = record
-        .exchanges()
-        .filter(|exchange| matches!(exchange.probe(), resource_reads::READ | prompts::GET_PROMPT));
+    let asked = record.exchanges().filter(|exchange| matches!(exchange.probe(), READ | GET_PROMPT));
     // Of the rounds of one request, the last one stands.
     let asked: HashMap<_, _> = asked.map(|x| ((x.probe(), x.subject()), x)).collect();
     let fetched = |probe, name: &str| {
@@ -198,8 +196,7 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
             let name = kind.identity(item);
             match kind {
                 ListKind::Resources => {
-                    let Fetch { outcome, error, stderr, size } =
-                        fetched(resource_reads::READ, name);
+                    let Fetch { outcome, error, stderr, size } = fetched(READ, name);
                     report.resources.push(Resource {
                         uri: name.into(),
                         outcome,
@@ -209,7 +206,7 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
                     });
                 }
                 ListKind::Prompts => {
-                    let Fetch { outcome, error, stderr, size } = fetched(prompts::GET_PROMPT, name);
+                    let Fetch { outcome, error, stderr, size } = fetched(GET_PROMPT, name);
                     let name_of = |argument: &Value| Some(argument["name"].as_str()?.into());
                     let arguments = json::items(&item["arguments"]).iter();
                     report.prompts.push(Prompt {
@@ -235,12 +232,12 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
 
 fn http_answer(exchange: &Exchange) -> Option<HttpAnswer> {
     let probe = match exchange.probe() {
-        foreign_origin::ORIGIN => "a foreign Origin",
-        foreign_origin::HOST => "a foreign Host",
-        mirrored_headers::MISMATCH => exchange.request.case,
-        bad_input::MALFORMED => "malformed JSON",
-        unknown_method::UNKNOWN_METHOD => "an unknown method",
-        get_stream::GET => "GET",
+        FOREIGN_ORIGIN => "a foreign Origin",
+        FOREIGN_HOST => "a foreign Host",
+        MISMATCH => exchange.request.case,
+        MALFORMED => "malformed JSON",
+        UNKNOWN_METHOD => "an unknown method",
+        GET_STREAM => "GET",
         _ => return None,
     };
     let era = if exchange.revision.is_modern() { "stateless" } else { "with initialize" };

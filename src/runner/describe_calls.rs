@@ -5,8 +5,11 @@ use serde_json::Value;
 
 use crate::measure::weights;
 use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size};
+use crate::record::probes::{
+    CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
+};
 use crate::record::{Exchange, Failure, NoMessage, Record};
-use crate::scenario::{Calls, bad_arguments, generated_calls, script, tool_calls};
+use crate::scenario::Calls;
 use crate::{secrets, text};
 
 const ERROR_BYTES: usize = 400;
@@ -33,8 +36,7 @@ pub(crate) fn generated(record: &Record, settings: &Calls) -> Option<Generated> 
     for call in &record.generated.calls {
         let counts = tools.entry(call.tool()).or_default();
         counts.calls += 1;
-        counts.succeeded +=
-            u64::from(call.succeeded && call.sent.request.probe == generated_calls::VALID);
+        counts.succeeded += u64::from(call.succeeded && call.sent.request.probe == GENERATED);
     }
     for (tool, reason) in &record.generated.cut_short {
         tools.entry(tool).or_default().cut_short = Some(reason.to_string());
@@ -54,16 +56,16 @@ fn is_continued(exchange: &Exchange, next: Option<&Exchange>) -> bool {
 
 pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
     let arguments = match exchange.probe() {
-        tool_calls::CALL => Arguments::Plain,
-        script::SCRIPTED | script::MEANT_TO_FAIL => Arguments::Given,
-        bad_arguments::MISSING => Arguments::Missing,
-        bad_arguments::WRONG_TYPE => Arguments::WrongType,
+        CALL => Arguments::Plain,
+        SCRIPTED | MEANT_TO_FAIL => Arguments::Given,
+        MISSING_ARGUMENT => Arguments::Missing,
+        WRONG_TYPE => Arguments::WrongType,
         _ => return None,
     };
     let (outcome, request) = (outcome(exchange), &exchange.request);
     let result =
         exchange.result().filter(|_| matches!(outcome, CallOutcome::Ok | CallOutcome::ToolError));
-    let expected_to_fail = exchange.probe() == script::MEANT_TO_FAIL;
+    let expected_to_fail = exchange.probe() == MEANT_TO_FAIL;
     let should_work =
         !expected_to_fail && !matches!(arguments, Arguments::Missing | Arguments::WrongType);
     let error = error(exchange).filter(|_| should_work);

@@ -10,11 +10,12 @@ use super::{Access, Target, traffic};
 use crate::client::{Connection, Profile, Shutdown};
 use crate::model::RuleResult;
 use crate::protocol::{ListKind, Revision, meta};
+use crate::record::probes::SET_LEVEL;
 use crate::record::{Exchange, Listing, Probe, Request};
 use crate::scenario::expect::Captured;
 use crate::scenario::names::{self, UnknownName};
 use crate::scenario::typed_argument::{self, Mistyped};
-use crate::scenario::{Action, Step, set_log_level};
+use crate::scenario::{Action, Step};
 
 /// What a server says of itself.
 pub(crate) struct Offers {
@@ -129,8 +130,7 @@ async fn ask_for_logs(connection: &Connection, level: Option<&str>, request: Req
     if connection.revision().is_modern() {
         return request.meta(meta::LOG_LEVEL, level);
     }
-    let set_level =
-        Request::new(set_log_level::SET_LEVEL, "logging/setLevel", json!({"level": level}));
+    let set_level = Request::new(SET_LEVEL, "logging/setLevel", json!({"level": level}));
     connection.send(set_level.within(BRIEFLY)).await;
     request
 }

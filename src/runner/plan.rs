@@ -2,9 +2,10 @@
 
 use super::Target;
 use crate::protocol::Revision;
+use crate::record::ProbeSet;
 use crate::record::auth::Rung;
 use crate::rules::{self, Measurement, Rule};
-use crate::scenario::{self, Effect, Scenario, lists, prompts, resource_reads, script, tool_calls};
+use crate::scenario::{self, Scenario};
 
 /// The groups that judge one revision only, and so need no search for the others.
 const AT_ONE_REVISION: [&str; 4] = ["auth", "host", "savings", "budget"];
@@ -31,14 +32,14 @@ impl Plan {
             let is_judged = active().any(|rule| rule.measurement == Some(measurement));
             selection.includes(name) || (is_judged && !selection.skips(name))
         };
-        let mut needed = vec![&lists::SCENARIO, &script::SCENARIO];
+        let mut needed = vec![ProbeSet::Lists, ProbeSet::Script];
         needed.extend(active().flat_map(|rule| rule.needs));
         if selection.includes("tokens") {
-            needed.extend([&tool_calls::SCENARIO, &resource_reads::SCENARIO, &prompts::SCENARIO]);
+            needed.extend([ProbeSet::ToolCalls, ProbeSet::ResourceReads, ProbeSet::Prompts]);
         }
         let mut scenarios = scenario::ALL.to_vec();
-        scenarios.retain(|scenario| needed.iter().any(|it| it.id == scenario.id));
-        scenarios.sort_by_key(|scenario| scenario.effect == Effect::Disruptive);
+        scenarios.retain(|scenario| needed.contains(&scenario.sends));
+        scenarios.sort_by_key(|scenario| scenario.is_disruptive);
         Self {
             scenarios,
             rungs: rules::auth::rungs(selected),

@@ -9,11 +9,12 @@ use clap::ValueEnum;
 
 use crate::model::TargetReport;
 use crate::protocol::{ListKind, Revision};
+use crate::record::probes::GENERATED;
 use crate::record::{Exchange, GeneratedCall, Listing, Record, Sent, Transcript};
 use crate::rules::{Criteria, Judgement, Rule};
 use crate::scenario::generate::{Input, smaller};
 use crate::scenario::replay::{Caller, Planned};
-use crate::scenario::{Calls, Context, generated_calls};
+use crate::scenario::{Calls, Context};
 use crate::{deadline, secrets, text};
 
 const MOST_FINDINGS: usize = 12;
@@ -99,7 +100,7 @@ impl Shrinker<'_> {
         let main = record.transcripts.iter().find(lists_them)?;
         let mut suspect =
             Suspect { shrinker: self, rule, key, revision, tools, main, sound: Vec::new() };
-        let siblings = record.exchanges().filter(|x| x.probe() == generated_calls::VALID);
+        let siblings = record.exchanges().filter(|x| x.probe() == GENERATED);
         let mut siblings = Vec::from_iter(siblings.filter(|x| x.subject() == calls[place].tool()));
         siblings.sort_by_key(|x| (x.has_failed(), x.result().is_none()));
         let sound = siblings.into_iter().find(|x| x.result().is_some() && !suspect.is_shown_by(x));
@@ -219,7 +220,7 @@ impl Suspect<'_> {
     /// Trials share a launch for as long as the server lasts.
     async fn reduce<'t>(&self, earlier: &[Planned<'_>], mut smallest: Planned<'t>) -> Planned<'t> {
         let (input, is_valid) =
-            (Input::of(smallest.tool, self.revision), smallest.probe == generated_calls::VALID);
+            (Input::of(smallest.tool, self.revision), smallest.probe == GENERATED);
         let (mut trials, mut launches, mut time_outs) = (0, 0, 0);
         let (mut caller, mut tried) = (None::<Caller>, std::collections::HashSet::new());
         'rounds: loop {

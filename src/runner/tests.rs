@@ -9,13 +9,13 @@ use super::{Plan, Target, audit, describe};
 use crate::auth::Authority;
 use crate::client::{Profile, Responder, Shutdown};
 use crate::protocol::{Revision, meta};
-use crate::record::{Event, Kind, Probe, Purpose, Record, Request, Transcript};
+use crate::record::{Event, Kind, Probe, ProbeSet, Purpose, Record, Request, Transcript};
 use crate::rules;
 use crate::scenario::{Context, Run, Scenario, Session};
 use crate::transport::{Command, Dialer, Surroundings};
 
 static OVERLAP: Scenario = Scenario {
-    id: "overlap",
+    sends: ProbeSet::Overlap,
     run: Run::Alone {
         profile: || Profile {
             capabilities: [("elicitation".into(), json!({}))].into_iter().collect(),
@@ -24,7 +24,7 @@ static OVERLAP: Scenario = Scenario {
         open: |connection| Box::pin(async { connection.open().await.is_ok() }),
         body: Some(|session| Box::pin(overlap(session))),
     },
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
 
 const GATHER: Probe = Probe::new("gather", Kind::Call);

@@ -91,14 +91,14 @@ impl Verdicts<'_> {
         record: &Record,
     ) -> Record {
         let origins = || doubts.iter().filter_map(|(_, doubt)| doubt.origin.as_ref());
-        let mut ids = vec![ping::SCENARIO.id, lists::SCENARIO.id];
-        ids.extend(rules.iter().flat_map(|rule| rule.needs).map(|it| it.id));
+        let mut ids = vec![ping::SCENARIO.id(), lists::SCENARIO.id()];
+        ids.extend(rules.iter().flat_map(|rule| rule.needs).map(|it| it.id()));
         ids.extend(origins().map(|origin| origin.scenario));
         let connections = origins().filter_map(|origin| conversation_of(origin, record));
         ids.extend(connections.filter_map(|it| Some(it.exchanges.first()?.sent.scenario)));
         let mut plan = self.plan.clone();
         plan.scenarios
-            .retain(|it: &&Scenario| ids.contains(&it.id) && !matches!(it.run, Run::Last(_)));
+            .retain(|it: &&Scenario| ids.contains(&it.id()) && !matches!(it.run, Run::Last(_)));
 
         let leads =
             [true, false].map(|era| record.revisions.iter().rfind(|it| it.is_modern() == era));

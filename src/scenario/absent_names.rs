@@ -3,26 +3,23 @@
 use serde_json::json;
 
 use super::{Run, Scenario, Session};
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "absent-names",
+    sends: ProbeSet::AbsentNames,
     run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const TOOL: Probe = Probe::new("absent-tool", Kind::Absent);
-pub(crate) const RESOURCE: Probe = Probe::new("absent-resource", Kind::Absent);
-pub(crate) const PROMPT: Probe = Probe::new("absent-prompt", Kind::Absent);
 
 pub(crate) const NAME: &str = "mcpbench_no_such_name";
 pub(crate) const URI: &str = "mcpbench:no-such-resource";
 
 async fn run(session: &mut Session<'_>) {
     let requests = [
-        ("tools", Request::new(TOOL, "tools/call", json!({"name": NAME, "arguments": {}}))),
-        ("resources", Request::new(RESOURCE, "resources/read", json!({"uri": URI}))),
-        ("prompts", Request::new(PROMPT, "prompts/get", json!({"name": NAME}))),
+        ("tools", Request::new(ABSENT_TOOL, "tools/call", json!({"name": NAME, "arguments": {}}))),
+        ("resources", Request::new(ABSENT_RESOURCE, "resources/read", json!({"uri": URI}))),
+        ("prompts", Request::new(ABSENT_PROMPT, "prompts/get", json!({"name": NAME}))),
     ];
     for (capability, request) in requests {
         if session.may_call() && session.declares(capability) {

@@ -11,11 +11,8 @@ use serde_json::{Value, json};
 use super::arguments;
 use crate::client::{Profile, Responder};
 use crate::protocol::{Revision, extensions, meta};
+use crate::record::inputs::{MOST_QUESTIONS, TASK_PREFIX};
 
-/// In one call. A server may ask for ever.
-pub(crate) const MOST_QUESTIONS: usize = 8;
-/// The ids of the tasks that the client runs for a server begin so.
-pub(crate) const TASK_PREFIX: &str = "mcpbench-task-";
 const MOST_TASKS: usize = 100;
 
 /// What the user does with a form.
@@ -174,6 +171,7 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::record::inputs::MOST_QUESTIONS;
 
     #[test]
     fn only_a_form_is_ever_accepted_and_only_by_choice() {

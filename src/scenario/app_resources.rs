@@ -5,15 +5,14 @@ use serde_json::json;
 
 use super::{Run, Scenario, Session, consent};
 use crate::protocol::{ListKind, extensions};
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::READ_APP;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "app-resources",
+    sends: ProbeSet::AppResources,
     run: Run::Capable(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const READ_APP: Probe = Probe::new("read-app", Kind::Call);
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Tools).filter(|_| session.may_call()) else {

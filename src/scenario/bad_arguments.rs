@@ -2,18 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::{Run, Scenario, Session, arguments, tool_calls};
+use super::{Run, Scenario, Session, arguments};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::{CALL, MISSING_ARGUMENT, WRONG_TYPE};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "bad-arguments",
+    sends: ProbeSet::BadArguments,
     run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const MISSING: Probe = Probe::new("missing", Kind::BadCall);
-pub(crate) const WRONG_TYPE: Probe = Probe::new("wrong-type", Kind::BadCall);
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Tools) else { return };
@@ -21,11 +19,11 @@ async fn run(session: &mut Session<'_>) {
     for tool in listing.items() {
         tools.entry(ListKind::Tools.identity(tool)).or_insert(tool);
     }
-    for call in session.answered(tool_calls::CALL) {
+    for call in session.answered(CALL) {
         let Some(tool) = tools.get(ListKind::Tools.identity(&call.params)) else { continue };
         let schema = &tool["inputSchema"];
         if let Some(arguments) = arguments::missing(schema) {
-            session.call(Request::tool_call(MISSING, tool, arguments)).await;
+            session.call(Request::tool_call(MISSING_ARGUMENT, tool, arguments)).await;
         }
         if let Some(arguments) = arguments::wrong_typed(schema, &call.params["arguments"]) {
             session.call(Request::tool_call(WRONG_TYPE, tool, arguments)).await;

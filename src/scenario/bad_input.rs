@@ -3,22 +3,19 @@
 use serde_json::json;
 
 use super::{Run, Scenario, Session, absent_names};
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::{ARGUMENTS_AS_TEXT, MALFORMED, NUMBER_AS_METHOD};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "bad-input",
+    sends: ProbeSet::BadInput,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::DISRUPTIVE
 };
 
-pub(crate) const INVALID_REQUEST: Probe = Probe::new("invalid-request", Kind::Illegal);
-pub(crate) const ARGUMENTS_AS_TEXT: Probe = Probe::new("arguments-as-text", Kind::Illegal);
-pub(crate) const MALFORMED: Probe = Probe::new("malformed", Kind::Illegal);
-
 async fn run(session: &mut Session<'_>) {
     let method = session.plain(MALFORMED).method;
     let invalid = json!({"jsonrpc": "2.0", "id": "mcpbench-invalid", "method": 7}).to_string();
-    let invalid = Request::raw(INVALID_REQUEST, &method, invalid).id("mcpbench-invalid");
+    let invalid = Request::raw(NUMBER_AS_METHOD, &method, invalid).id("mcpbench-invalid");
     session.send_with_barrier(invalid).await;
     let malformed = Request::raw(MALFORMED, &method, r#"{"jsonrpc":"2.0","method":}"#.into());
     session.send_with_barrier(malformed).await;

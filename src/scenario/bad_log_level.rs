@@ -4,15 +4,14 @@ use serde_json::json;
 
 use super::{Run, Scenario, Session};
 use crate::protocol::meta;
-use crate::record::{Probe, Request};
+use crate::record::probes::BAD_LEVEL;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "bad-log-level",
+    sends: ProbeSet::BadLogLevel,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const BAD_LEVEL: Probe = Probe::provocation("bad-level");
 
 async fn run(session: &mut Session<'_>) {
     let request = match session.revision.is_modern() {

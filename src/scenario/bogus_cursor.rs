@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::{Run, Scenario, Session};
-use crate::record::{Probe, Request};
+use crate::record::probes::BOGUS_CURSOR;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "bogus-cursor",
+    sends: ProbeSet::BogusCursor,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const BOGUS_CURSOR: Probe = Probe::provocation("bogus-cursor");
 
 async fn run(session: &mut Session<'_>) {
     let list = session.plain(BOGUS_CURSOR);

@@ -6,34 +6,24 @@ use http::Method;
 
 use super::answers::{Answers, Choice};
 use super::capable::{Candidate, Capable};
-use super::{
-    Run, STREAMABLE, Scenario, Session, capable_calls, capable_client, consent, get_stream,
-    precedent, second_client,
-};
+use super::{Run, STREAMABLE, Scenario, Session, capable_client, consent, get_stream, precedent};
 use crate::client::{Connection, Shutdown};
 use crate::protocol::{LEGACY, ListKind};
-use crate::record::{Kind, Probe, Request};
+use crate::record::inputs::BYSTANDER_ROUNDS;
+use crate::record::probes::{BYSTANDER_PING, DECLINING, UNWATCHED, VISIT, WATCH, WATCHED};
+use crate::record::{Probe, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "bystander",
+    sends: ProbeSet::Bystander,
     revisions: LEGACY,
     transports: STREAMABLE,
     run: Run::Capable(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-/// Shows what the tool asks for, before the second client comes.
-pub(crate) const UNWATCHED: Probe = Probe::new("asking-alone", Kind::Repeat);
-pub(crate) const WATCHED: Probe = Probe::new("asking-beside", Kind::Repeat);
-pub(crate) const WATCH: Probe = Probe::other("bystander-listens");
-const PING: Probe = Probe::other("bystander-pings");
-
-/// A server may ask any new client for something, so once would show nothing.
-pub(crate) const ROUNDS: usize = 2;
 
 async fn run(session: &mut Session<'_>) -> Option<()> {
     let capable = session.capable.clone()?;
-    let takes_two = capable.plain(second_client::VISIT).all(|x| x.result().is_some());
+    let takes_two = capable.plain(VISIT).all(|x| x.result().is_some());
     if !takes_two || !session.connection().await?.is_listening() {
         return None;
     }
@@ -42,7 +32,7 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
     let second = Connection::dial_as(profile, session.dialer, session.revision).await.ok()?;
     let is_open = capable_client::open(&second, Probe::OPENING, session.revision).await;
     if is_open {
-        second.set_scenario(SCENARIO.id);
+        second.set_scenario(SCENARIO.id());
         call_beside(session, &capable, &asker, &second).await;
     }
     let transcript = second.close(Shutdown::PROMPT).await;
@@ -56,7 +46,7 @@ async fn find_asker(session: &mut Session<'_>, capable: &Capable) -> Option<Cand
     let readers = consent::readers(session, &listing);
     let mut candidates = capable.candidates(session, |it| readers.contains(&&it.tool));
     // Where the capable client has called the tools, it knows which of them ask.
-    if !session.answered(capable_calls::DECLINING).is_empty() {
+    if !session.answered(DECLINING).is_empty() {
         candidates.retain(|it| capable.asked_by(it).is_any());
         candidates.sort_by_key(|it| capable.asked_by(it).count() == 0);
     }
@@ -80,11 +70,11 @@ async fn call_beside(
     let get = Request { stays_open: true, ..Request::http(WATCH, Method::GET) };
     second.send(get.within(patience)).await;
     second.is_listening().then_some(())?;
-    for _ in 0..ROUNDS {
+    for _ in 0..BYSTANDER_ROUNDS {
         capable.answers.choose(Choice::Decline);
         session.call(asker.request(WATCHED).case("while another client listened")).await?;
         // It gives what is on its way to the second client the time to arrive.
-        second.send(Request::bare(PING, "ping").within(patience)).await;
+        second.send(Request::bare(BYSTANDER_PING, "ping").within(patience)).await;
     }
     Some(())
 }

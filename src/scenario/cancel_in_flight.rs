@@ -6,19 +6,14 @@ use super::variation::Usual;
 use super::{Run, Scenario, Session, precedent};
 use crate::deadline;
 use crate::protocol::{Transport, meta};
-use crate::record::{Failure, Kind, Probe, Request};
+use crate::record::probes::{AFTERWARDS, CALL_AFTERWARDS, IN_FLIGHT, RACED};
+use crate::record::{Failure, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "cancel-in-flight",
+    sends: ProbeSet::CancelInFlight,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const IN_FLIGHT: Probe = Probe::new("cancelled-in-flight", Kind::Repeat);
-/// So quick a call may have ended before the server reads its cancellation.
-pub(crate) const RACED: Probe = Probe::new("cancelled-at-once", Kind::Repeat);
-pub(crate) const AFTERWARDS: Probe = Probe::other("after-cancelling");
-pub(crate) const CALL_AFTERWARDS: Probe = Probe::new("call-after-cancelling", Kind::Repeat);
 
 const AFTER: &str = "after a call had been cancelled";
 const LONG_ENOUGH: Duration = Duration::from_millis(100);

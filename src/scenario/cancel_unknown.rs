@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::{Run, Scenario, Session};
-use crate::record::{Probe, Request};
+use crate::record::probes::CANCEL_UNKNOWN;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "cancel-unknown",
+    sends: ProbeSet::CancelUnknown,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::DISRUPTIVE
 };
-
-pub(crate) const CANCEL_UNKNOWN: Probe = Probe::provocation("cancel-unknown");
 
 async fn run(session: &mut Session<'_>) {
     let params = json!({"requestId": "mcpbench-never-sent"});

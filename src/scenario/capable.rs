@@ -7,9 +7,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::answers::{Answers, Asked};
-use super::{Session, arguments, consent, script, test_steps};
+use super::{Session, arguments, consent, test_steps};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, codes};
+use crate::record::probes::{FROM_TEST, SCRIPTED};
 use crate::record::{Exchange, Kind, Omission, Probe, Record, Request};
 
 const MOST_CANDIDATES: usize = 40;
@@ -79,7 +80,7 @@ impl Capable {
     fn tested<'a>(&self, session: &Session<'a>) -> Vec<(&'a str, Value)> {
         let mut steps: Vec<_> = test_steps::allowed(session).into_iter().map(|it| it.1).collect();
         steps.retain(|it| {
-            let mut worked = self.plain(test_steps::FROM_TEST).filter(|x| x.success().is_some());
+            let mut worked = self.plain(FROM_TEST).filter(|x| x.success().is_some());
             it.is_asked()
                 || worked.any(|x| {
                     x.subject() == it.step.name && x.request.params["arguments"] == it.arguments()
@@ -109,7 +110,7 @@ impl Capable {
         let (wanting, slow) = (names(wanted_a_capability), names(Exchange::is_waiting));
         let answered = names(|call| call.reply.is_some());
         let scripted: Vec<_> =
-            self.plain(script::SCRIPTED).filter(|x| x.method() == "tools/call").collect();
+            self.plain(SCRIPTED).filter(|x| x.method() == "tools/call").collect();
         let (mut candidates, tested) = (Vec::new(), self.tested(session));
         for (tool, plain) in consent::tools(session, &listing, self.policy) {
             let name = ListKind::Tools.identity(tool);

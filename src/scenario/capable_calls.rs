@@ -11,23 +11,16 @@ use super::{Run, Scenario, Session, capable_client, tasks};
 use crate::client::{Connection, Shutdown};
 use crate::model::CallPolicy;
 use crate::protocol::meta;
-use crate::record::{Exchange, Failure, Kind, Probe, Request};
+use crate::record::inputs::PATIENT;
+use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING, ROOTS_CHANGED, WITHOUT_URLS};
+use crate::record::{Exchange, Failure, Probe, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "capable-calls",
+    sends: ProbeSet::CapableCalls,
     run: Run::Capable(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
 
-/// Each is named for what the client does with an elicitation, if one comes.
-pub(crate) const DECLINING: Probe = Probe::new("declining", Kind::Call);
-pub(crate) const CANCELLING: Probe = Probe::new("cancelling", Kind::Call);
-pub(crate) const ACCEPTING: Probe = Probe::new("accepting", Kind::Call);
-const WITHOUT_URLS: Probe = Probe::new("without-urls", Kind::Call);
-pub(crate) const ROOTS_CHANGED: Probe = Probe::other("roots-changed");
-
-/// The case of a call that is made again with more patience.
-pub(crate) const PATIENT: &str = "patient";
 const PATIENCE_FACTOR: u32 = 4;
 
 async fn run(session: &mut Session<'_>) {
@@ -98,7 +91,7 @@ async fn call_without_urls(session: &mut Session<'_>, capable: &Capable, candida
     };
     let is_open = capable_client::open(&connection, Probe::OPENING, session.revision).await;
     if is_open {
-        connection.set_scenario(SCENARIO.id);
+        connection.set_scenario(SCENARIO.id());
         connection.call(candidate.request(WITHOUT_URLS).within(session.calls.timeout)).await;
     }
     let transcript = connection.close(Shutdown::PROMPT).await;

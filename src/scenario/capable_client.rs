@@ -4,25 +4,21 @@ use http::Method;
 use serde_json::{Map, json};
 
 use super::capable::Capable;
-use super::{Run, Scenario, Session, beside_stream, get_stream, subscription};
+use super::{Run, Scenario, Session, get_stream};
 use crate::client::Connection;
 use crate::protocol::{ListKind, Revision, Transport};
-use crate::record::{Await, Exchange, Head, Kind, Probe, Request};
+use crate::record::probes::{GET_STREAM, LISTEN, SUBSCRIBE, WITHOUT_STREAM};
+use crate::record::{Await, Exchange, Head, Probe, ProbeSet, Request};
 
 /// [`connect`] begins every conversation of the capable client, so this has nothing left to do.
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "capable-client",
+    sends: ProbeSet::CapableClient,
     run: Run::Capable(|_| Box::pin(async {})),
     ..Scenario::HARMLESS
 };
 
-pub(crate) const OPENING: Probe = Probe::new("capable-opening", Kind::Opening);
-/// The plain client's opening, after that one has failed.
-pub(crate) const CONTROL: Probe = Probe::new("control-opening", Kind::Opening);
-pub(crate) const LISTEN: Probe = Probe::other("listen");
-
 pub(crate) async fn open(connection: &Connection, probe: Probe, revision: Revision) -> bool {
-    connection.set_scenario(SCENARIO.id);
+    connection.set_scenario(SCENARIO.id());
     if !revision.is_modern() {
         return connection.initialize(probe, revision.as_str(), None).await.is_ok();
     }
@@ -45,8 +41,8 @@ pub(crate) async fn connect(session: &mut Session<'_>) {
 /// Opens two streams, so that a message that is sent on both shows.
 async fn listen(session: &mut Session<'_>, capable: &Capable) {
     let is_stream = |x: &Exchange| x.head().is_some_and(Head::is_event_stream);
-    let is_in_the_way = capable.plain(beside_stream::WITHOUT).next().is_some();
-    if is_in_the_way || !capable.plain(get_stream::GET).all(is_stream) {
+    let is_in_the_way = capable.plain(WITHOUT_STREAM).next().is_some();
+    if is_in_the_way || !capable.plain(GET_STREAM).all(is_stream) {
         return;
     }
     for _ in 0..2 {
@@ -65,9 +61,9 @@ async fn subscribe(session: &mut Session<'_>, capable: &Capable) {
         .into_iter()
         .filter(|capability| session.capabilities[*capability]["listChanged"] == true);
     let filter: Map<_, _> = offered.map(|it| (format!("{it}ListChanged"), true.into())).collect();
-    if !filter.is_empty() && capable.plain(subscription::SUBSCRIBE).any(is_acknowledged) {
+    if !filter.is_empty() && capable.plain(SUBSCRIBE).any(is_acknowledged) {
         let params = json!({"notifications": filter});
-        let listen = Request::new(subscription::SUBSCRIBE, "subscriptions/listen", params);
+        let listen = Request::new(SUBSCRIBE, "subscriptions/listen", params);
         session.ask(Request { awaits: Await::Acknowledgement, stays_open: true, ..listen }).await;
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::{Run, Scenario, Session, unknown_version};
 use crate::protocol::{MODERN, codes};
-use crate::record::Exchange;
+use crate::record::{Exchange, ProbeSet};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "claimed-revision",
+    sends: ProbeSet::ClaimedRevision,
     revisions: MODERN,
     run: Run::IfRefused(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS

@@ -4,15 +4,14 @@ use serde_json::{Value, json};
 
 use super::{Run, Scenario, Session};
 use crate::protocol::{ListKind, json};
-use crate::record::{Probe, Request};
+use crate::record::probes::COMPLETE;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "completion",
+    sends: ProbeSet::Completion,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const COMPLETE: Probe = Probe::other("complete");
 
 /// Of each kind. Most arguments have no completions, so the first alone would show little.
 const ARGUMENTS: usize = 4;

@@ -2,29 +2,23 @@
 
 use http::Method;
 
-use super::{Run, STREAMABLE, Scenario, Session, stream_end};
+use super::{Run, STREAMABLE, Scenario, Session};
 use crate::protocol::{ListKind, Revision, headers, json};
-use crate::record::{Probe, Request};
+use crate::record::inputs::{ALLOWED_ORIGIN, PAGE_ORIGIN, REQUESTED_HEADERS};
+use crate::record::probes::{FROM_PAGE, PLAIN_REQUEST, PREFLIGHT, WITHOUT_TOKEN};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "cors",
+    sends: ProbeSet::Cors,
     transports: STREAMABLE,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
 
-pub(crate) const PREFLIGHT: Probe = Probe::other("preflight");
-pub(crate) const FROM_PAGE: Probe = Probe::other("from-page");
-pub(crate) const WITHOUT_TOKEN: Probe = Probe::other("from-page-without-token");
-
-pub(crate) const REQUESTED_HEADERS: &str = "access-control-request-headers";
-pub(crate) const ALLOWED_ORIGIN: &str = "access-control-allow-origin";
-/// That of the MCP Inspector. It is only ever a header's text.
-pub(crate) const ORIGIN: &str = "http://localhost:6274";
 const MOST_MIRRORED: usize = 20;
 
 async fn run(session: &mut Session<'_>) {
-    if !session.has_served(stream_end::PLAIN) {
+    if !session.has_served(PLAIN_REQUEST) {
         return;
     }
     let Some(connection) = session.connection().await else { return };
@@ -36,16 +30,16 @@ async fn run(session: &mut Session<'_>) {
     wanted.sort();
     wanted.dedup();
     let preflight = Request::http(PREFLIGHT, Method::OPTIONS)
-        .header("origin", ORIGIN)
+        .header("origin", PAGE_ORIGIN)
         .header("access-control-request-method", "POST")
         .header(REQUESTED_HEADERS, &wanted.join(","));
     let unsent = ["authorization", headers::SESSION, headers::PROTOCOL_VERSION];
     session.send(unsent.into_iter().fold(preflight, Request::without_header)).await;
-    let sent = session.send(session.plain(FROM_PAGE).header("origin", ORIGIN)).await;
+    let sent = session.send(session.plain(FROM_PAGE).header("origin", PAGE_ORIGIN)).await;
     if has_token
         && sent.is_some_and(|it| it.head().and_then(|it| it.header(ALLOWED_ORIGIN)).is_some())
     {
-        let request = session.plain(WITHOUT_TOKEN).header("origin", ORIGIN);
+        let request = session.plain(WITHOUT_TOKEN).header("origin", PAGE_ORIGIN);
         session.send(request.without_header("authorization")).await;
     }
 }

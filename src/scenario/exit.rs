@@ -2,9 +2,10 @@
 
 use super::{Run, Scenario, Session};
 use crate::client::Shutdown;
+use crate::record::ProbeSet;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "exit",
+    sends: ProbeSet::Exit,
     run: Run::OnEvery(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };

@@ -8,21 +8,18 @@ use serde_json::Value;
 
 use super::generate::{self, Input, memory};
 use super::replay::{Caller, Planned};
-use super::{Context, Run, Scenario, consent, tool_calls};
+use super::{Context, Run, Scenario, consent};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, schema};
-use crate::record::{Kind, Listing, Omission, Probe, Record};
+use crate::record::probes::{CALL, GENERATED, GENERATED_INVALID};
+use crate::record::{Listing, Omission, ProbeSet, Record};
 use crate::{deadline, pattern, text};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "generated-calls",
+    sends: ProbeSet::GeneratedCalls,
     run: Run::Last(|context, record| Box::pin(run(context, record))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const VALID: Probe = Probe::new("generated", Kind::Call);
-/// One constraint of the schema is broken.
-pub(crate) const INVALID: Probe = Probe::new("generated-invalid", Kind::BadCall);
 
 const MOST_LAUNCHES: usize = 20;
 const MOST_UNANSWERED: usize = 8;
@@ -70,7 +67,7 @@ fn turn(tool: &Value) -> impl Ord + use<> {
 
 impl<'a> Explorer<'a> {
     async fn call_all(&mut self, listing: &'a Listing) {
-        let unanswered = self.record.exchanges().filter(|x| x.probe() == tool_calls::CALL);
+        let unanswered = self.record.exchanges().filter(|x| x.probe() == CALL);
         let unanswered = unanswered.filter(|x| !x.has_reply() || x.late);
         let unanswered: HashSet<_> = unanswered.map(|x| x.subject().to_owned()).collect();
         let policy = self.context.calls.policy;
@@ -80,7 +77,7 @@ impl<'a> Explorer<'a> {
                 return self
                     .record
                     .unfinished
-                    .extend(deadline::has_passed().then(|| SCENARIO.id.into()));
+                    .extend(deadline::has_passed().then(|| SCENARIO.id().into()));
             }
         };
         tools.retain(|(_, plain)| plain.as_ref().err().is_none_or(|it| it.is_about_arguments()));
@@ -107,7 +104,7 @@ impl<'a> Explorer<'a> {
                 () if spent / 3 > calls.timeout => return Err(Omission::TooSlow),
                 () => {}
             }
-            let probe = if case.is_valid { VALID } else { INVALID };
+            let probe = if case.is_valid { GENERATED } else { GENERATED_INVALID };
             let planned =
                 Planned { tool, probe, arguments: case.arguments, stand_ins: case.stand_ins };
             let caller = self.caller().await?;

@@ -5,16 +5,15 @@ use std::time::Duration;
 use http::Method;
 
 use super::{Run, STREAMABLE, Scenario, Session};
-use crate::record::{Head, Probe, Request};
+use crate::record::probes::GET_STREAM;
+use crate::record::{Head, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "get-stream",
+    sends: ProbeSet::GetStream,
     transports: STREAMABLE,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const GET: Probe = Probe::other("get");
 
 /// How long the events that follow the head at once are waited for.
 const FIRST_EVENTS: Duration = Duration::from_millis(25);
@@ -25,7 +24,7 @@ pub(super) fn patience(session: &Session<'_>) -> Duration {
 }
 
 async fn run(session: &mut Session<'_>) {
-    let request = Request { stays_open: true, ..Request::http(GET, Method::GET) };
+    let request = Request { stays_open: true, ..Request::http(GET_STREAM, Method::GET) };
     let get = session.send(request.within(patience(session))).await;
     if get.is_some_and(|get| get.head().is_some_and(Head::is_event_stream)) {
         tokio::time::sleep(FIRST_EVENTS).await;

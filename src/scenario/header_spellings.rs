@@ -1,31 +1,20 @@
 //! The same POST with the headers that other clients and proxies send.
 
-use super::variation::{Usual, Variation};
+use super::variation::Usual;
 use super::{HTTP, Run, Scenario, Session};
 use crate::protocol::Transport;
-use crate::record::{Probe, Spelling};
+use crate::record::probes::TOLERATED;
+use crate::record::variations::{
+    ACCEPT_ANY, ACCEPT_ORDER, ACCEPT_WEIGHTS, CAPITALS, CHARSET, CHUNKED,
+};
+use crate::record::{ProbeSet, Spelling};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "header-spellings",
+    sends: ProbeSet::HeaderSpellings,
     transports: HTTP,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const CAPITALS: Variation =
-    Variation { key: "case", words: "with capitals in its header names" };
-pub(crate) const CHARSET: Variation =
-    Variation { key: "charset", words: "with `Content-Type: application/json; charset=utf-8`" };
-pub(crate) const ACCEPT_ORDER: Variation =
-    Variation { key: "accept-order", words: "with `Accept: text/event-stream,application/json`" };
-pub(crate) const ACCEPT_WEIGHTS: Variation =
-    Variation { key: "accept-weights", words: "with `q` weights in `Accept`" };
-pub(crate) const ACCEPT_ANY: Variation =
-    Variation { key: "accept-any", words: "with `Accept: */*`" };
-pub(crate) const CHUNKED: Variation = Variation { key: "chunked", words: "with a chunked body" };
-
-/// What a server may refuse, so that no other rule judges how it does.
-const TOLERATED: Probe = Probe::provocation("tolerated");
 
 async fn run(session: &mut Session<'_>) -> Option<()> {
     let light = Usual::light(session);

@@ -4,21 +4,15 @@ use http::Method;
 
 use super::{Run, STREAMABLE, Scenario, Session};
 use crate::protocol::headers;
-use crate::record::{Exchange, Probe, Request};
+use crate::record::probes::{ENDED_SESSION, IN_SESSION, NO_SESSION, STALE_SESSION};
+use crate::record::{Probe, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "http-sessions",
+    sends: ProbeSet::HttpSessions,
     transports: STREAMABLE,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::DISRUPTIVE
 };
-
-pub(crate) const NO_SESSION: Probe = Probe::provocation("no-session");
-pub(crate) const STALE_SESSION: Probe = Probe::provocation("stale-session");
-pub(crate) const ENDED_SESSION: Probe = Probe::provocation("ended-session");
-
-/// Shows that the session is alive, so that a 404 before it did not mean its end.
-const IN_SESSION: Probe = Probe::other("in-session");
 
 async fn run(session: &mut Session<'_>) {
     let delete = Request::http(Probe::DELETE, Method::DELETE);
@@ -35,8 +29,4 @@ async fn run(session: &mut Session<'_>) {
         };
         session.ask(session.plain(next)).await;
     }
-}
-
-pub(crate) fn is_in_session(exchange: &Exchange) -> bool {
-    !matches!(exchange.probe(), NO_SESSION | ENDED_SESSION)
 }

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use super::{Context, Run, Scenario};
 use crate::client::{Connection, Shutdown};
 use crate::protocol::Transport;
-use crate::record::{Crash, Occasion, Record, Transcript};
+use crate::record::{Crash, Occasion, ProbeSet, Record, Transcript};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "idle",
+    sends: ProbeSet::Idle,
     run: Run::Last(|context, record| Box::pin(run(context, record))),
     ..Scenario::HARMLESS
 };

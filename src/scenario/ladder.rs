@@ -12,18 +12,17 @@ use crate::auth::{Authority, Token};
 use crate::client::{Connection, Shutdown};
 use crate::protocol::{ListKind, Revision, json};
 use crate::record::auth::{AuthRecord, Backend, Rung, Source, Unproven, is_served};
-use crate::record::{Exchange, Head, Probe, Record, Request, Transcript};
+use crate::record::probes::AUTHORIZATION;
+use crate::record::{Exchange, Head, Probe, ProbeSet, Record, Request, Transcript};
 use crate::transport::Dialer;
 use crate::transport::http::Credentials;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "ladder",
+    sends: ProbeSet::Ladder,
     transports: HTTP,
     run: Run::Last(|context, record| Box::pin(run(context, record))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const AUTHORIZATION: Probe = Probe::other("authorization");
 
 const GARBAGE: &str = "mcpbench-is-not-a-token";
 
@@ -255,7 +254,7 @@ impl Ladder<'_> {
     /// Repeats `request` on a new connection. It carries the good token unless it says otherwise.
     async fn repeat(&mut self, revision: Revision, request: Request) -> Result<Exchange, Unproven> {
         let connection = Connection::dial(self.dialer, revision).await?;
-        connection.set_scenario(SCENARIO.id);
+        connection.set_scenario(SCENARIO.id());
         let needs_session = !revision.is_modern() && request.method != "initialize";
         let opened = if needs_session { connection.open().await.map(drop) } else { Ok(()) };
         let request = Request { probe: AUTHORIZATION, id: None, patience: None, ..request };

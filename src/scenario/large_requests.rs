@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use super::variation::{OWN_KEY, Usual, VARIED_CALL};
+use super::variation::{OWN_KEY, Usual};
 use super::{Run, Scenario, Session, precedent};
+use crate::record::ProbeSet;
+use crate::record::probes::VARIED_CALL;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "large-requests",
+    sends: ProbeSet::LargeRequests,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
     ..Scenario::HARMLESS
 };

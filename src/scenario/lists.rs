@@ -2,10 +2,10 @@
 
 use super::{Run, Scenario, Session};
 use crate::protocol::ListKind;
-use crate::record::Probe;
+use crate::record::{Probe, ProbeSet};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "lists",
+    sends: ProbeSet::Lists,
     run: Run::OnEvery(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };

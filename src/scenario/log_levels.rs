@@ -2,22 +2,21 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session, set_log_level};
+use super::{Run, Scenario, Session};
 use crate::protocol::meta;
-use crate::record::{Probe, Request};
+use crate::record::inputs::CHOSEN_LOG_LEVEL;
+use crate::record::probes::EACH_LEVEL;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "log-levels",
+    sends: ProbeSet::LogLevels,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
 
-/// The case is the level.
-pub(crate) const EACH_LEVEL: Probe = Probe::other("each-level");
-
 /// The last sets the level back, and is the control for the others.
 const LEVELS: [&str; 7] =
-    ["notice", "warning", "error", "critical", "alert", "emergency", set_log_level::LEVEL];
+    ["notice", "warning", "error", "critical", "alert", "emergency", CHOSEN_LOG_LEVEL];
 
 async fn run(session: &mut Session<'_>) {
     if !session.declares("logging") {

@@ -4,19 +4,19 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Run, Scenario, Session, consent, other_era_calls, set_log_level, tool_calls};
+use super::{Run, Scenario, Session, consent};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, MODERN, meta};
-use crate::record::{Kind, Probe, Request};
+use crate::record::inputs::CHOSEN_LOG_LEVEL;
+use crate::record::probes::{CALL, LOGGED_CALL, OTHER_ERA_CALL};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "logged-calls",
+    sends: ProbeSet::LoggedCalls,
     revisions: MODERN,
     run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const LOGGED_CALL: Probe = Probe::new("logged-call", Kind::Call);
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Tools).filter(|_| session.declares("logging"))
@@ -28,14 +28,13 @@ async fn run(session: &mut Session<'_>) {
         .filter(|(_, plain)| plain.is_ok())
         .map(|(tool, _)| ListKind::Tools.identity(tool))
         .collect();
-    let answered =
-        [tool_calls::CALL, other_era_calls::OTHER_ERA_CALL].map(|it| session.answered(it));
+    let answered = [CALL, OTHER_ERA_CALL].map(|it| session.answered(it));
     let calls = answered.iter().flatten();
     let calls = calls.filter(|call| read_only.contains(ListKind::Tools.identity(&call.params)));
     for call in calls.take(consent::FIRST) {
         let request = Request { probe: LOGGED_CALL, ..Request::clone(call) }
             .meta(meta::PROGRESS_TOKEN, Value::Null)
-            .meta(meta::LOG_LEVEL, set_log_level::LEVEL);
+            .meta(meta::LOG_LEVEL, CHOSEN_LOG_LEVEL);
         session.call(request).await;
     }
 }

@@ -2,11 +2,12 @@
 //! covers those that the user has named too.
 
 use super::{Run, Scenario, Session};
+use crate::record::ProbeSet;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "meanwhile",
+    sends: ProbeSet::Meanwhile,
     run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
 
 async fn run(session: &mut Session<'_>) {

@@ -1,26 +1,21 @@
 //! Headers that contradict the body or are missing, and a name in base64.
 
-use super::{Run, STREAMABLE, Scenario, Session, consent, prompts, resource_reads, stream_end};
+use super::{Run, STREAMABLE, Scenario, Session, consent, prompts, resource_reads};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, MODERN, Revision, headers, meta};
-use crate::record::{Probe, Request};
+use crate::record::probes::{ENCODED_NAME, MISMATCH, PLAIN_NAME, PLAIN_REQUEST};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "mirrored-headers",
+    sends: ProbeSet::MirroredHeaders,
     revisions: MODERN,
     transports: STREAMABLE,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
 
-pub(crate) const MISMATCH: Probe = Probe::provocation("mismatch");
-pub(crate) const ENCODED_NAME: Probe = Probe::other("encoded-name");
-
-/// The control for a name in base64 that did not get a success.
-pub(crate) const PLAIN_NAME: Probe = Probe::other("plain-name");
-
 async fn run(session: &mut Session<'_>) {
-    if !session.has_served(stream_end::PLAIN) {
+    if !session.has_served(PLAIN_REQUEST) {
         return;
     }
     let plain = session.plain(MISMATCH);

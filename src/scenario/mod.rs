@@ -26,8 +26,8 @@ use futures::future::LocalBoxFuture;
 use crate::auth::Authority;
 use crate::client::{Connection, Profile};
 use crate::protocol::{Revision, Transport, since};
-use crate::record::Record;
 use crate::record::auth::Rung;
+use crate::record::{ProbeSet, Record};
 use crate::transport::Dialer;
 pub(crate) use session::Session;
 pub use step::Calls;
@@ -108,20 +108,12 @@ register! {
 }
 
 pub struct Scenario {
-    pub id: &'static str,
+    pub sends: ProbeSet,
     pub revisions: RangeInclusive<Revision>,
     pub transports: &'static [Transport],
-    pub effect: Effect,
+    /// Whether it may end the connection or kill the server.
+    pub is_disruptive: bool,
     pub run: Run,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Harmless,
-    /// Runs the server's handlers, which may change its data. It falls under `--calls`.
-    Calls,
-    /// May end the connection or kill the server.
-    Disruptive,
 }
 
 pub(crate) type Body = for<'a> fn(&'a mut Session<'_>) -> LocalBoxFuture<'a, ()>;
@@ -163,25 +155,23 @@ pub struct Context<'a> {
 
 const HTTP: &[Transport] = &[Transport::StreamableHttp, Transport::Sse];
 const STREAMABLE: &[Transport] = &[Transport::StreamableHttp];
-pub(crate) const NO_SUCH_REVISION: &str = "1999-01-01";
 
 impl Scenario {
     /// What a scenario need not spell out: `..Scenario::HARMLESS`.
     pub const HARMLESS: Self = Self {
-        id: "",
+        sends: ProbeSet::Lists,
         revisions: since(Revision::V2024_11_05),
         transports: &[Transport::Stdio, Transport::StreamableHttp, Transport::Sse],
-        effect: Effect::Harmless,
+        is_disruptive: false,
         run: Run::OnEvery(|_| Box::pin(async {})),
     };
-    pub const CALLS: Self = Self { effect: Effect::Calls, ..Self::HARMLESS };
-    pub const DISRUPTIVE: Self = Self { effect: Effect::Disruptive, ..Self::HARMLESS };
+    pub const DISRUPTIVE: Self = Self { is_disruptive: true, ..Self::HARMLESS };
 
     pub fn applies_to(&self, revision: Revision, transport: Transport) -> bool {
         self.revisions.contains(&revision) && self.transports.contains(&transport)
     }
 
-    pub fn makes_calls(&self) -> bool {
-        self.effect == Effect::Calls
+    pub const fn id(&self) -> &'static str {
+        self.sends.id()
     }
 }

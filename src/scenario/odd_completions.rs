@@ -2,19 +2,17 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session, completion};
+use super::{Run, Scenario, Session};
 use crate::protocol::{ListKind, Revision, since};
-use crate::record::{Probe, Request};
+use crate::record::probes::{COMPLETE, UNDECLARED_COMPLETION, UNKNOWN_COMPLETION};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "odd-completions",
+    sends: ProbeSet::OddCompletions,
     revisions: since(Revision::V2025_03_26),
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const UNDECLARED: Probe = Probe::provocation("undeclared-completion");
-pub(crate) const UNKNOWN_PROMPT: Probe = Probe::provocation("unknown-completion");
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Prompts) else { return };
@@ -23,9 +21,9 @@ async fn run(session: &mut Session<'_>) {
     };
     let (probe, name) = match session.declares("completions") {
         // A server that cannot answer a sound completion would fail for that reason.
-        true if session.answered(completion::COMPLETE).is_empty() => return,
-        true => (UNKNOWN_PROMPT, "mcpbench_no_such_prompt"),
-        false => (UNDECLARED, ListKind::Prompts.identity(prompt)),
+        true if session.answered(COMPLETE).is_empty() => return,
+        true => (UNKNOWN_COMPLETION, "mcpbench_no_such_prompt"),
+        false => (UNDECLARED_COMPLETION, ListKind::Prompts.identity(prompt)),
     };
     let params = json!({
         "ref": {"type": "ref/prompt", "name": name},

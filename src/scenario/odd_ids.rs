@@ -3,17 +3,14 @@
 use serde_json::json;
 
 use super::{Run, Scenario, Session};
-use crate::record::{Exchange, Probe};
+use crate::record::probes::{ODD_ID, USUAL_ID};
+use crate::record::{Exchange, ProbeSet};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "odd-ids",
+    sends: ProbeSet::OddIds,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const ODD_ID: Probe = Probe::other("odd-id");
-/// The same request with a usual id, which shows whether the id was the cause of a refusal.
-pub(crate) const USUAL_ID: Probe = Probe::other("usual-id");
 
 async fn run(session: &mut Session<'_>) {
     for id in [json!("mcpbench-id"), json!(0)] {

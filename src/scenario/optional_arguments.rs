@@ -2,20 +2,18 @@
 
 use serde_json::Value;
 
-use super::variation::{Usual, VARIED_CALL, Variation};
+use super::variation::Usual;
 use super::{Run, Scenario, Session, precedent};
 use crate::protocol::{json, schema};
-use crate::record::Standing;
+use crate::record::probes::VARIED_CALL;
+use crate::record::variations::{DEFAULTS, LEFT_OUT};
+use crate::record::{ProbeSet, Standing};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "optional-arguments",
+    sends: ProbeSet::OptionalArguments,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const LEFT_OUT: Variation = Variation { key: "left-out", words: "without `arguments`" };
-pub(crate) const DEFAULTS: Variation =
-    Variation { key: "defaults", words: "with the defaults of its own schema as arguments" };
 
 async fn run(session: &mut Session<'_>) -> Option<()> {
     let mut precedents = precedent::quick(session);

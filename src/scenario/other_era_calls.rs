@@ -3,15 +3,14 @@
 use super::{Run, Scenario, Session, consent, tool_calls};
 use crate::model::CallPolicy;
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe};
+use crate::record::ProbeSet;
+use crate::record::probes::OTHER_ERA_CALL;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "other-era-calls",
+    sends: ProbeSet::OtherEraCalls,
     run: Run::InOtherEra(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const OTHER_ERA_CALL: Probe = Probe::new("other-era-call", Kind::Call);
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Tools).filter(|_| session.may_call()) else {

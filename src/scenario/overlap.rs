@@ -9,21 +9,16 @@ use super::precedent::{self, Precedent};
 use super::variation::Usual;
 use super::{Run, Scenario, Session, arguments};
 use crate::protocol::{ListKind, meta};
-use crate::record::{Exchange, Kind, Probe, Request, Standing};
+use crate::record::inputs::{MARK, twin};
+use crate::record::probes::{ALONE, LIST_TOGETHER, TOGETHER};
+use crate::record::{Exchange, ProbeSet, Request, Standing};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "overlap",
+    sends: ProbeSet::Overlap,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
 
-/// Each call is first made alone, to show what it should give.
-pub(crate) const ALONE: Probe = Probe::new("alone", Kind::Repeat);
-pub(crate) const TOGETHER: Probe = Probe::new("together", Kind::Repeat);
-pub(crate) const LIST_TOGETHER: Probe = Probe::other("list-together");
-
-/// The start of the text that tells overlapping calls apart, and of their progress tokens.
-pub(crate) const MARK: &str = "mcpbenchcall";
 const AT_ONCE: usize = 4;
 /// No further calls are begun after this long.
 const ENOUGH: Duration = Duration::from_secs(2);
@@ -99,18 +94,6 @@ pub(super) async fn one_by_one(
     Some(made)
 }
 
-/// The first of `others` that asks for the same as `exchange`.
-pub(crate) fn twin<'a>(
-    exchange: &Exchange,
-    others: impl IntoIterator<Item = &'a Exchange>,
-) -> Option<&'a Exchange> {
-    others.into_iter().find(|other| {
-        (other.revision, other.method(), other.subject())
-            == (exchange.revision, exchange.method(), exchange.subject())
-            && other.request.params["arguments"] == exchange.request.params["arguments"]
-    })
-}
-
 /// `None` if a reply was lost. The connection is then given up.
 async fn together(
     session: &mut Session<'_>,
@@ -124,9 +107,4 @@ async fn together(
         connection.abandon();
     }
     (!connection.is_broken()).then_some(exchanges)
-}
-
-/// Whether it is the progress token of one of the calls that overlap.
-pub(crate) fn is_own_token(token: &serde_json::Value) -> bool {
-    token.as_str().is_some_and(|it| it.starts_with(MARK))
 }

@@ -2,16 +2,15 @@
 
 use super::{Run, Scenario, Session};
 use crate::protocol::LEGACY;
-use crate::record::{Probe, Request};
+use crate::record::probes::PING;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "ping",
+    sends: ProbeSet::Ping,
     revisions: LEGACY,
     run: Run::OnEvery(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const PING: Probe = Probe::other("ping");
 
 async fn run(session: &mut Session<'_>) {
     let ping = session.send_with_barrier(Request::bare(PING, "ping")).await;

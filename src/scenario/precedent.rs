@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Session, arguments, consent, script, test_steps};
+use super::{Session, arguments, consent};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Message, headers, json, schema};
+use crate::record::probes::{FROM_TEST, SCRIPTED};
 use crate::record::{Exchange, Failure, Kind, Probe, Request, Standing};
 
 const PROGRESS: &str = "notifications/progress";
@@ -40,7 +41,7 @@ impl Precedents {
     pub(crate) fn note(&mut self, exchange: &Exchange, is_responsive: bool) {
         let is_slow = is_responsive && matches!(exchange.failure, Some(Failure::Silent(_)));
         let is_answered = exchange.reply.is_some() && !exchange.needs_input();
-        let is_from_test = exchange.probe() == test_steps::FROM_TEST;
+        let is_from_test = exchange.probe() == FROM_TEST;
         let is_usable = match is_from_test {
             // If it fails here, it needs something that only its test gives it.
             true => is_slow || (is_answered && exchange.success().is_some()),
@@ -121,7 +122,7 @@ impl Precedent {
 
     /// Whether the arguments are the user's own.
     pub(crate) fn is_given(&self) -> bool {
-        matches!(self.request.probe, script::SCRIPTED | test_steps::FROM_TEST)
+        matches!(self.request.probe, SCRIPTED | FROM_TEST)
     }
 
     pub(crate) fn arguments(&self) -> &Value {

@@ -4,15 +4,14 @@ use serde_json::json;
 
 use super::{Run, Scenario, Session, consent, prompts};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::NO_ARGUMENTS;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "prompt-arguments",
+    sends: ProbeSet::PromptArguments,
     run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const NO_ARGUMENTS: Probe = Probe::new("no-arguments", Kind::BadCall);
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Prompts).filter(|_| session.may_call()) else {

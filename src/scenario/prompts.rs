@@ -4,12 +4,14 @@ use serde_json::{Map, Value, json};
 
 use super::{Run, Scenario, Session, arguments, consent};
 use crate::protocol::{ListKind, json};
-use crate::record::{Kind, Omission, Probe, Request};
+use crate::record::probes::GET_PROMPT;
+use crate::record::{Omission, Probe, ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario =
-    Scenario { id: "prompts", run: Run::Once(|session| Box::pin(run(session))), ..Scenario::CALLS };
-
-pub(crate) const GET_PROMPT: Probe = Probe::new("get-prompt", Kind::Call);
+pub(crate) static SCENARIO: Scenario = Scenario {
+    sends: ProbeSet::Prompts,
+    run: Run::Once(|session| Box::pin(run(session))),
+    ..Scenario::HARMLESS
+};
 
 async fn run(session: &mut Session<'_>) {
     consent::ask_for_first(session, ListKind::Prompts, "prompts/get", |it| request(GET_PROMPT, it))

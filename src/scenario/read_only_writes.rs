@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use super::{Context, Run, Scenario, fresh};
 use crate::protocol::ListKind;
-use crate::record::{Exchange, Kind, Probe, ReadOnlyCall, Record, Request};
+use crate::record::probes::READ_ONLY_ALONE;
+use crate::record::{Exchange, ProbeSet, ReadOnlyCall, Record, Request};
 use crate::sandbox::Write;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "read-only-writes",
+    sends: ProbeSet::ReadOnlyWrites,
     run: Run::Last(|context, record| Box::pin(run(context, record))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const ALONE: Probe = Probe::new("read-only-alone", Kind::Call);
 
 /// How long the server has to finish starting, and then to show what it writes unasked.
 const QUIET: Duration = Duration::from_millis(200);
@@ -36,7 +35,7 @@ async fn run(context: &Context<'_>, record: &mut Record) {
         if index < MOST_TOOLS
             && let Some(mut session) = fresh::session(context, &SCENARIO, revision).await
         {
-            harm = repeat(&mut session, Request { probe: ALONE, ..suspect }).await;
+            harm = repeat(&mut session, Request { probe: READ_ONLY_ALONE, ..suspect }).await;
             session.finish().await;
         }
         let (exchange, writes) = harm.unzip();

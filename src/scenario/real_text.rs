@@ -2,28 +2,18 @@
 //! what the server has read even where no tool may be called.
 
 use super::precedent::{self, Precedent};
-use super::variation::{OWN_KEY, Usual, VARIED_CALL, Variation};
+use super::variation::{OWN_KEY, Usual};
 use super::{Run, Scenario, Session};
-use crate::record::{Exchange, Spelling, Standing};
+use crate::record::inputs::{END, START, TEXT, echo};
+use crate::record::probes::VARIED_CALL;
+use crate::record::variations::{ESCAPED, RAW, SEPARATOR, SPLIT, Variation};
+use crate::record::{Exchange, ProbeSet, Spelling, Standing};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "real-text",
+    sends: ProbeSet::RealText,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
     ..Scenario::HARMLESS
 };
-
-/// Two, three and four bytes a character, and bytes that Windows-1252 lacks.
-pub(crate) const TEXT: &str = "café Đóng 关闭 あ 😀";
-const START: &str = "test1";
-const END: &str = "test2";
-
-pub(crate) const RAW: Variation = Variation { key: "raw", words: "with non-ASCII text" };
-pub(crate) const ESCAPED: Variation =
-    Variation { key: "escaped", words: r"with non-ASCII text as `\u` escapes" };
-pub(crate) const SPLIT: Variation =
-    Variation { key: "split", words: "that arrived in two parts, split inside a character" };
-pub(crate) const SEPARATOR: Variation =
-    Variation { key: "separator", words: "with U+2028 in a string" };
 
 const FORMS: [(Variation, Spelling); 3] =
     [(RAW, Spelling::Usual), (ESCAPED, Spelling::Escaped), (SPLIT, Spelling::Split)];
@@ -74,11 +64,4 @@ async fn send(
     usual.request = precedent.with(VARIED_CALL, [(name, format!("{START} {END}").into())]);
     let varied = precedent.with(VARIED_CALL, [(name, text.into())]).spelled(spelling);
     usual.vary(session, variation, varied).await
-}
-
-/// What has become of the text, if `said` gives it back.
-pub(crate) fn echo(said: &str) -> Option<&str> {
-    let (before, _) = said.rsplit_once(END)?;
-    let (_, between) = before.rsplit_once(START)?;
-    Some(between.trim()).filter(|it| (1..10 * TEXT.len()).contains(&it.len()))
 }

@@ -2,15 +2,14 @@
 
 use super::{Run, Scenario, Session};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe};
+use crate::record::ProbeSet;
+use crate::record::probes::RELIST;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "relist",
+    sends: ProbeSet::Relist,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const RELIST: Probe = Probe::new("relist", Kind::Listing);
 
 const AFFORDABLE_BYTES: usize = 32 * crate::limits::MIB;
 

@@ -8,6 +8,7 @@ use super::generate::Input;
 use super::generate::memory::{self, Memory, Source};
 use super::{Context, Session, fresh, generated_calls};
 use crate::protocol::{ListKind, Revision, meta};
+use crate::record::probes::GENERATED;
 use crate::record::{Exchange, GeneratedCall, Listing, Probe, Record, Request};
 
 /// A call that is still to be made.
@@ -104,7 +105,7 @@ impl<'a> Caller<'a> {
                 reused.push((pointer.clone(), known.source.call));
             }
         }
-        let is_valid = planned.probe == generated_calls::VALID;
+        let is_valid = planned.probe == GENERATED;
         let input = Input::of(planned.tool, self.session.revision);
         let key = |(pointer, _): &(String, usize)| {
             json!([own.tool, pointer, filled.pointer(pointer)]).to_string()

@@ -4,17 +4,15 @@ use serde_json::Value;
 
 use super::{Run, Scenario, Session};
 use crate::protocol::{MODERN, meta};
-use crate::record::Probe;
+use crate::record::ProbeSet;
+use crate::record::probes::{NO_CAPABILITIES, NO_CLIENT_INFO};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "request-meta",
+    sends: ProbeSet::RequestMeta,
     revisions: MODERN,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const NO_CAPABILITIES: Probe = Probe::provocation("no-capabilities");
-pub(crate) const NO_CLIENT_INFO: Probe = Probe::other("no-client-info");
 
 async fn run(session: &mut Session<'_>) {
     for (probe, key) in

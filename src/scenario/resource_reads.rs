@@ -4,15 +4,14 @@ use serde_json::{Value, json};
 
 use super::{Run, Scenario, Session, consent};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Omission, Probe, Request};
+use crate::record::probes::READ;
+use crate::record::{Omission, Probe, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "resource-reads",
+    sends: ProbeSet::ResourceReads,
     run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const READ: Probe = Probe::new("read", Kind::Call);
 
 async fn run(session: &mut Session<'_>) {
     consent::ask_for_first(session, ListKind::Resources, "resources/read", |it| request(READ, it))

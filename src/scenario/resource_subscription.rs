@@ -4,23 +4,22 @@ use serde_json::json;
 
 use super::{Run, Scenario, Session, absent_names};
 use crate::protocol::{LEGACY, ListKind};
-use crate::record::{Probe, Request};
+use crate::record::probes::{SUBSCRIBE_RESOURCE, UNSUBSCRIBE_RESOURCE};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "resource-subscription",
+    sends: ProbeSet::ResourceSubscription,
     revisions: LEGACY,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
 
-pub(crate) const SUBSCRIBE: Probe = Probe::other("resource-subscribe");
-pub(crate) const UNSUBSCRIBE: Probe = Probe::other("resource-unsubscribe");
-
 async fn run(session: &mut Session<'_>) {
     let Some(uri) = uri(session) else { return };
-    for (probe, method) in
-        [(SUBSCRIBE, "resources/subscribe"), (UNSUBSCRIBE, "resources/unsubscribe")]
-    {
+    for (probe, method) in [
+        (SUBSCRIBE_RESOURCE, "resources/subscribe"),
+        (UNSUBSCRIBE_RESOURCE, "resources/unsubscribe"),
+    ] {
         let request = Request::new(probe, method, json!({"uri": uri}));
         if session.send_with_barrier(request).await.is_none_or(|x| x.error().is_some()) {
             return;

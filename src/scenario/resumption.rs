@@ -6,27 +6,24 @@ use http::Method;
 
 use super::{Run, STREAMABLE, Scenario, Session, get_stream};
 use crate::protocol::LEGACY;
-use crate::record::{Head, Probe, Request};
+use crate::record::probes::{LOST_STREAM, OTHER_STREAM, RESUME};
+use crate::record::{Head, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "resumption",
+    sends: ProbeSet::Resumption,
     revisions: LEGACY,
     transports: STREAMABLE,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
 
-pub(crate) const LOST: Probe = Probe::other("lost-stream");
-const OTHER: Probe = Probe::other("other-stream");
-pub(crate) const RESUME: Probe = Probe::other("resume");
-
 /// How long the events that follow the head at once are waited for.
 const REPLAY: Duration = Duration::from_millis(50);
 
 async fn run(session: &mut Session<'_>) {
-    let lost = session.ask(Request::bare(LOST, "ping")).await;
+    let lost = session.ask(Request::bare(LOST_STREAM, "ping")).await;
     let Some(id) = lost.and_then(|lost| lost.http?.event_ids.into_iter().next()) else { return };
-    session.ask(Request::bare(OTHER, "ping")).await;
+    session.ask(Request::bare(OTHER_STREAM, "ping")).await;
     let resume = Request::http(RESUME, Method::GET).header("last-event-id", &id);
     let resume = Request { stays_open: true, ..resume }.within(get_stream::patience(session));
     let resumed = session.send(resume).await;

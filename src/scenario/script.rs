@@ -1,13 +1,15 @@
 //! Makes the calls that the user asked for, passing values from one result to the next.
 
 use super::expect::{self, Captured};
-pub(crate) use super::step::{FETCH, MEANT_TO_FAIL, SCRIPTED};
 use super::{Run, Scenario, Session};
 use crate::protocol::ListKind;
-use crate::record::{Omission, StepOutcome, Unmet};
+use crate::record::{Omission, ProbeSet, StepOutcome, Unmet};
 
-pub(crate) static SCENARIO: Scenario =
-    Scenario { id: "script", run: Run::Once(|session| Box::pin(run(session))), ..Scenario::CALLS };
+pub(crate) static SCENARIO: Scenario = Scenario {
+    sends: ProbeSet::Script,
+    run: Run::Once(|session| Box::pin(run(session))),
+    ..Scenario::HARMLESS
+};
 
 async fn run(session: &mut Session<'_>) {
     let (tools, mut captured, mut stopped) =

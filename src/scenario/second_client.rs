@@ -9,19 +9,15 @@ use http::Method;
 use super::variation::Usual;
 use super::{HTTP, Run, Scenario, Session, overlap, precedent};
 use crate::client::{Connection, Shutdown};
-use crate::record::{Exchange, Probe, Request, Standing};
+use crate::record::probes::{BEFORE_VISIT, LISTEN_BESIDE, VISIT};
+use crate::record::{Exchange, ProbeSet, Request, Standing};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "second-client",
+    sends: ProbeSet::SecondClient,
     transports: HTTP,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
     ..Scenario::HARMLESS
 };
-
-/// A light request, with a `case` that says when.
-pub(crate) const VISIT: Probe = Probe::other("visit");
-const BEFORE: Probe = Probe::other("before-visit");
-const LISTEN: Probe = Probe::other("listen-beside");
 
 const BESIDE: &str = "beside another client's request with the same id";
 const FIRST_ID: usize = 9001;
@@ -36,7 +32,7 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
     let calls: Vec<_> =
         chosen.iter().flat_map(|it| [0, 1].map(|n| overlap::marked(it, n))).collect();
     let alone = overlap::one_by_one(session, &calls).await.unwrap_or_default();
-    session.ask(light.copy_as(BEFORE)).await?.result()?;
+    session.ask(light.copy_as(BEFORE_VISIT)).await?.result()?;
     let took = alone.iter().filter_map(Exchange::elapsed).sum();
     let patience = light.patience(session).max(session.patience_for(took));
     let visit = |case| light.copy_as(VISIT).case(case).within(patience);
@@ -67,7 +63,7 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
 
 async fn open(session: &mut Session<'_>) -> Option<Connection> {
     let connection = Connection::dial(session.dialer, session.revision).await.ok()?;
-    connection.set_scenario(SCENARIO.id);
+    connection.set_scenario(SCENARIO.id());
     if connection.open().await.is_ok() {
         return Some(connection);
     }
@@ -82,7 +78,7 @@ async fn side_by_side(
 ) -> Option<()> {
     let first = session.connection().await?;
     if first.is_listening() && pairs.len() > 1 {
-        let get = Request { stays_open: true, ..Request::http(LISTEN, Method::GET) };
+        let get = Request { stays_open: true, ..Request::http(LISTEN_BESIDE, Method::GET) };
         second.send(get.within(HEAD_PATIENCE)).await;
     }
     for ([own, other], id) in pairs.into_iter().zip(FIRST_ID..) {

@@ -10,11 +10,12 @@ use serde_json::Value;
 use super::capable::Capable;
 use super::precedent::Precedents;
 use super::unanswered::Unanswered;
-use super::{Body, Calls, Context, Scenario, script, test_steps};
+use super::{Body, Calls, Context, Scenario, script};
 use crate::client::{Connection, Shutdown};
 use crate::deadline;
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, Transport};
+use crate::record::probes::FROM_TEST;
 use crate::record::{
     Await, Exchange, Failure, Kind, Listing, NotCalled, Omission, Probe, Record, Request,
 };
@@ -87,17 +88,17 @@ impl<'a> Session<'a> {
 
     pub async fn run(&mut self, scenario: &Scenario, body: Body) {
         if !self.has_ended && scenario.applies_to(self.revision, self.transport()) {
-            self.scenario = scenario.id;
+            self.scenario = scenario.id();
             body(self).await;
             if deadline::has_passed() {
-                self.record.unfinished.push(scenario.id.into());
+                self.record.unfinished.push(scenario.id().into());
             }
         }
     }
 
     /// For a scenario that has opened the session itself.
     pub fn enter(&mut self, scenario: &Scenario) {
-        self.scenario = scenario.id;
+        self.scenario = scenario.id();
     }
 
     /// No further scenario runs in this session.
@@ -214,8 +215,7 @@ impl<'a> Session<'a> {
             // What comes on that stream could not be told from the consequences of this request.
             self.connection.as_ref()?.stop_listening();
         }
-        let is_first_time =
-            request.probe.kind == Kind::Call || request.probe == test_steps::FROM_TEST;
+        let is_first_time = request.probe.kind == Kind::Call || request.probe == FROM_TEST;
         let is_watched = self.asks_during_calls && is_first_time;
         let (method, connection) = (self.barrier_method, self.connection().await?);
         let (exchange, is_responsive) = match is_watched {
@@ -269,7 +269,7 @@ impl<'a> Session<'a> {
 
     /// For a tool call, a read or a prompt: cancels a slow one, and leaves a server that is stuck in it.
     pub async fn call(&mut self, request: Request) -> Option<Exchange> {
-        let is_spared = self.scenario == script::SCENARIO.id || request.probe.is_absent();
+        let is_spared = self.scenario == script::SCENARIO.id() || request.probe.is_absent();
         if !is_spared && self.unanswered.are_too_many(&request.method) {
             return None;
         }

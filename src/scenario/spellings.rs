@@ -2,35 +2,19 @@
 
 use serde_json::json;
 
-use super::variation::{OWN_KEY, Usual, Variation};
+use super::variation::{OWN_KEY, Usual};
 use super::{Run, Scenario, Session, precedent};
 use crate::protocol::{Transport, meta};
-use crate::record::{Request, Spelling, Standing};
+use crate::record::variations::{
+    CARRIAGE_RETURN, DIGITS_ID, EMPTY_PARAMS, LARGE_ID, META, REARRANGED, SLASHES, UNKNOWN_MEMBER,
+};
+use crate::record::{ProbeSet, Request, Spelling, Standing};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "spellings",
+    sends: ProbeSet::Spellings,
     run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const REARRANGED: Variation =
-    Variation { key: "layout", words: "with spaces, and its members in another order" };
-pub(crate) const SLASHES: Variation =
-    Variation { key: "slashes", words: r"with `/` written as `\/`" };
-pub(crate) const CARRIAGE_RETURN: Variation =
-    Variation { key: "crlf", words: "on a line that ends in CR LF" };
-pub(crate) const LARGE_ID: Variation =
-    Variation { key: "large-id", words: "with an id of 13 digits" };
-pub(crate) const DIGITS_ID: Variation =
-    Variation { key: "digits-id", words: "with a string of digits as its id" };
-pub(crate) const EMPTY_PARAMS: Variation =
-    Variation { key: "empty-params", words: r#"with `"params":{}`"# };
-pub(crate) const META: Variation = Variation {
-    key: "meta",
-    words: "with an integer progress token and a client's own key in `_meta`",
-};
-pub(crate) const UNKNOWN_MEMBER: Variation =
-    Variation { key: "unknown-member", words: "with an unknown member in `params`" };
 
 async fn run(session: &mut Session<'_>) -> Option<()> {
     let (light, list) = (Usual::light(session), Usual::list(session));

@@ -3,16 +3,15 @@
 use super::{Run, Scenario, unknown_version};
 use crate::client::{Connection, Profile};
 use crate::protocol::{ListKind, MODERN};
-use crate::record::{Kind, Probe};
+use crate::record::ProbeSet;
+use crate::record::probes::STATELESS;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "stateless",
+    sends: ProbeSet::Stateless,
     revisions: MODERN,
     run: Run::Alone { profile: Profile::default, open: |it| Box::pin(open(it)), body: None },
     ..Scenario::HARMLESS
 };
-
-pub(crate) const STATELESS: Probe = Probe::new("stateless", Kind::Listing);
 
 async fn open(connection: &Connection) -> bool {
     // A server that serves it may have taken this client for one of the other era, for good.

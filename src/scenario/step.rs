@@ -11,13 +11,8 @@ use super::expect::{Capture, Captured, Expectation};
 use super::test_case::TestStep;
 use crate::model::CallPolicy;
 use crate::protocol::ListKind;
-use crate::record::{Kind, Listing, Probe, Request};
-
-pub(crate) const SCRIPTED: Probe = Probe::new("scripted", Kind::Call);
-/// A tool call that the user expects to fail.
-pub(crate) const MEANT_TO_FAIL: Probe = Probe::new("meant-to-fail", Kind::Call);
-/// A read or a prompt that the user asks for.
-pub(crate) const FETCH: Probe = Probe::new("scripted-fetch", Kind::Call);
+use crate::record::probes::{FETCH, MEANT_TO_FAIL, SCRIPTED};
+use crate::record::{Listing, Probe, Request};
 
 /// Which calls may be made, and which must be.
 #[derive(Clone, Debug)]

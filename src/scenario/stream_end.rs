@@ -6,17 +6,16 @@
 use std::time::Duration;
 
 use super::{HTTP, Run, Scenario, Session};
-use crate::record::{Probe, Request};
+use crate::record::probes::PLAIN_REQUEST;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "stream-end",
+    sends: ProbeSet::StreamEnd,
     transports: HTTP,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
 
-pub(crate) const PLAIN: Probe = Probe::other("plain");
-
 async fn run(session: &mut Session<'_>) {
-    session.ask(Request { linger: Duration::from_secs(2), ..session.plain(PLAIN) }).await;
+    session.ask(Request { linger: Duration::from_secs(2), ..session.plain(PLAIN_REQUEST) }).await;
 }

@@ -4,16 +4,15 @@ use serde_json::json;
 
 use super::{Run, Scenario, Session, resource_subscription};
 use crate::protocol::MODERN;
-use crate::record::{Await, Probe, Request};
+use crate::record::probes::SUBSCRIBE;
+use crate::record::{Await, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "subscription",
+    sends: ProbeSet::Subscription,
     revisions: MODERN,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const SUBSCRIBE: Probe = Probe::other("subscribe");
 
 async fn run(session: &mut Session<'_>) {
     let offers = |capability: &&str| session.capabilities[*capability]["listChanged"] == true;

@@ -14,25 +14,18 @@ use super::{Run, Scenario, Session, capable_calls};
 use crate::client::Responder;
 use crate::deadline;
 use crate::protocol::{Revision, extensions, headers, json, meta, since};
-use crate::record::{Exchange, Kind, Probe, Request};
+use crate::record::probes::{
+    CANCEL_TASK, GET_TASK, INVALID_TASK_REQUEST, LIST_TASKS, START_TASK, TASK_RESULT,
+    UNDECLARED_TASKS, UPDATE_TASK, WITHOUT_TASK,
+};
+use crate::record::{Exchange, Probe, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "tasks",
+    sends: ProbeSet::Tasks,
     revisions: since(Revision::V2025_11_25),
     run: Run::Capable(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const START: Probe = Probe::new("start-task", Kind::Call);
-pub(crate) const GET: Probe = Probe::other("get-task");
-pub(crate) const LIST: Probe = Probe::other("list-tasks");
-pub(crate) const RESULT: Probe = Probe::other("task-result");
-pub(crate) const CANCEL: Probe = Probe::other("cancel-task");
-const UPDATE: Probe = Probe::other("update-task");
-/// Requests that must be refused. The case says what each is.
-pub(crate) const INVALID: Probe = Probe::provocation("invalid-task-request");
-pub(crate) const WITHOUT_TASK: Probe = Probe::provocation("call-without-task");
-pub(crate) const UNDECLARED: Probe = Probe::provocation("undeclared-tasks");
 
 const NO_SUCH_TASK: &str = "mcpbench-no-such-task";
 const MOST_TOOLS: usize = 3;
@@ -54,8 +47,9 @@ async fn run(session: &mut Session<'_>) {
     };
     if session.revision.is_modern() {
         if !session.capabilities["extensions"][extensions::TASKS].is_null() {
-            session.send_with_barrier(unknown(session, INVALID)).await;
-            let plain = unknown(session, UNDECLARED).meta(meta::CLIENT_CAPABILITIES, json!({}));
+            session.send_with_barrier(unknown(session, INVALID_TASK_REQUEST)).await;
+            let plain =
+                unknown(session, UNDECLARED_TASKS).meta(meta::CLIENT_CAPABILITIES, json!({}));
             session.send_with_barrier(plain).await;
         }
         return;
@@ -76,12 +70,12 @@ async fn run(session: &mut Session<'_>) {
     if let Some(candidate) = repeatable().next().filter(|_| offers(session, "cancel"))
         && let Some(id) = start(session, candidate).await
     {
-        session.ask(about(session, CANCEL, "tasks/cancel", &id)).await;
-        session.ask(about(session, GET, "tasks/get", &id)).await;
+        session.ask(about(session, CANCEL_TASK, "tasks/cancel", &id)).await;
+        session.ask(about(session, GET_TASK, "tasks/get", &id)).await;
     }
-    session.send_with_barrier(unknown(session, INVALID)).await;
+    session.send_with_barrier(unknown(session, INVALID_TASK_REQUEST)).await;
     if let Some(id) = finished.filter(|_| offers(session, "cancel")) {
-        let cancel = about(session, INVALID, "tasks/cancel", &id);
+        let cancel = about(session, INVALID_TASK_REQUEST, "tasks/cancel", &id);
         session.send_with_barrier(cancel.case("tasks/cancel for a finished task")).await;
     }
     if let Some(candidate) = repeatable().find(|it| it.task_support() == "required") {
@@ -102,7 +96,7 @@ fn about(session: &Session<'_>, probe: Probe, method: &str, id: &str) -> Request
 }
 
 async fn start(session: &mut Session<'_>, candidate: &Candidate) -> Option<String> {
-    let mut request = candidate.request(START).meta(meta::PROGRESS_TOKEN, new_token());
+    let mut request = candidate.request(START_TASK).meta(meta::PROGRESS_TOKEN, new_token());
     request.params["task"] = json!({"ttl": LIFETIME_MS});
     Some(session.call(request).await?.started_task()?["taskId"].as_str()?.into())
 }
@@ -110,28 +104,28 @@ async fn start(session: &mut Session<'_>, candidate: &Candidate) -> Option<Strin
 /// Gives the task's id if it was seen to have ended.
 async fn run_to_its_end(session: &mut Session<'_>, candidate: &Candidate) -> Option<String> {
     let id = start(session, candidate).await?;
-    session.ask(about(session, GET, "tasks/get", &id)).await?.result()?;
+    session.ask(about(session, GET_TASK, "tasks/get", &id)).await?.result()?;
     if offers(session, "list") {
         list(session).await;
     }
-    let result = about(session, RESULT, "tasks/result", &id);
+    let result = about(session, TASK_RESULT, "tasks/result", &id);
     let result = session.send(result.within(capable_calls::patience(session))).await?;
     if result.reply.is_none() {
         session.cancel(&result).await;
         if offers(session, "cancel") {
-            let cancel = about(session, CANCEL, "tasks/cancel", &id);
+            let cancel = about(session, CANCEL_TASK, "tasks/cancel", &id);
             session.ask(cancel.within(session.calls.timeout)).await;
         }
         return None;
     }
-    let latest = session.ask(about(session, GET, "tasks/get", &id)).await?;
+    let latest = session.ask(about(session, GET_TASK, "tasks/get", &id)).await?;
     extensions::has_ended(latest.result()?).then_some(id)
 }
 
 async fn list(session: &mut Session<'_>) -> Option<()> {
     let mut params = json!({});
     for _ in 0..MOST_PAGES {
-        let page = session.ask(Request::new(LIST, "tasks/list", params)).await?;
+        let page = session.ask(Request::new(LIST_TASKS, "tasks/list", params)).await?;
         params = json!({"cursor": page.result()?["nextCursor"].as_str()?});
     }
     None
@@ -142,17 +136,17 @@ pub(crate) async fn follow(session: &mut Session<'_>, call: &Exchange) -> Option
     let id = call.started_task().filter(|_| call.revision.is_modern())?["taskId"].as_str()?;
     let (started, mut answered) = (Instant::now(), HashSet::new());
     loop {
-        let get = session.ask(about(session, GET, "tasks/get", id)).await?;
+        let get = session.ask(about(session, GET_TASK, "tasks/get", id)).await?;
         let task = get.result()?;
         if extensions::has_ended(task) {
             // Once more, to see that it stays so.
-            return session.ask(about(session, GET, "tasks/get", id)).await.map(drop);
+            return session.ask(about(session, GET_TASK, "tasks/get", id)).await.map(drop);
         }
         supply_input(session, id, task, &mut answered).await?;
         let asked = task["pollIntervalMs"].as_u64().map(Duration::from_millis);
         let pause = asked.unwrap_or(USUAL_PAUSE).max(LEAST_PAUSE);
         if started.elapsed().saturating_add(pause) > capable_calls::patience(session) {
-            return session.ask(about(session, CANCEL, "tasks/cancel", id)).await.map(drop);
+            return session.ask(about(session, CANCEL_TASK, "tasks/cancel", id)).await.map(drop);
         }
         deadline::limit(tokio::time::sleep(pause)).await.ok()?;
     }
@@ -172,7 +166,7 @@ async fn supply_input(
     let responses: Map<_, _> =
         asked.filter(|(key, _)| answered.insert((*key).clone())).filter_map(answer).collect();
     if !responses.is_empty() {
-        let mut update = about(session, UPDATE, "tasks/update", id);
+        let mut update = about(session, UPDATE_TASK, "tasks/update", id);
         update.params["inputResponses"] = responses.into();
         session.ask(update).await?;
     }

@@ -4,18 +4,14 @@ use serde_json::{Map, Value, json};
 
 use super::{Run, Scenario, Session, arguments};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::{GUESSED_READ, SUGGEST, SUGGESTED_READ};
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "template-reads",
+    sends: ProbeSet::TemplateReads,
     run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-/// Every value in the URI came from a completion.
-pub(crate) const SUGGESTED: Probe = Probe::new("suggested-read", Kind::Call);
-pub(crate) const GUESSED: Probe = Probe::new("guessed-read", Kind::Call);
-const SUGGEST: Probe = Probe::other("suggest");
 
 const MOST_TEMPLATES: usize = 5;
 const MOST_VARIABLES: usize = 4;
@@ -26,10 +22,10 @@ async fn run(session: &mut Session<'_>) {
     };
     let fillable = listing.identities().into_iter().filter_map(|it| Some((it, variables(it)?)));
     for (template, variables) in fillable.take(MOST_TEMPLATES) {
-        let (mut uri, mut chosen, mut probe) = (template.to_owned(), Map::new(), SUGGESTED);
+        let (mut uri, mut chosen, mut probe) = (template.to_owned(), Map::new(), SUGGESTED_READ);
         for (expression, name, guess) in variables {
             let value = suggestion(session, template, name, &chosen).await.unwrap_or_else(|| {
-                probe = GUESSED;
+                probe = GUESSED_READ;
                 guess
             });
             uri = uri.replace(expression, &value);

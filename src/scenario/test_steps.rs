@@ -5,16 +5,14 @@ use serde_json::Value;
 use super::test_case::TestStep;
 use super::{Run, Scenario, Session, consent, tool_calls};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe};
+use crate::record::ProbeSet;
+use crate::record::probes::FROM_TEST;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "test-steps",
+    sends: ProbeSet::TestSteps,
     run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-/// Its test has judged the result, so this call is no part of the report's calls.
-pub(crate) const FROM_TEST: Probe = Probe::new("from-test", Kind::Repeat);
 
 async fn run(session: &mut Session<'_>) {
     // The capable client makes those that ask for input.

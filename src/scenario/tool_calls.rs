@@ -5,15 +5,14 @@ use serde_json::Value;
 use super::generate::Input;
 use super::{Run, Scenario, Session, consent};
 use crate::protocol::{ListKind, meta};
-use crate::record::{Kind, Probe, Request};
+use crate::record::probes::CALL;
+use crate::record::{Probe, ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "tool-calls",
+    sends: ProbeSet::ToolCalls,
     run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::CALLS
+    ..Scenario::HARMLESS
 };
-
-pub(crate) const CALL: Probe = Probe::new("call", Kind::Call);
 
 async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Tools) else { return };

@@ -2,20 +2,19 @@
 
 use super::{Run, Scenario, Session};
 use crate::protocol::ListKind;
-use crate::record::{Kind, Probe};
+use crate::record::ProbeSet;
+use crate::record::probes::UNDECLARED_LIST;
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "undeclared-lists",
+    sends: ProbeSet::UndeclaredLists,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::DISRUPTIVE
 };
 
-pub(crate) const UNDECLARED: Probe = Probe::new("undeclared", Kind::Listing);
-
 async fn run(session: &mut Session<'_>) {
     for kind in [ListKind::Resources, ListKind::Prompts] {
         if !session.declares(kind.capability()) {
-            session.list(UNDECLARED, kind, true).await;
+            session.list(UNDECLARED_LIST, kind, true).await;
         }
     }
 }

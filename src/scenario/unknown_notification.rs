@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::{Run, Scenario, Session};
-use crate::record::{Probe, Request};
+use crate::record::probes::UNKNOWN_NOTIFICATION;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "unknown-notification",
+    sends: ProbeSet::UnknownNotification,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::DISRUPTIVE
 };
-
-pub(crate) const UNKNOWN_NOTIFICATION: Probe = Probe::other("unknown-notification");
 
 async fn run(session: &mut Session<'_>) {
     let method = "notifications/mcpbench/unknown";

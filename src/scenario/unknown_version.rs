@@ -2,16 +2,15 @@
 
 use super::{Run, Scenario, Session};
 use crate::protocol::{MODERN, meta};
-use crate::record::{Probe, Request};
+use crate::record::probes::UNKNOWN_VERSION;
+use crate::record::{ProbeSet, Request};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
-    id: "unknown-version",
+    sends: ProbeSet::UnknownVersion,
     revisions: MODERN,
     run: Run::InEachEra(|session| Box::pin(run(session))),
     ..Scenario::HARMLESS
 };
-
-pub(crate) const UNKNOWN_VERSION: Probe = Probe::provocation("unknown-version");
 
 /// A date in the past could fairly be taken for a revision with a handshake.
 const FUTURE_REVISION: &str = "2099-01-01";

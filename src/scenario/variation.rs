@@ -5,25 +5,14 @@
 
 use std::time::Duration;
 
+use super::Session;
 use super::precedent::Precedent;
-use super::{Session, ping};
-use crate::record::{Exchange, Kind, Probe, Request, Standing};
-
-pub(crate) const VARIED: Probe = Probe::other("varied");
-pub(crate) const VARIED_CALL: Probe = Probe::new("varied-call", Kind::Repeat);
-pub(crate) const CONTROL: Probe = Probe::other("control");
-pub(crate) const CONTROL_CALL: Probe = Probe::new("control-call", Kind::Repeat);
+use crate::record::probes::{CONTROL, CONTROL_CALL, PING, VARIED, VARIED_CALL};
+use crate::record::variations::Variation;
+use crate::record::{Exchange, Probe, Request, Standing};
 
 /// A key of `_meta` that no server knows.
 pub(crate) const OWN_KEY: &str = "org.mcpbench/note";
-
-#[derive(Clone, Copy)]
-pub(crate) struct Variation {
-    /// Of its finding.
-    pub key: &'static str,
-    /// To follow the request's name in a sentence. They are its `case`.
-    pub words: &'static str,
-}
 
 /// A request that is known to work.
 pub(crate) struct Usual {
@@ -40,9 +29,7 @@ impl Usual {
             () if session.revision.is_modern() => {
                 Self::served(Request::bare(VARIED, "server/discover"), session)
             }
-            () if session.has_served(ping::PING) => {
-                Self::served(Request::bare(VARIED, "ping"), session)
-            }
+            () if session.has_served(PING) => Self::served(Request::bare(VARIED, "ping"), session),
             () => Self::list(session),
         }
     }

@@ -13,8 +13,9 @@ use crate::model::Level;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APP_SCHEME};
 use crate::protocol::shape::{Part, check_part};
 use crate::protocol::{ListKind, codes, json};
+use crate::record::ProbeSet::{AppResources, CapableCalls, CapableClient};
+use crate::record::probes::READ_APP;
 use crate::record::{Exchange, Kind};
-use crate::scenario::{app_resources, capable_calls, capable_client};
 
 const APP: Rule = Rule {
     spec: "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx",
@@ -25,7 +26,7 @@ const APP: Rule = Rule {
 static RULES: &[Rule] = &[
     Rule {
         id: "app/tool-meta",
-        needs: &[&capable_client::SCENARIO],
+        needs: &[CapableClient],
         summary: "a tool's _meta.ui is malformed, or names a resource outside ui://",
         why: "The host then shows no app, or shows the model a tool that was meant for the app alone.",
         fix: "Set `_meta.ui.resourceUri` to a `ui://` URI, and `visibility` to a list of \"model\" and \"app\".",
@@ -34,7 +35,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "app/resource",
-        needs: &[&app_resources::SCENARIO],
+        needs: &[AppResources],
         summary: "the resource that a tool names for its app is missing, or is not a page of the app's type",
         why: "The user sees an empty frame or an error where the app should be.",
         fix: "Serve the URI through `resources/read`, as HTML with the type `text/html;profile=mcp-app`.",
@@ -44,7 +45,7 @@ static RULES: &[Rule] = &[
     Rule {
         id: "app/text-fallback",
         level: Level::Warning,
-        needs: &[&capable_calls::SCENARIO],
+        needs: &[CapableCalls],
         summary: "a tool with an app returns no content",
         why: "The model reads `content`, and so does every host without apps. `structuredContent` is for the app.",
         fix: "Describe the result in a text block too.",
@@ -90,7 +91,7 @@ fn violations(
 }
 
 fn resource(j: &mut Judge) {
-    for read in j.probed(app_resources::READ_APP) {
+    for read in j.probed(READ_APP) {
         let uri = read.subject();
         let contents = read.success().map(|result| json::items(&result["contents"]));
         match contents {

@@ -3,8 +3,8 @@ use serde_json::json;
 
 use crate::protocol::{ListKind, Revision};
 use crate::record::Request;
+use crate::record::probes::READ_APP;
 use crate::rules::testing::Case;
-use crate::scenario::app_resources::READ_APP;
 
 #[test]
 fn only_the_metadata_of_an_app_is_judged() {

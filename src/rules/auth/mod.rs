@@ -11,13 +11,13 @@ use super::judge::Draft;
 use super::{Judge, Rule};
 use crate::model::Level;
 use crate::protocol::{Revision, since};
-use crate::record::Exchange;
+use crate::record::ProbeSet::{Ladder, ResourceReads, ToolCalls};
 use crate::record::auth::{AuthRecord, Rung};
-use crate::scenario::{Scenario, ladder, resource_reads, tool_calls};
+use crate::record::{Exchange, ProbeSet};
 use crate::{secrets, text};
 
 /// A server may ask for its token only once a tool is called or a resource is read.
-const NEEDS: &[&Scenario] = &[&ladder::SCENARIO, &tool_calls::SCENARIO, &resource_reads::SCENARIO];
+const NEEDS: &[ProbeSet] = &[Ladder, ToolCalls, ResourceReads];
 const ERROR: Rule = Rule { revisions: since(Revision::V2025_03_26), needs: NEEDS, ..Rule::ERROR };
 const WARNING: Rule = Rule { level: Rule::WARNING.level, ..ERROR };
 const NOTE: Rule = Rule { level: Rule::NOTE.level, ..ERROR };

@@ -9,8 +9,8 @@ use crate::record::Exchange;
 use crate::record::auth::{
     AuthRecord, Backend, Discovery, Document, FetchError, Misses, NamedIssuer, Rung, Search, Source,
 };
+use crate::record::probes::AUTHORIZATION;
 use crate::rules::testing::Case;
-use crate::scenario::ladder::AUTHORIZATION;
 
 const SERVER: &str = "https://a.test/mcp";
 const ISSUER: &str = "https://login.test";

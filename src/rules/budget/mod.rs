@@ -10,9 +10,9 @@ use super::judge::Draft;
 use super::{Judge, Rule};
 use crate::limits::Limit;
 use crate::model::Size;
+use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
 use crate::record::{Exchange, Failure, Kind, Transcript};
 use crate::rules::Measurement;
-use crate::scenario::{prompts, resource_reads, tool_calls};
 use crate::secrets;
 use crate::text::{self, thousands};
 
@@ -47,7 +47,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "budget/result-tokens",
-        needs: &[&tool_calls::SCENARIO, &resource_reads::SCENARIO, &prompts::SCENARIO],
+        needs: &[ToolCalls, ResourceReads, Prompts],
         measurement: Some(Measurement::Tokens),
         summary: "the result of a call, a read or a prompt weighs more than --max-result-tokens",
         fix: "Return less: page long results, leave out fields that a model does not use, and do not indent JSON.",

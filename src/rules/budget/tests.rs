@@ -5,9 +5,9 @@ use insta::assert_snapshot;
 use crate::limits::Limit;
 use crate::model::{Resource, Size};
 use crate::protocol::Revision;
+use crate::record::probes::CALL;
 use crate::record::{Failure, Probe};
 use crate::rules::testing::Case;
-use crate::scenario::tool_calls::CALL;
 
 #[test]
 fn a_budget_does_not_pass_on_the_results_that_happened_to_be_weighed() {

@@ -2,9 +2,10 @@
 
 use crate::limits::Limit;
 use crate::protocol::{ListKind, MODERN, codes, headers};
+use crate::record::ProbeSet::BogusCursor;
+use crate::record::probes::BOGUS_CURSOR;
 use crate::record::{Failure, Listing, Unfinished};
 use crate::rules::{Judge, Rule};
-use crate::scenario::bogus_cursor;
 
 const SPEC: &str = "server/utilities/pagination";
 
@@ -32,14 +33,14 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/invalid-cursor",
-        needs: &[&bogus_cursor::SCENARIO],
+        needs: &[BogusCursor],
         spec: SPEC,
         summary: "a cursor that the server never gave is not refused with -32602",
         why: "A client with a stale cursor gets the first page again. The official SDKs do not check it, without harm.",
         fix: "Refuse an unknown cursor with error -32602.",
         idle: "the server lists nothing",
         check: |j| {
-            for exchange in j.answered(bogus_cursor::BOGUS_CURSOR) {
+            for exchange in j.answered(BOGUS_CURSOR) {
                 j.expect_code(exchange, codes::INVALID_PARAMS, "A made-up cursor");
             }
         },

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use crate::protocol::{ListKind, MODERN};
+use crate::record::ProbeSet::{Relist, Stateless, ToolCalls};
+use crate::record::probes::{RELIST, STATELESS};
 use crate::record::{Kind, Listing};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{relist, stateless, tool_calls};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "catalogue/side-effect",
     revisions: MODERN,
-    needs: &[&tool_calls::SCENARIO, &relist::SCENARIO, &stateless::SCENARIO],
+    needs: &[ToolCalls, Relist, Stateless],
     spec: "server/tools#capabilities",
     summary: "calls change the tools of their own connection, and not those of another",
     why: "Clients cache the list and use it across connections. Tools that a stdio server loads late look the same, so this is a note.",
@@ -31,8 +32,8 @@ fn check(j: &mut Judge) {
             j.transcripts().flat_map(|it| it.listings.iter().map(move |list| (it, list)));
         listings.filter(move |(_, it)| it.pages[0].probe() == probe && it.is_complete())
     };
-    let fresh = listed_by(stateless::STATELESS).next().map(|(_, it)| names(it));
-    let relisted: Vec<_> = listed_by(relist::RELIST).collect();
+    let fresh = listed_by(STATELESS).next().map(|(_, it)| names(it));
+    let relisted: Vec<_> = listed_by(RELIST).collect();
     for (transcript, after) in relisted {
         let earlier = &transcript.exchanges[..after.pages[0].index];
         let has_called = earlier.iter().any(|x| x.probe().kind == Kind::Call);

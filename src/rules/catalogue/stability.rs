@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::protocol::{ListKind, MODERN, json};
+use crate::record::ProbeSet::{Negotiation, Relist, Stateless};
 use crate::record::{Listing, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{negotiation, relist, stateless};
 use crate::text;
 
 const STABLE: Rule = Rule {
-    needs: &[&stateless::SCENARIO, &negotiation::SCENARIO, &relist::SCENARIO],
+    needs: &[Stateless, Negotiation, Relist],
     spec: "https://modelcontextprotocol.io/specification/2026-07-28/server/tools#capabilities",
     idle: "the tools could not be listed twice",
     ..Rule::ERROR

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{HostJudge, NO_TOOLS, Rule, for_hosts};
 use crate::model::{Call, CallOutcome, CallPolicy};
 use crate::protocol::ListKind;
+use crate::record::ProbeSet::ToolCalls;
 use crate::rules::Measurement;
-use crate::scenario::tool_calls;
 use crate::secrets;
 use crate::text::{count, thousands};
 
@@ -44,7 +44,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "host/result-size",
-        needs: &[&tool_calls::SCENARIO],
+        needs: &[ToolCalls],
         measurement: Some(Measurement::Tokens),
         spec: "https://code.claude.com/docs/en/mcp#mcp-output-limits-and-warnings",
         summary: "a tool's result has more tokens or characters than a host gives the model",

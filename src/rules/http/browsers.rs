@@ -3,16 +3,17 @@
 use super::replies::STREAMABLE;
 use crate::model::Level;
 use crate::protocol::headers;
+use crate::record::ProbeSet::{Cors, StreamEnd};
+use crate::record::inputs::{ALLOWED_ORIGIN, PAGE_ORIGIN, REQUESTED_HEADERS};
+use crate::record::probes::{FROM_PAGE, PREFLIGHT, WITHOUT_TOKEN};
 use crate::record::{Exchange, Head, Probe, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::scenario::cors::{self, ALLOWED_ORIGIN, REQUESTED_HEADERS};
-use crate::scenario::stream_end;
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/cors",
         level: Level::Warning,
-        needs: &[&stream_end::SCENARIO, &cors::SCENARIO],
+        needs: &[StreamEnd, Cors],
         spec: "https://fetch.spec.whatwg.org/#http-cors-protocol",
         summary: "CORS is offered, but not for the headers that MCP needs",
         why: "A client in a browser, such as the MCP Inspector in direct mode, then cannot send its requests or read its session id. A server that offers no CORS is not judged.",
@@ -47,7 +48,7 @@ fn judge_cors(j: &mut Judge, transcript: &Transcript) -> Option<()> {
         Some((exchange, exchange.head().filter(|head| !head.is_busy())?))
     };
     let is_open = |head: &Head| head.status.is_success() && head.header(ALLOWED_ORIGIN).is_some();
-    let ((preflight, allowed), (post, served)) = (find(cors::PREFLIGHT)?, find(cors::FROM_PAGE)?);
+    let ((preflight, allowed), (post, served)) = (find(PREFLIGHT)?, find(FROM_PAGE)?);
     if !is_open(served) {
         // A blanket answer to preflights offers nothing where the page itself is turned away.
         if is_open(allowed) && served.status.is_success() {
@@ -62,7 +63,7 @@ fn judge_cors(j: &mut Judge, transcript: &Transcript) -> Option<()> {
     let has_session = opening.session_id().is_some();
     if is_open(allowed) {
         judge_preflight(j, preflight, allowed, has_session);
-    } else if lists(served, ALLOWED_ORIGIN, cors::ORIGIN) {
+    } else if lists(served, ALLOWED_ORIGIN, PAGE_ORIGIN) {
         let outcome = preflight.outcome();
         j.fail(
             "preflight",
@@ -79,8 +80,7 @@ fn judge_cors(j: &mut Judge, transcript: &Transcript) -> Option<()> {
         .fix("Add `Mcp-Session-Id` to `Access-Control-Expose-Headers`.")
         .during(post);
     }
-    let (refusal, challenge) =
-        find(cors::WITHOUT_TOKEN).filter(|(x, _)| x.status() == Some(401))?;
+    let (refusal, challenge) = find(WITHOUT_TOKEN).filter(|(x, _)| x.status() == Some(401))?;
     challenge.www_authenticate()?;
     if challenge.header(ALLOWED_ORIGIN).is_none() {
         j.fail(
@@ -149,7 +149,7 @@ mod tests {
     const ANY: (&str, &str) = (ALLOWED_ORIGIN, "*");
 
     fn browsed(status: u16, preflight: Headers, reply: Headers) -> String {
-        let asking = Request::http(cors::PREFLIGHT, http::Method::OPTIONS)
+        let asking = Request::http(PREFLIGHT, http::Method::OPTIONS)
             .header(REQUESTED_HEADERS, "content-type,mcp-session-id");
         Case::on(Transport::StreamableHttp)
             .connect(Revision::NEWEST_LEGACY)
@@ -158,7 +158,7 @@ mod tests {
             .established()
             .send(asking)
             .head(status, preflight)
-            .ask(cors::FROM_PAGE, "ping")
+            .ask(FROM_PAGE, "ping")
             .head(200, reply)
             .result(json!({}))
             .judge("http/cors")

@@ -3,9 +3,10 @@
 use super::sessions::in_session;
 use crate::model::Level;
 use crate::protocol::{Revision, since};
+use crate::record::ProbeSet::{ForeignOrigin, StreamEnd, VersionHeader};
+use crate::record::probes::{BAD_VERSION, FOREIGN_HOST, FOREIGN_ORIGIN};
 use crate::record::{Exchange, Probe};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{foreign_origin, stream_end, version_header};
 use crate::transport::http::is_loopback;
 
 const SECURITY: &str = "basic/transports/streamable-http#security--endpoint";
@@ -14,7 +15,7 @@ pub(crate) const UNSERVED: &str = "the server does not serve the same request wi
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/origin",
-        needs: &[&stream_end::SCENARIO, &foreign_origin::SCENARIO],
+        needs: &[StreamEnd, ForeignOrigin],
         spec: SECURITY,
         summary: "a request with a foreign Origin is served",
         why: "Any web page that the user visits can then reach the server, through DNS rebinding if it is on their machine or network.",
@@ -26,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/origin-status",
         revisions: since(Revision::V2025_11_25),
-        needs: &[&stream_end::SCENARIO, &foreign_origin::SCENARIO],
+        needs: &[StreamEnd, ForeignOrigin],
         spec: SECURITY,
         summary: "a foreign Origin is refused with another status than 403",
         why: "A client takes 400, 404 and 405 as signs of another revision or transport, and tries those.",
@@ -34,7 +35,7 @@ pub(crate) static RULES: &[Rule] = &[
         idle: "a foreign Origin was not refused",
         check: |j| {
             for exchange in
-                conclusive(j, foreign_origin::ORIGIN).into_iter().filter(|x| x.result().is_none())
+                conclusive(j, FOREIGN_ORIGIN).into_iter().filter(|x| x.result().is_none())
             {
                 j.expect_status(exchange, 403, "A foreign `Origin`");
             }
@@ -43,7 +44,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/host",
-        needs: &[&stream_end::SCENARIO, &foreign_origin::SCENARIO],
+        needs: &[StreamEnd, ForeignOrigin],
         spec: SECURITY,
         summary: "a server on loopback serves a foreign Host",
         why: "Checking `Host` is a second defence against DNS rebinding, for requests without an `Origin`.",
@@ -55,14 +56,14 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/version-header",
         revisions: Revision::V2025_06_18..=Revision::NEWEST_LEGACY,
-        needs: &[&stream_end::SCENARIO, &version_header::SCENARIO],
+        needs: &[StreamEnd, VersionHeader],
         spec: "basic/transports#protocol-version-header",
         summary: "an unknown MCP-Protocol-Version is not answered with 400",
         why: "The client goes on in a revision that the server does not speak.",
         fix: "Answer 400 to a revision that the server does not support.",
         idle: "no request with a wrong version was answered over Streamable HTTP",
         check: |j| {
-            for exchange in in_session(j, version_header::BAD_VERSION) {
+            for exchange in in_session(j, BAD_VERSION) {
                 j.expect_status(exchange, 400, "An unknown `MCP-Protocol-Version`");
             }
         },
@@ -80,7 +81,7 @@ fn conclusive<'a>(j: &Judge<'a>, probe: Probe) -> Vec<&'a Exchange> {
 
 fn origin(j: &mut Judge) {
     const SERVED: &str = "A request from a foreign `Origin` was served";
-    for exchange in conclusive(j, foreign_origin::ORIGIN) {
+    for exchange in conclusive(j, FOREIGN_ORIGIN) {
         let url = exchange.envelope.as_ref().map(|it| &it.url);
         j.pass();
         if exchange.result().is_none() {
@@ -98,7 +99,7 @@ fn origin(j: &mut Judge) {
 }
 
 fn host(j: &mut Judge) {
-    for exchange in conclusive(j, foreign_origin::HOST) {
+    for exchange in conclusive(j, FOREIGN_HOST) {
         j.pass();
         if exchange.result().is_some() {
             j.fail("served", "A request for a foreign `Host` was served").during(exchange);

@@ -3,9 +3,10 @@
 use super::replies::STREAMABLE;
 use super::sessions::in_session;
 use crate::protocol::{MODERN, Revision, Transport, headers};
+use crate::record::ProbeSet::{GetStream, HttpSessions};
+use crate::record::probes::{GET_STREAM, STALE_SESSION};
 use crate::record::{Exchange, Probe};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{get_stream, http_sessions};
 
 const MODERN_ONLY: Rule = Rule {
     level: Rule::NOTE.level,
@@ -19,7 +20,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/get-stream",
         revisions: Revision::V2025_03_26..=Revision::NEWEST_LEGACY,
-        needs: &[&get_stream::SCENARIO],
+        needs: &[GetStream],
         spec: "basic/transports#listening-for-messages-from-the-server",
         summary: "GET gets neither an event stream nor 405",
         why: "Clients open that stream as they connect. They take 405 for a server that has none, and report any other refusal as an error, though requests still work.",
@@ -30,13 +31,13 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/legacy-methods",
-        needs: &[&get_stream::SCENARIO, &http_sessions::SCENARIO],
+        needs: &[GetStream, HttpSessions],
         summary: "a server of 2026-07-28 alone does not answer GET and DELETE with 405",
         why: "405 is what an older client understands as having no stream and no session.",
         fix: "Answer GET and DELETE with 405.",
         check: |j| {
             for exchange in j
-                .with_status(get_stream::GET)
+                .with_status(GET_STREAM)
                 .chain(j.with_status(Probe::DELETE))
                 .filter(|_| is_modern_only(j))
                 .collect::<Vec<_>>()
@@ -48,7 +49,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/modern-session",
-        needs: &[&http_sessions::SCENARIO],
+        needs: &[HttpSessions],
         summary: "a server of 2026-07-28 alone hands out a session id, or minds being sent one",
         why: "That revision has no sessions, and gateways may still add the header.",
         fix: "Ignore `Mcp-Session-Id`, and never send it.",
@@ -74,7 +75,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn get_stream(j: &mut Judge) {
-    let exchanges = in_session(j, get_stream::GET);
+    let exchanges = in_session(j, GET_STREAM);
     let is_stream =
         |x: &Exchange| x.head().is_some_and(|it| it.status.is_success() && it.is_event_stream());
     // The official SDKs allow a session one such stream, and answer 409 to a second.
@@ -93,11 +94,7 @@ fn is_modern_only(j: &Judge) -> bool {
 }
 
 fn modern_session(j: &mut Judge) {
-    for exchange in j
-        .with_status(http_sessions::STALE_SESSION)
-        .filter(|_| is_modern_only(j))
-        .collect::<Vec<_>>()
-    {
+    for exchange in j.with_status(STALE_SESSION).filter(|_| is_modern_only(j)).collect::<Vec<_>>() {
         let has_session =
             exchange.http.as_ref().is_some_and(|http| http.head.header(headers::SESSION).is_some());
         j.expect(!has_session, exchange, "minted", || "A reply has an `Mcp-Session-Id`".into());

@@ -2,9 +2,10 @@
 
 use super::headers::UNSERVED;
 use crate::protocol::{MODERN, Revision, codes};
+use crate::record::ProbeSet::{MirroredHeaders, StreamEnd};
+use crate::record::probes::{ENCODED_NAME, MISMATCH, PLAIN_NAME};
 use crate::record::{Exchange, Kind};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{mirrored_headers, stream_end};
 
 /// The codes that blame the request, not the server.
 const REFUSALS: [i64; 4] = [
@@ -18,7 +19,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/header-mismatch",
         revisions: MODERN,
-        needs: &[&stream_end::SCENARIO, &mirrored_headers::SCENARIO],
+        needs: &[StreamEnd, MirroredHeaders],
         spec: "basic/transports/streamable-http#server-validation",
         summary: "headers that contradict the body are not refused with 400 and -32020",
         why: "Gateways route and authorise by the headers while the server acts on the body, so a mismatch slips past them.",
@@ -30,7 +31,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/header-encoding",
         revisions: MODERN,
-        needs: &[&stream_end::SCENARIO, &mirrored_headers::SCENARIO],
+        needs: &[StreamEnd, MirroredHeaders],
         spec: "basic/transports/streamable-http#value-encoding",
         summary: "a request is refused because its Mcp-Name is in base64",
         why: "Clients must encode any name or URI that is not plain ASCII, so those could never be reached.",
@@ -48,12 +49,12 @@ fn is_same_answer(a: &Exchange, b: &Exchange) -> bool {
 /// The same call with sound headers.
 fn controls<'a>(j: &Judge<'a>, probe: &Exchange) -> Vec<&'a Exchange> {
     let calls = j.exchanges().filter(|x| x.probe().kind == Kind::Call);
-    let all = j.with_status(mirrored_headers::PLAIN_NAME).chain(calls);
+    let all = j.with_status(PLAIN_NAME).chain(calls);
     all.filter(|x| (x.method(), x.subject()) == (probe.method(), probe.subject())).collect()
 }
 
 fn header_mismatch(j: &mut Judge) {
-    for exchange in j.with_status(mirrored_headers::MISMATCH) {
+    for exchange in j.with_status(MISMATCH) {
         // A server may check the headers last, so a request that it refuses anyway shows nothing.
         if exchange.status() >= Some(400)
             && controls(j, exchange).iter().any(|it| is_same_answer(it, exchange))
@@ -86,14 +87,14 @@ fn header_mismatch(j: &mut Judge) {
 
 fn header_encoding(j: &mut Judge) {
     // Where the first try failed and the control did not, there is a second.
-    let Some(encoded) = j.with_status(mirrored_headers::ENCODED_NAME).last() else { return };
+    let Some(encoded) = j.with_status(ENCODED_NAME).last() else { return };
     let names_it = encoded.words().contains("=?base64?");
     let blames_the_request = matches!(encoded.status(), Some(400..500))
         || encoded.error_code().is_some_and(|code| REFUSALS.contains(&code));
     let differs_by_the_name = |plain: &&Exchange| {
         !plain.has_failed() || names_it || (blames_the_request && !is_same_answer(plain, encoded))
     };
-    let plain = j.with_status(mirrored_headers::PLAIN_NAME).next();
+    let plain = j.with_status(PLAIN_NAME).next();
     match plain.filter(differs_by_the_name) {
         Some(plain) if encoded.has_failed() => {
             let (with, without) = (encoded.outcome(), plain.outcome());

@@ -2,12 +2,16 @@
 
 use super::sessions::in_session;
 use crate::protocol::{MODERN, Transport, codes};
+use crate::record::ProbeSet::{
+    BadInput, ClaimedRevision, RequestMeta, Stateless, StreamEnd, ToolCalls, UnknownMethod,
+    UnknownNotification, UnknownVersion,
+};
+use crate::record::probes::{
+    MALFORMED, NO_CAPABILITIES, PLAIN_REQUEST, UNKNOWN_METHOD, UNKNOWN_NOTIFICATION,
+    UNKNOWN_VERSION,
+};
 use crate::record::{Await, Exchange, HttpReply, Probe};
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::{
-    bad_input, claimed_revision, request_meta, stateless, stream_end, tool_calls, unknown_method,
-    unknown_notification, unknown_version,
-};
 
 pub(crate) const STREAMABLE: Rule = Rule {
     spec: "basic/transports/streamable-http#sending-messages",
@@ -45,7 +49,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/notification-status",
-        needs: &[&unknown_notification::SCENARIO],
+        needs: &[UnknownNotification],
         summary: "an accepted notification is not answered with 202 and no body",
         why: "Clients take any other success for a reply, and try to parse it.",
         fix: "Answer 202 with an empty body.",
@@ -56,14 +60,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/error-status",
         revisions: MODERN,
-        needs: &[
-            &unknown_method::SCENARIO,
-            &unknown_version::SCENARIO,
-            &stateless::SCENARIO,
-            &claimed_revision::SCENARIO,
-            &request_meta::SCENARIO,
-            &tool_calls::SCENARIO,
-        ],
+        needs: &[UnknownMethod, UnknownVersion, Stateless, ClaimedRevision, RequestMeta, ToolCalls],
         spec: "basic/transports/streamable-http#protocol-version-header",
         summary: "a protocol error comes with another HTTP status than the one that it requires",
         why: "Gateways and clients act on the status: 404 for an unknown method, 400 for an unknown revision, missing metadata or a missing capability.",
@@ -74,14 +71,12 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/malformed-body",
         level: Rule::WARNING.level,
-        needs: &[&bad_input::SCENARIO],
+        needs: &[BadInput],
         summary: "a body that is not JSON is accepted, or answered with a server error",
         why: "The fault is the client's. A 5xx invites retries and raises alarms.",
         fix: "Answer 400, with error -32700 as the body.",
         check: |j| {
-            for exchange in
-                in_session(j, bad_input::MALFORMED).into_iter().filter(|x| !x.has_exited())
-            {
+            for exchange in in_session(j, MALFORMED).into_iter().filter(|x| !x.has_exited()) {
                 let is_refused = matches!(exchange.status(), Some(400..500))
                     || (exchange.status() < Some(500) && exchange.error().is_some());
                 if is_refused || j.report.transport == Transport::StreamableHttp {
@@ -96,14 +91,14 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/stream-ends",
         level: Rule::NOTE.level,
-        needs: &[&stream_end::SCENARIO],
+        needs: &[StreamEnd],
         summary: "a reply's event stream stays open after the response",
         why: "Each request then holds a connection until the client gives up on it.",
         fix: "Close the stream after the response.",
         idle: NO_STREAM,
         check: |j| {
             for (exchange, http) in served(j).into_iter().filter(|(x, http)| {
-                x.probe() == stream_end::PLAIN && x.reply.is_some() && http.head.is_event_stream()
+                x.probe() == PLAIN_REQUEST && x.reply.is_some() && http.head.is_event_stream()
             }) {
                 j.expect(http.ended, exchange, "open", || {
                     "The event stream was still open 2 s after the response".into()
@@ -159,7 +154,7 @@ fn notification_status(j: &mut Judge) {
     let is_streamable = j.report.transport == Transport::StreamableHttp;
     for exchange in j
         .with_status(Probe::INITIALIZED)
-        .chain(j.with_status(unknown_notification::UNKNOWN_NOTIFICATION))
+        .chain(j.with_status(UNKNOWN_NOTIFICATION))
         .filter(|x| is_streamable && x.reply.is_none())
     {
         let Some(http) = exchange.http.as_ref().filter(|http| http.head.status.is_success()) else {
@@ -178,21 +173,15 @@ fn notification_status(j: &mut Judge) {
 }
 
 fn error_status(j: &mut Judge) {
-    let probes = [
-        unknown_method::UNKNOWN_METHOD,
-        unknown_version::UNKNOWN_VERSION,
-        request_meta::NO_CAPABILITIES,
-    ];
+    let probes = [UNKNOWN_METHOD, UNKNOWN_VERSION, NO_CAPABILITIES];
     let others = j.exchanges().filter(|x| x.status().is_some() && !probes.contains(&x.probe()));
     for exchange in probes.map(|it| j.with_status(it)).into_iter().flatten().chain(others) {
         // An unknown method that is not refused at all is for `rpc/unknown-method`.
         let is_refused = exchange.error().is_some() || matches!(exchange.status(), Some(400..500));
         let (status, what) = match (exchange.probe(), exchange.error_code()) {
-            (unknown_method::UNKNOWN_METHOD, _) if is_refused => (404, "An unknown method"),
-            (unknown_version::UNKNOWN_VERSION, Some(codes::UNSUPPORTED_VERSION)) => {
-                (400, "An unknown revision")
-            }
-            (request_meta::NO_CAPABILITIES, Some(codes::INVALID_PARAMS)) => {
+            (UNKNOWN_METHOD, _) if is_refused => (404, "An unknown method"),
+            (UNKNOWN_VERSION, Some(codes::UNSUPPORTED_VERSION)) => (400, "An unknown revision"),
+            (NO_CAPABILITIES, Some(codes::INVALID_PARAMS)) => {
                 (400, "A request without the client's capabilities")
             }
             // Once a stream has begun, its status can no longer change.

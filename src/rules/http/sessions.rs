@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use crate::model::Level;
 use crate::protocol::{Revision, headers};
+use crate::record::ProbeSet::HttpSessions;
+use crate::record::inputs::is_in_session;
+use crate::record::probes::{ENDED_SESSION, NO_SESSION};
 use crate::record::{Exchange, Probe, Transcript};
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::http_sessions;
 
 const SESSIONS: Rule = Rule {
     revisions: Revision::V2025_03_26..=Revision::NEWEST_LEGACY,
@@ -43,12 +45,12 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/session-required",
         level: Rule::NOTE.level,
-        needs: &[&http_sessions::SCENARIO],
+        needs: &[HttpSessions],
         summary: "a request without its session id is refused with another status than 400",
         why: "400 tells the client that it has left the header out.",
         fix: "Answer 400 where `Mcp-Session-Id` is missing, apart from on initialize.",
         check: |j| {
-            for exchange in j.with_status(http_sessions::NO_SESSION) {
+            for exchange in j.with_status(NO_SESSION) {
                 match exchange.result() {
                     Some(_) => j.skip("the server does not require its session id"),
                     None => j.expect_status(exchange, 400, "A request without its session id"),
@@ -60,7 +62,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/session-delete",
         level: Rule::NOTE.level,
-        needs: &[&http_sessions::SCENARIO],
+        needs: &[HttpSessions],
         summary: "DELETE of a session is neither obeyed nor refused with 405",
         why: "Clients end their sessions so, and report any other answer as an error.",
         fix: "End the session and answer 200 or 204, or answer 405.",
@@ -78,7 +80,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/session-ended",
-        needs: &[&http_sessions::SCENARIO],
+        needs: &[HttpSessions],
         summary: "a request in a session that has ended is not answered with 404",
         why: "404 is the one answer on which a client starts a new session. On any other, it stays broken after the server restarts.",
         fix: "Answer 404 to a session id that is unknown or has ended.",
@@ -120,7 +122,7 @@ pub(crate) fn in_session<'a>(j: &Judge<'a>, probe: Probe) -> Vec<&'a Exchange> {
 }
 
 fn session_ended(j: &mut Judge) {
-    for exchange in j.with_status(http_sessions::ENDED_SESSION) {
+    for exchange in j.with_status(ENDED_SESSION) {
         if exchange.result().is_none() {
             j.expect_status(exchange, 404, "A request in a deleted session");
             continue;
@@ -158,7 +160,7 @@ fn event_id(j: &mut Judge) {
         let mut seen = HashMap::new();
         // A stream that is resumed repeats events.
         let streams = exchanges.iter().filter(|x| x.sent_header("last-event-id").is_none());
-        for exchange in streams.filter(|x| http_sessions::is_in_session(x)) {
+        for exchange in streams.filter(|x| is_in_session(x)) {
             let (is_first_stream, mut own) = (seen.is_empty(), HashSet::new());
             let ids = exchange.http.iter().flat_map(|http| &http.event_ids);
             for id in ids.filter(|id| !id.is_empty() && own.insert(*id)) {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, meta};
+use crate::record::ProbeSet::{CapableCalls, CapableClient, GetStream, Resumption, Subscription};
+use crate::record::probes::{GET_STREAM, LISTEN, LOST_STREAM, RESUME, SUBSCRIBE};
 use crate::record::{Event, Exchange, Probe, Purpose};
 use crate::rules::input::{ASKING, questions};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{capable_calls, capable_client, get_stream, resumption, subscription};
 
 const STREAMS: Rule = Rule {
     revisions: Revision::V2025_03_26..=*LEGACY.end(),
@@ -18,7 +19,7 @@ const STREAMS: Rule = Rule {
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/get-response",
-        needs: &[&get_stream::SCENARIO, &capable_calls::SCENARIO],
+        needs: &[GetStream, CapableCalls],
         summary: "a response comes on the GET stream",
         why: "A response belongs on the stream of its POST. A client need not open a GET stream at all.",
         fix: "Send each response in the reply to the POST that held its request.",
@@ -59,7 +60,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/resumption",
-        needs: &[&resumption::SCENARIO],
+        needs: &[Resumption],
         summary: "a stream that is resumed replays the messages of another",
         why: "After a lost connection, the client gets responses and requests for a second time.",
         fix: "Store the stream with each event, and replay only the stream that `Last-Event-ID` belongs to.",
@@ -71,7 +72,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "http/subscription-end",
         level: Level::Warning,
         revisions: MODERN,
-        needs: &[&subscription::SCENARIO, &capable_client::SCENARIO],
+        needs: &[Subscription, CapableClient],
         spec: "basic/patterns/subscriptions#graceful-closure",
         summary: "the server closes a subscription's stream without a result or a cancellation",
         why: "The client takes that for a lost connection, and subscribes again and again.",
@@ -83,7 +84,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn get_response(j: &mut Judge) {
-    let gets = j.probed(get_stream::GET).chain(j.probed(capable_client::LISTEN));
+    let gets = j.probed(GET_STREAM).chain(j.probed(LISTEN));
     for get in gets.filter(|x| x.is_listening()) {
         j.pass();
         if let Some(response) = get.others.iter().find(|it| it.is_response() && it.id().is_some()) {
@@ -99,7 +100,7 @@ fn is_unique(message: &Message) -> bool {
 
 fn one_stream(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let is_listening = |x: &Exchange| x.probe() == capable_client::LISTEN && x.is_listening();
+        let is_listening = |x: &Exchange| x.probe() == LISTEN && x.is_listening();
         // Only a session has several streams.
         let has_session = transcript.opening().is_some_and(|x| x.session_id().is_some());
         let Some(session) = transcript.sessions().next().filter(|_| has_session) else { continue };
@@ -169,7 +170,7 @@ fn answer_status(j: &mut Judge) {
 fn resumption(j: &mut Judge) {
     for transcript in j.transcripts() {
         let find = |probe| transcript.exchanges.iter().rfind(|x| x.probe() == probe);
-        let Some((lost, resumed)) = find(resumption::LOST).zip(find(resumption::RESUME)) else {
+        let Some((lost, resumed)) = find(LOST_STREAM).zip(find(RESUME)) else {
             continue;
         };
         let first_id = lost.http.as_ref().and_then(|it| it.event_ids.first());
@@ -191,7 +192,7 @@ fn resumption(j: &mut Judge) {
 }
 
 fn subscription_end(j: &mut Judge) {
-    for listen in j.probed(subscription::SUBSCRIBE).filter(|x| x.request.stays_open) {
+    for listen in j.probed(SUBSCRIBE).filter(|x| x.request.stays_open) {
         if !listen.others.iter().any(|it| it.is_acknowledgement()) {
             continue;
         }

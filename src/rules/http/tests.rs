@@ -3,15 +3,13 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::protocol::{Revision, Transport};
+use crate::record::probes::{
+    BAD_VERSION, CALL, ENCODED_NAME, ENDED_SESSION, FOREIGN_HOST, FOREIGN_ORIGIN, GET_STREAM,
+    MALFORMED, MISMATCH, NO_CAPABILITIES, NO_SESSION, PLAIN_NAME, PLAIN_REQUEST, STALE_SESSION,
+    UNKNOWN_METHOD, UNKNOWN_VERSION,
+};
 use crate::record::{Event, NoMessage, Probe, Request, Stray, StrayKind};
 use crate::rules::testing::Case;
-use crate::scenario::foreign_origin::{HOST, ORIGIN};
-use crate::scenario::get_stream::GET;
-use crate::scenario::http_sessions::{ENDED_SESSION, NO_SESSION, STALE_SESSION};
-use crate::scenario::mirrored_headers::{ENCODED_NAME, MISMATCH, PLAIN_NAME};
-use crate::scenario::stream_end::PLAIN;
-use crate::scenario::tool_calls::CALL;
-use crate::scenario::{bad_input, request_meta, unknown_method, unknown_version, version_header};
 
 const URL: &str = "http://127.0.0.1/mcp";
 const STREAM: (&str, &str) = ("content-type", "text/event-stream");
@@ -38,7 +36,7 @@ impl Case {
     }
 
     fn get(self) -> Self {
-        self.send(Request::http(GET, Method::GET))
+        self.send(Request::http(GET_STREAM, Method::GET))
     }
 
     fn stray_body(self, kind: StrayKind, text: &str) -> Self {
@@ -57,31 +55,31 @@ impl Case {
 
 #[test]
 fn a_foreign_origin() {
-    let at = |url| legacy().ask(ORIGIN, "ping").envelope(url, &[]);
+    let at = |url| legacy().ask(FOREIGN_ORIGIN, "ping").envelope(url, &[]);
     assert_snapshot!(at("https://localhost/mcp").served().judge("http/origin"), @"served: A request from a foreign `Origin` was served");
     assert_snapshot!(at("https://example.com/mcp").served().judge("http/origin"), @"(warning) served: A request from a foreign `Origin` was served");
     assert_snapshot!(at(URL).head(403, &[]).judge("http/origin"), @"pass");
     assert_snapshot!(at(URL).head(502, &[]).judge("http/origin"), @"skip: the server does not serve the same request with sound headers");
     assert_snapshot!(at(URL).error(-32600).judge("http/origin-status"), @"status: A foreign `Origin` got HTTP 200 and error -32600, not HTTP 403");
-    assert_snapshot!(legacy().ask(HOST, "ping").head(421, &[]).judge("http/host"), @"pass");
+    assert_snapshot!(legacy().ask(FOREIGN_HOST, "ping").head(421, &[]).judge("http/host"), @"pass");
 }
 
 #[test]
 fn a_404_is_judged_only_if_the_session_outlives_it() {
     for (probe, id) in [
-        (ORIGIN, "http/origin-status"),
-        (GET, "http/get-stream"),
+        (FOREIGN_ORIGIN, "http/origin-status"),
+        (GET_STREAM, "http/get-stream"),
         (Probe::DELETE, "http/session-delete"),
-        (version_header::BAD_VERSION, "http/version-header"),
+        (BAD_VERSION, "http/version-header"),
     ] {
         let then = |session| {
             let refused = legacy().ask(probe, "ping").in_session("a").head(404, &[]);
-            refused.ask(PLAIN, "ping").in_session(session).served().judge(id)
+            refused.ask(PLAIN_REQUEST, "ping").in_session(session).served().judge(id)
         };
         assert!(then("b").starts_with("skip"), "{id}");
         assert!(then("a").contains("got HTTP 404"), "{id}");
     }
-    let malformed = legacy().ask(bad_input::MALFORMED, "ping").in_session("a").head(404, &[]);
+    let malformed = legacy().ask(MALFORMED, "ping").in_session("a").head(404, &[]);
     assert_snapshot!(malformed.judge("http/malformed-body"), @"skip: the server gave no occasion for it over Streamable HTTP");
 }
 
@@ -135,7 +133,7 @@ fn a_body_that_is_not_a_message() {
     let still_open = legacy().call(CALL, "a").head(200, &[STREAM]);
     assert_snapshot!(still_open.stray_body(StrayKind::Batch, "[]").judge("http/body"), @"batch: The reply to tools/call held a batch, which only 2025-03-26 allows");
     let hello = |case: Case| case.stray_body(StrayKind::Text, "hello").judge("http/body");
-    assert_snapshot!(hello(legacy().get().head(200, &[STREAM])), @"stray: The reply to GET held something that is not a message");
+    assert_snapshot!(hello(legacy().get().head(200, &[STREAM])), @"stray: The reply to GET_STREAM held something that is not a message");
     assert_snapshot!(hello(legacy().get().head(405, &[])), @"pass");
 }
 
@@ -151,11 +149,11 @@ fn the_status_of_a_notification() {
 fn the_status_of_an_error() {
     const ID: &str = "http/error-status";
     let sent = |probe| modern().ask(probe, "a/b");
-    assert_snapshot!(sent(unknown_version::UNKNOWN_VERSION).error(-32022).judge(ID), @"status: An unknown revision got HTTP 200 and error -32022, where the status must be 400");
-    assert_snapshot!(sent(request_meta::NO_CAPABILITIES).error(-32602).judge(ID), @"status: A request without the client's capabilities got HTTP 200 and error -32602, where the status must be 400");
+    assert_snapshot!(sent(UNKNOWN_VERSION).error(-32022).judge(ID), @"status: An unknown revision got HTTP 200 and error -32022, where the status must be 400");
+    assert_snapshot!(sent(NO_CAPABILITIES).error(-32602).judge(ID), @"status: A request without the client's capabilities got HTTP 200 and error -32602, where the status must be 400");
     assert_snapshot!(sent(CALL).error(-32021).judge(ID), @"status: A request that needs a capability got HTTP 200 and error -32021, where the status must be 400");
     assert_snapshot!(sent(CALL).message(json!({"method": "a/c"})).error(-32021).judge(ID), @"skip: the server gave no occasion for it over Streamable HTTP");
-    assert_snapshot!(sent(unknown_method::UNKNOWN_METHOD).head(500, &[]).judge(ID), @"skip: the server gave no occasion for it over Streamable HTTP");
+    assert_snapshot!(sent(UNKNOWN_METHOD).head(500, &[]).judge(ID), @"skip: the server gave no occasion for it over Streamable HTTP");
 }
 
 #[test]
@@ -167,8 +165,8 @@ fn a_stream_behind_nginx_may_have_had_the_header() {
 #[test]
 fn a_second_get_stream_may_be_refused() {
     assert_snapshot!(legacy().get().head(200, &[STREAM]).get().head(409, &[]).judge("http/get-stream"), @"pass");
-    assert_snapshot!(legacy().get().head(409, &[]).judge("http/get-stream"), @"get: GET got HTTP 409, not an event stream or 405");
-    assert_snapshot!(legacy().get().judge("http/get-stream"), @"skip: GET got no answer in a live session of Streamable HTTP");
+    assert_snapshot!(legacy().get().head(409, &[]).judge("http/get-stream"), @"get: GET_STREAM got HTTP 409, not an event stream or 405");
+    assert_snapshot!(legacy().get().judge("http/get-stream"), @"skip: GET_STREAM got no answer in a live session of Streamable HTTP");
 }
 
 #[test]
@@ -195,7 +193,7 @@ fn event_ids_are_unique_within_a_session() {
     const TOO_FEW: &str = "skip: no two streams of one session had event ids";
     let first =
         || Case::on(Transport::StreamableHttp).opens_session("a").call(CALL, "a").event_id("1");
-    assert_snapshot!(first().get().event_id("1").judge(ID), @"repeated: The streams of tools/call and GET used the same event id in one session");
+    assert_snapshot!(first().get().event_id("1").judge(ID), @"repeated: The streams of tools/call and GET_STREAM used the same event id in one session");
     assert_snapshot!(first().get().event_id("2").judge(ID), @"pass");
     assert_eq!(first().event(Event::StreamId("1".into())).judge(ID), TOO_FEW);
     assert_eq!(first().ask(Probe::REOPENING, "initialize").event_id("1").judge(ID), TOO_FEW);

@@ -4,16 +4,17 @@ use indexmap::IndexMap;
 
 use super::{NO_ELICITATION, Question, questions};
 use crate::protocol::{Revision, since};
+use crate::record::ProbeSet::CapableCalls;
+use crate::record::inputs::{MOST_QUESTIONS, PATIENT};
+use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING};
 use crate::record::{Exchange, Failure, Kind};
 use crate::rules::{Judge, Rule};
-use crate::scenario::answers::MOST_QUESTIONS;
-use crate::scenario::capable_calls::{ACCEPTING, CANCELLING, DECLINING, PATIENT, SCENARIO};
 use crate::{pattern, secrets};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "input/answer-handling",
     revisions: since(Revision::V2025_06_18),
-    needs: &[&SCENARIO],
+    needs: &[CapableCalls],
     spec: "client/elicitation#response-actions",
     summary: "a tool throws, hangs or asks for ever when the user declines, cancels or accepts",
     why: "Users often decline or close a form, and such an answer has no `content`. A tool error that says so is no fault. mcpbench accepts a form only under `--calls all`.",

@@ -10,11 +10,11 @@ mod tests;
 pub(super) use questions::{Question, questions};
 
 use super::Rule;
-use crate::scenario::{Scenario, capable_calls, tasks, test_steps};
+use crate::record::ProbeSet;
+use crate::record::ProbeSet::{CapableCalls, Tasks, TestSteps};
 
 /// Everything that draws a request for input.
-pub(super) const ASKING: &[&Scenario] =
-    &[&test_steps::SCENARIO, &capable_calls::SCENARIO, &tasks::SCENARIO];
+pub(super) const ASKING: &[ProbeSet] = &[TestSteps, CapableCalls, Tasks];
 
 const INPUT: Rule = Rule { needs: ASKING, ..Rule::ERROR };
 const NO_ELICITATION: &str = "no tool that may be called asked the user for anything";

@@ -2,9 +2,10 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::protocol::Revision;
+use crate::record::inputs::PATIENT;
+use crate::record::probes::{ACCEPTING, DECLINING};
 use crate::record::{Probe, Request};
 use crate::rules::testing::Case;
-use crate::scenario::capable_calls::{ACCEPTING, DECLINING, PATIENT};
 
 fn calling(revision: Revision, probe: Probe) -> Case {
     let declared = json!({"sampling": {}, "elicitation": {"form": {}}});

@@ -6,8 +6,10 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::protocol::json;
 use crate::record::Exchange;
+use crate::record::probes::{
+    CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
+};
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::{bad_arguments, generated_calls, script, tool_calls};
 use crate::{pattern, secrets};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
@@ -83,12 +85,7 @@ fn internals(j: &mut Judge) {
         if !exchange.was_turned_away()
             && matches!(
                 exchange.probe(),
-                tool_calls::CALL
-                    | generated_calls::VALID
-                    | script::SCRIPTED
-                    | script::MEANT_TO_FAIL
-                    | bad_arguments::MISSING
-                    | bad_arguments::WRONG_TYPE
+                CALL | GENERATED | SCRIPTED | MEANT_TO_FAIL | MISSING_ARGUMENT | WRONG_TYPE
             )
         {
             j.pass();

@@ -3,11 +3,9 @@ use serde_json::{Value, json};
 
 use crate::limits::Limit;
 use crate::protocol::{ListKind, Revision};
+use crate::record::probes::{AUTHORIZATION, CALL, MALFORMED};
 use crate::record::{Event, Probe, Request, Stray, StrayKind};
 use crate::rules::testing::Case;
-use crate::scenario::bad_input::MALFORMED;
-use crate::scenario::ladder::AUTHORIZATION;
-use crate::scenario::tool_calls::CALL;
 use crate::secrets;
 
 const RANDOM: &str = "Hs6dK1wQ9zF4nC7vL2xB8m";

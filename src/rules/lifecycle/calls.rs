@@ -4,19 +4,14 @@ use std::collections::HashSet;
 
 use crate::model::Level;
 use crate::protocol::{ListKind, Revision, Transport, codes};
-use crate::record::{Exchange, Kind, Record};
+use crate::record::ProbeSet::{AbsentNames, OtherEraCalls, ToolCalls, UnknownMethod};
+use crate::record::{Exchange, Kind, ProbeSet, Record};
 use crate::rules::{Judge, Rule, blame};
-use crate::scenario::{Scenario, absent_names, other_era_calls, tool_calls, unknown_method};
 
 pub(crate) const ID: &str = "lifecycle/calls-refused";
 
 /// What shows whether calls can be made.
-pub(crate) const EVIDENCE: &[&Scenario] = &[
-    &tool_calls::SCENARIO,
-    &other_era_calls::SCENARIO,
-    &absent_names::SCENARIO,
-    &unknown_method::SCENARIO,
-];
+pub(crate) const EVIDENCE: &[ProbeSet] = &[ToolCalls, OtherEraCalls, AbsentNames, UnknownMethod];
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: ID,

@@ -3,11 +3,12 @@
 use crate::protocol::{LEGACY, ListKind, MODERN, codes, json, meta};
 use crate::record::Exchange;
 use crate::record::Probe;
-use crate::rules::{CALLS, Judge, Rule, TRAFFIC, blame};
-use crate::scenario::{
-    completion, other_era_calls, resource_subscription, subscription, tool_calls, undeclared_lists,
-    unknown_method,
+use crate::record::ProbeSet::{
+    Completion, OtherEraCalls, ResourceSubscription, Subscription, ToolCalls, UndeclaredLists,
+    UnknownMethod,
 };
+use crate::record::probes::{COMPLETE, SUBSCRIBE, SUBSCRIBE_RESOURCE, UNSUBSCRIBE_RESOURCE};
+use crate::rules::{CALLS, Judge, Rule, TRAFFIC, blame};
 
 const SPEC: &str = "server/tools#capabilities";
 
@@ -24,12 +25,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/unserved-capability",
-        needs: &[
-            &completion::SCENARIO,
-            &subscription::SCENARIO,
-            &resource_subscription::SCENARIO,
-            &unknown_method::SCENARIO,
-        ],
+        needs: &[Completion, Subscription, ResourceSubscription, UnknownMethod],
         spec: SPEC,
         summary: "another declared capability's method is unknown to the server",
         why: "No revision forbids it outright, but hosts use what is declared, and show the failure to the user.",
@@ -40,7 +36,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/undeclared-capability",
-        needs: &[&undeclared_lists::SCENARIO, &tool_calls::SCENARIO, &other_era_calls::SCENARIO],
+        needs: &[UndeclaredLists, ToolCalls, OtherEraCalls],
         spec: SPEC,
         summary: "the server has tools, resources, prompts or logs that it does not declare",
         why: "Clients ask only for what is declared, so these are never seen.",
@@ -130,7 +126,7 @@ fn judge_served(j: &mut Judge, capability: &str, exchange: &Exchange) {
     // Any other refusal of a subscription is about its URI, so the method is known.
     let is_served = exchange.result().is_some()
         || exchange.others.iter().any(|message| message.is_acknowledgement())
-        || (exchange.probe() == resource_subscription::SUBSCRIBE && exchange.error().is_some());
+        || (exchange.probe() == SUBSCRIBE_RESOURCE && exchange.error().is_some());
     if exchange.was_turned_away() || !(is_refused || is_served) {
         return j.skip(exchange.trouble());
     }
@@ -184,11 +180,9 @@ fn unserved(j: &mut Judge) {
             Some(_) => "subscribe",
             None => "listChanged",
         };
-    let subscriptions = j
-        .probed(resource_subscription::SUBSCRIBE)
-        .chain(j.probed(resource_subscription::UNSUBSCRIBE));
-    let others = (j.probed(completion::COMPLETE).map(|x| ("completions", x)))
-        .chain(j.probed(subscription::SUBSCRIBE).map(|x| (of_listen(x), x)))
+    let subscriptions = j.probed(SUBSCRIBE_RESOURCE).chain(j.probed(UNSUBSCRIBE_RESOURCE));
+    let others = (j.probed(COMPLETE).map(|x| ("completions", x)))
+        .chain(j.probed(SUBSCRIBE).map(|x| (of_listen(x), x)))
         .chain(subscriptions.map(|x| ("subscribe", x)));
     for (capability, exchange) in lists.into_iter().chain(others) {
         judge_served(j, capability, exchange);

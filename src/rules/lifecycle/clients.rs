@@ -2,12 +2,13 @@
 
 use crate::protocol::ListKind;
 use crate::record::Exchange;
+use crate::record::ProbeSet::CapableClient;
+use crate::record::probes::{CAPABLE_OPENING, CONTROL_OPENING};
 use crate::rules::{Judge, Rule};
-use crate::scenario::capable_client;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "lifecycle/capable-client",
-    needs: &[&capable_client::SCENARIO],
+    needs: &[CapableClient],
     spec: "basic/lifecycle#capability-negotiation",
     summary: "the server fails for a client that declares what current hosts do, and serves one that declares nothing",
     why: "Hosts declare roots, sampling, elicitation, tasks and extensions, each with members. None of them could use this server.",
@@ -21,10 +22,10 @@ fn check(j: &mut Judge) {
     let has_failed =
         |x: &Exchange| x.result().is_none() && !x.was_turned_away() && !x.was_cut_off();
     for transcript in &j.record.transcripts {
-        let opening = transcript.opening().filter(|x| x.probe() == capable_client::OPENING);
+        let opening = transcript.opening().filter(|x| x.probe() == CAPABLE_OPENING);
         let Some(opening) = opening else { continue };
         let is_same_era = |x: &Exchange| x.revision.is_modern() == opening.revision.is_modern();
-        let mut controls = j.record.exchanges().filter(|x| x.probe() == capable_client::CONTROL);
+        let mut controls = j.record.exchanges().filter(|x| x.probe() == CONTROL_OPENING);
         if has_failed(opening) && controls.any(|x| is_same_era(x) && x.result().is_some()) {
             fail(j, opening);
         } else if transcript.established {

@@ -1,8 +1,9 @@
 //! `initialize`, `server/discover` and `ping`.
 
 use crate::protocol::{LEGACY, MODERN, Revision, codes, json};
+use crate::record::ProbeSet::{ClaimedRevision, Ping, Stateless, UnknownVersion};
+use crate::record::probes::{PING, UNKNOWN_VERSION};
 use crate::rules::{Judge, Rule, shape};
-use crate::scenario::{claimed_revision, ping, stateless, unknown_version};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -28,7 +29,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/discover-missing",
         revisions: MODERN,
-        needs: &[&unknown_version::SCENARIO, &stateless::SCENARIO, &claimed_revision::SCENARIO],
+        needs: &[UnknownVersion, Stateless, ClaimedRevision],
         spec: "server/discover",
         summary: "the server claims 2026-07-28 in its errors, but lacks server/discover",
         why: "It is how a client learns the era, so without it the server is taken for a legacy one.",
@@ -50,7 +51,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/ping",
         revisions: LEGACY,
-        needs: &[&ping::SCENARIO],
+        needs: &[Ping],
         spec: "basic/utilities/ping",
         summary: "ping does not get a result",
         why: "Clients ping to see whether a server is alive, and drop one that fails.",
@@ -71,7 +72,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn ping(j: &mut Judge) {
-    for exchange in j.probed(ping::PING).filter(|x| !x.was_cut_off()) {
+    for exchange in j.probed(PING).filter(|x| !x.was_cut_off()) {
         if exchange.has_exited() {
             j.skip("the server exited on ping");
         } else if !j.defers_unreadable_body(exchange) {
@@ -90,8 +91,7 @@ fn discover_missing(j: &mut Judge) {
     }
     for transcript in &j.record.transcripts {
         let refusal = transcript.exchanges.iter().find(|x| {
-            x.probe() == unknown_version::UNKNOWN_VERSION
-                && x.error_code() == Some(codes::UNSUPPORTED_VERSION)
+            x.probe() == UNKNOWN_VERSION && x.error_code() == Some(codes::UNSUPPORTED_VERSION)
         });
         let supported = refusal
             .and_then(|x| x.error())

@@ -2,20 +2,21 @@
 
 use crate::protocol::{MODERN, codes, meta};
 use crate::record::Probe;
+use crate::record::ProbeSet::{RequestMeta, Stateless};
+use crate::record::probes::{NO_CAPABILITIES, NO_CLIENT_INFO, STATELESS};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{request_meta, stateless};
 
-const STATELESS: Rule = Rule { revisions: MODERN, spec: "basic#_meta", ..Rule::ERROR };
+const STANDALONE: Rule = Rule { revisions: MODERN, spec: "basic#_meta", ..Rule::ERROR };
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/required-meta",
-        needs: &[&request_meta::SCENARIO],
+        needs: &[RequestMeta],
         summary: "a request without the client's capabilities is not refused with -32602",
         why: "There is no handshake, so a server that serves it is guessing, or remembering another request.",
         fix: "Refuse a request whose `_meta` lacks the revision or the capabilities with error -32602.",
         check: |j| {
-            for exchange in j.answered(request_meta::NO_CAPABILITIES) {
+            for exchange in j.answered(NO_CAPABILITIES) {
                 j.expect_code(
                     exchange,
                     codes::INVALID_PARAMS,
@@ -23,33 +24,29 @@ pub(crate) static RULES: &[Rule] = &[
                 );
             }
         },
-        ..STATELESS
+        ..STANDALONE
     },
     Rule {
         id: "lifecycle/optional-client-info",
-        needs: &[&request_meta::SCENARIO],
+        needs: &[RequestMeta],
         summary: "a request without clientInfo is refused",
         why: "The field is optional, and clients may be configured to leave it out.",
         fix: "Serve requests whose `_meta` has no `io.modelcontextprotocol/clientInfo`.",
-        check: |j| still_served(j, request_meta::NO_CLIENT_INFO, "without `clientInfo`"),
-        ..STATELESS
+        check: |j| still_served(j, NO_CLIENT_INFO, "without `clientInfo`"),
+        ..STANDALONE
     },
     Rule {
         id: "lifecycle/stateless",
-        needs: &[&stateless::SCENARIO],
+        needs: &[Stateless],
         spec: "basic#statelessness",
         summary: "a request is refused unless server/discover came first",
         why: "Discovery is optional, and no request may depend on an earlier one.",
         fix: "Take the revision and the capabilities from each request's own `_meta`.",
         idle: "no list of tools could be compared with one that came without server/discover",
         check: |j| {
-            still_served(
-                j,
-                stateless::STATELESS,
-                "on a new connection, without server/discover first,",
-            )
+            still_served(j, STATELESS, "on a new connection, without server/discover first,")
         },
-        ..STATELESS
+        ..STANDALONE
     },
     Rule {
         id: "lifecycle/server-info",
@@ -69,7 +66,7 @@ pub(crate) static RULES: &[Rule] = &[
                 }
             }
         },
-        ..STATELESS
+        ..STANDALONE
     },
 ];
 

@@ -4,18 +4,12 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::protocol::{ListKind, Revision, Transport};
+use crate::record::probes::{
+    ABSENT_TOOL, CALL, NEGOTIATION, NO_CLIENT_INFO, OTHER_ERA_CALL, PING, STATELESS, SUBSCRIBE,
+    SUBSCRIBE_RESOURCE, UNKNOWN_METHOD, UNKNOWN_VERSION, UNSUBSCRIBE_RESOURCE,
+};
 use crate::record::{Probe, Request};
 use crate::rules::testing::Case;
-use crate::scenario::negotiation::NEGOTIATION;
-use crate::scenario::other_era_calls::OTHER_ERA_CALL;
-use crate::scenario::ping::PING;
-use crate::scenario::request_meta::NO_CLIENT_INFO;
-use crate::scenario::resource_subscription::{SUBSCRIBE, UNSUBSCRIBE};
-use crate::scenario::stateless::STATELESS;
-use crate::scenario::tool_calls::CALL;
-use crate::scenario::unknown_method::UNKNOWN_METHOD;
-use crate::scenario::unknown_version::UNKNOWN_VERSION;
-use crate::scenario::{absent_names, subscription};
 
 const LEGACY: Revision = Revision::NEWEST_LEGACY;
 const MODERN: Revision = Revision::NEWEST;
@@ -43,7 +37,7 @@ fn calls_that_another_revision_serves() {
     assert_snapshot!(served(Case::stdio(MODERN), -32021), @"pass");
     let failure = json!({"content": [], "isError": true});
     assert_snapshot!(refused(Case::http(MODERN), -32603).result(failure.clone()).judge(CALLS), @"pass");
-    let blanket = Case::stdio(MODERN).call(absent_names::TOOL, "x").error(-32600);
+    let blanket = Case::stdio(MODERN).call(ABSENT_TOOL, "x").error(-32600);
     assert_snapshot!(refused(blanket, -32600).result(failure).judge(CALLS), @"refused: No tool can be called at 2026-07-28, though it is served at 2025-11-25. tools/call got error -32600: Refused");
     let slow = Case::stdio(MODERN).call(CALL, "b").silence();
     assert_snapshot!(served(slow, -32602), @"pass");
@@ -53,7 +47,7 @@ fn calls_that_another_revision_serves() {
 fn calls_that_no_revision_serves() {
     let refused = |revision, code, tools| {
         let case = Case::stdio(revision).list(ListKind::Tools, tools).call(CALL, "a").error(code);
-        let case = case.call(absent_names::TOOL, "x").error(code);
+        let case = case.call(ABSENT_TOOL, "x").error(code);
         case.ask(UNKNOWN_METHOD, "a/b").error(-32601).judge(CALLS)
     };
     let (one, two) = (|| json!([{"name": "a"}]), json!([{"name": "a"}, {"name": "b"}]));
@@ -83,12 +77,13 @@ fn a_declared_list_fails_only_by_a_refusal_of_its_method() {
 #[test]
 fn declared_subscriptions_are_served() {
     let rule = "lifecycle/unserved-capability";
-    let subscribe = || declaring(LEGACY, json!({})).ask(SUBSCRIBE, "resources/subscribe");
+    let subscribe = || declaring(LEGACY, json!({})).ask(SUBSCRIBE_RESOURCE, "resources/subscribe");
     assert_snapshot!(subscribe().error(-32002).judge(rule), @"pass");
     assert_snapshot!(subscribe().silence().judge(rule), @"skip: resources/subscribe: timed out with no reply after 30,000 ms");
-    let unsubscribe = subscribe().result(json!({})).ask(UNSUBSCRIBE, "resources/unsubscribe");
+    let unsubscribe =
+        subscribe().result(json!({})).ask(UNSUBSCRIBE_RESOURCE, "resources/unsubscribe");
     assert_snapshot!(unsubscribe.error(-32601).judge(rule), @"subscribe: `subscribe` is declared, but resources/unsubscribe got error -32601: Refused");
-    let listen = Case::http(MODERN).ask(subscription::SUBSCRIBE, "subscriptions/listen");
+    let listen = Case::http(MODERN).ask(SUBSCRIBE, "subscriptions/listen");
     assert_snapshot!(listen.head(404, &[]).judge(rule), @"listChanged: `listChanged` is declared, but subscriptions/listen got HTTP 404");
 }
 

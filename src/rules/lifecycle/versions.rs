@@ -2,14 +2,14 @@
 
 use crate::protocol::{LEGACY, MODERN, Revision, codes, json};
 use crate::record::Exchange;
+use crate::record::ProbeSet::{ClaimedRevision, Negotiation, Stateless, UnknownVersion};
+use crate::record::inputs::NO_SUCH_REVISION;
+use crate::record::probes::{NEGOTIATION, STATELESS, UNKNOWN_VERSION};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{
-    NO_SUCH_REVISION, claimed_revision, negotiation, stateless, unknown_version,
-};
 
-const NEGOTIATION: Rule = Rule {
+const HANDSHAKE: Rule = Rule {
     revisions: LEGACY,
-    needs: &[&negotiation::SCENARIO],
+    needs: &[Negotiation],
     spec: "basic/lifecycle#version-negotiation",
     idle: "the server offered no revision in place of an unknown one",
     ..Rule::ERROR
@@ -28,7 +28,7 @@ pub(crate) static RULES: &[Rule] = &[
                 });
             }
         },
-        ..NEGOTIATION
+        ..HANDSHAKE
     },
     Rule {
         id: "lifecycle/version-echo",
@@ -36,7 +36,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The client may not speak the other one, and must then disconnect.",
         fix: "Answer with the requested revision whenever the server speaks it.",
         check: version_echo,
-        ..NEGOTIATION
+        ..HANDSHAKE
     },
     Rule {
         id: "lifecycle/version-fallback",
@@ -45,12 +45,12 @@ pub(crate) static RULES: &[Rule] = &[
         why: "A newer client is left with less than both sides could speak.",
         fix: "Offer the newest revision that the server speaks.",
         check: version_fallback,
-        ..NEGOTIATION
+        ..HANDSHAKE
     },
     Rule {
         id: "lifecycle/unsupported-version",
         revisions: MODERN,
-        needs: &[&unknown_version::SCENARIO, &stateless::SCENARIO, &claimed_revision::SCENARIO],
+        needs: &[UnknownVersion, Stateless, ClaimedRevision],
         spec: "basic/versioning#protocol-version-negotiation",
         summary: "a first request in an unknown revision is not refused with -32022 and the supported ones",
         why: "That list is how a newer client finds a revision in common.",
@@ -61,7 +61,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/version-remembered",
         revisions: MODERN,
-        needs: &[&unknown_version::SCENARIO, &stateless::SCENARIO, &claimed_revision::SCENARIO],
+        needs: &[UnknownVersion, Stateless, ClaimedRevision],
         spec: "basic#statelessness",
         summary: "an unknown revision is refused on a connection's first request, but served on a later one",
         why: "Each request must be judged alone. The official TypeScript SDK judges only the first on stdio, without harm, since a client keeps to one revision.",
@@ -69,7 +69,7 @@ pub(crate) static RULES: &[Rule] = &[
         idle: "an unknown revision is not refused at all",
         check: |j| {
             let (first, later): (Vec<_>, Vec<_>) =
-                j.answered(unknown_version::UNKNOWN_VERSION).partition(|x| x.index == 0);
+                j.answered(UNKNOWN_VERSION).partition(|x| x.index == 0);
             for exchange in later.into_iter().filter(|_| first.iter().any(|x| x.error().is_some()))
             {
                 j.expect_code(
@@ -118,10 +118,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn negotiations<'a>(j: &Judge<'a>) -> Vec<&'a Exchange> {
-    j.record
-        .exchanges()
-        .filter(|x| x.probe() == negotiation::NEGOTIATION && !x.was_turned_away())
-        .collect()
+    j.record.exchanges().filter(|x| x.probe() == NEGOTIATION && !x.was_turned_away()).collect()
 }
 
 fn offered(exchange: &Exchange) -> Option<&str> {
@@ -162,13 +159,13 @@ fn version_fallback(j: &mut Judge) {
 }
 
 fn unsupported_version(j: &mut Judge) {
-    let first = j.probed(unknown_version::UNKNOWN_VERSION).filter(|x| x.index == 0);
+    let first = j.probed(UNKNOWN_VERSION).filter(|x| x.index == 0);
     for exchange in first.filter(|x| !x.was_cut_off() && !x.has_exited()) {
         // The revision was not the cause if the same request in a known one was refused alike.
         let is_alike =
             |x: &Exchange| x.error().is_some() && x.error_code() == exchange.error_code();
         let is_right = exchange.error_code() == Some(codes::UNSUPPORTED_VERSION);
-        if !is_right && j.probed(stateless::STATELESS).any(is_alike) {
+        if !is_right && j.probed(STATELESS).any(is_alike) {
             j.skip(format!("{} was refused whatever its revision", exchange.method()));
             continue;
         }

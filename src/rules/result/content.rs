@@ -5,15 +5,12 @@ use std::collections::{HashMap, HashSet};
 use crate::protocol::validate::{self, CannotValidate};
 use crate::protocol::{ListKind, Revision, content, since};
 use crate::record::Kind;
+use crate::record::ProbeSet::ToolCalls;
 use crate::rules::{CALLS, Judge, Rule};
-use crate::scenario::tool_calls;
 use crate::{pattern, secrets};
 
-const STRUCTURED: Rule = Rule {
-    revisions: since(Revision::V2025_06_18),
-    needs: &[&tool_calls::SCENARIO],
-    ..Rule::ERROR
-};
+const STRUCTURED: Rule =
+    Rule { revisions: since(Revision::V2025_06_18), needs: &[ToolCalls], ..Rule::ERROR };
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {

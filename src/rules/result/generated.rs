@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use crate::protocol::{codes, json};
+use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
+use crate::record::probes::{GENERATED, GENERATED_INVALID};
 use crate::record::{Exchange, Failure};
 use crate::rules::{Judge, Rule};
-use crate::scenario::generated_calls::{self, INVALID, VALID};
-use crate::scenario::tool_calls;
 use crate::{pattern, secrets, text};
 
-const GENERATED: Rule = Rule {
-    needs: &[&tool_calls::SCENARIO, &generated_calls::SCENARIO],
+const ON_GENERATED: Rule = Rule {
+    needs: &[ToolCalls, GeneratedCalls],
     spec: "server/tools#error-handling",
     idle: "no call was generated; --sandbox and --examples generate them",
     ..Rule::WARNING
@@ -23,7 +23,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "A model may send whatever the schema allows, and cannot correct its call from such an error. A refusal in the tool's own words and a backend that is down do not count.",
         fix: "Handle these arguments, or rule them out in the schema.",
         check: internal_error,
-        ..GENERATED
+        ..ON_GENERATED
     },
     Rule {
         id: "result/hang",
@@ -31,7 +31,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The host waits for its whole time-out. The call is repeated on a new launch with four times --call-timeout. A tool that reports progress does not count.",
         fix: "Find the loop or the wait that these arguments start. For long work, send progress.",
         check: hang,
-        ..GENERATED
+        ..ON_GENERATED
     },
     Rule {
         id: "result/unenforced-limit",
@@ -42,20 +42,20 @@ pub(crate) static RULES: &[Rule] = &[
         level: Rule::NOTE.level,
         idle: "no generated call broke a limit of its schema",
         check: |j| {
-            for call in j.answered(INVALID).filter(|x| !x.needs_input()) {
+            for call in j.answered(GENERATED_INVALID).filter(|x| !x.needs_input()) {
                 j.expect(call.has_failed(), call, "accepted", || {
                     format!("`{}` succeeded with a value that its schema rules out", call.subject())
                 });
             }
         },
-        ..GENERATED
+        ..ON_GENERATED
     },
 ];
 
 fn internal_error(j: &mut Judge) {
-    let with_result = j.answered(VALID).filter(|x| x.result().is_some());
+    let with_result = j.answered(GENERATED).filter(|x| x.result().is_some());
     let with_result: HashSet<_> = with_result.map(Exchange::subject).collect();
-    for call in j.answered(VALID) {
+    for call in j.answered(GENERATED) {
         j.pass();
         let (name, said) = (call.subject(), call.has_failed().then(|| all_words(call)));
         let Some(said) = said.filter(|said| !is_about_a_backend(said)) else { continue };
@@ -133,9 +133,9 @@ fn cause(words: &str) -> String {
 }
 
 fn hang(j: &mut Judge) {
-    let working = j.answered(VALID).filter(|x| !x.has_failed() && !x.late);
+    let working = j.answered(GENERATED).filter(|x| !x.has_failed() && !x.late);
     let working: HashSet<_> = working.map(Exchange::subject).collect();
-    for call in j.probed(VALID).filter(|x| working.contains(x.subject())) {
+    for call in j.probed(GENERATED).filter(|x| working.contains(x.subject())) {
         j.pass();
         if let (Some(Failure::Silent(waited)), []) = (&call.failure, &call.others[..]) {
             let (name, waited) = (call.subject(), text::millis(text::to_ms(*waited)));
@@ -158,12 +158,12 @@ mod tests {
     use crate::rules::testing::Case;
 
     fn working() -> Case {
-        Case::stdio(Revision::NEWEST_LEGACY).call(VALID, "sum").result(json!({"content": []}))
+        Case::stdio(Revision::NEWEST_LEGACY).call(GENERATED, "sum").result(json!({"content": []}))
     }
 
     fn failing(case: Case, said: &str) -> String {
         let error = json!({"error": {"code": -32603, "message": said}});
-        case.call(VALID, "sum").reply(error).judge("result/internal-error")
+        case.call(GENERATED, "sum").reply(error).judge("result/internal-error")
     }
 
     #[test]
@@ -189,7 +189,7 @@ mod tests {
     #[test]
     fn a_tool_that_reports_progress_does_not_hang() {
         let silence = Failure::Silent(std::time::Duration::from_secs(3));
-        let slow = || working().call(VALID, "sum");
+        let slow = || working().call(GENERATED, "sum");
         assert_snapshot!(slow().fail(silence.clone()).judge("result/hang"), @"sum: `sum` works on other arguments, and gave no answer within 3,000 ms");
         let progress = json!({"method": "notifications/progress"});
         assert_snapshot!(slow().message(progress).fail(silence).judge("result/hang"), @"pass");

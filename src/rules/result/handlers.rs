@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use crate::protocol::{ListKind, codes, json, schema};
 use crate::record::Exchange;
+use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
+use crate::record::probes::{CALL, GENERATED, SCRIPTED};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{generated_calls, script, tool_calls};
 use crate::{pattern, secrets, text};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "result/handler-mismatch",
-    needs: &[&tool_calls::SCENARIO, &generated_calls::SCENARIO],
+    needs: &[ToolCalls, GeneratedCalls],
     spec: "server/tools#tool",
     summary: "a tool wants an argument that its schema lacks, or refuses one that its schema has",
     why: "A model writes its calls from the schema, so none of them can work. An unknown id or a dead backend is not meant.",
@@ -27,7 +28,7 @@ fn handler_mismatch(j: &mut Judge) {
         .items(ListKind::Tools)
         .map(|(page, tool)| ((page.revision, ListKind::Tools.identity(tool)), tool))
         .collect();
-    let probes = [tool_calls::CALL, script::SCRIPTED, generated_calls::VALID];
+    let probes = [CALL, SCRIPTED, GENERATED];
     for call in probes.map(|probe| j.answered(probe)).into_iter().flatten() {
         let Some(tool) = tools.get(&(call.revision, call.subject())) else { continue };
         j.pass();
@@ -142,8 +143,8 @@ mod tests {
 
     use crate::protocol::{ListKind, Revision};
     use crate::record::Request;
+    use crate::record::probes::CALL;
     use crate::rules::testing::Case;
-    use crate::scenario::tool_calls::CALL;
 
     fn failing(said: &str) -> String {
         let text = json!({"type": "string"});

@@ -1,12 +1,13 @@
 //! How resource reads and prompts fail.
 
 use crate::protocol::{LEGACY, ListKind, MODERN, codes, json};
+use crate::record::ProbeSet::{AbsentNames, PromptArguments, Prompts, ResourceReads};
+use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, NO_ARGUMENTS, READ};
 use crate::record::{Exchange, Kind, Probe};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{absent_names, prompt_arguments, prompts, resource_reads};
 
 const RESOURCES: Rule = Rule {
-    needs: &[&resource_reads::SCENARIO, &absent_names::SCENARIO],
+    needs: &[ResourceReads, AbsentNames],
     spec: "server/resources#error-handling",
     idle: "the server answered no read of a resource",
     ..Rule::ERROR
@@ -41,7 +42,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/listed-resource",
         level: Rule::WARNING.level,
-        needs: &[&resource_reads::SCENARIO],
+        needs: &[ResourceReads],
         summary: "a resource that the server lists is then not found",
         why: "The user picks it from the list, and gets an error.",
         fix: "Serve each listed URI exactly as it is listed.",
@@ -50,24 +51,18 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/unknown-prompt",
-        needs: &[&prompts::SCENARIO, &absent_names::SCENARIO],
+        needs: &[Prompts, AbsentNames],
         summary: "a prompt that does not exist is not refused with -32602",
         idle: "the server answered no request for a prompt",
-        check: |j| invalid_params(j, absent_names::PROMPT, "An unknown prompt"),
+        check: |j| invalid_params(j, ABSENT_PROMPT, "An unknown prompt"),
         ..PROMPTS
     },
     Rule {
         id: "result/prompt-arguments",
-        needs: &[&prompts::SCENARIO, &prompt_arguments::SCENARIO],
+        needs: &[Prompts, PromptArguments],
         summary: "a prompt without its required arguments is not refused with -32602",
         idle: "no prompt requires an argument",
-        check: |j| {
-            invalid_params(
-                j,
-                prompt_arguments::NO_ARGUMENTS,
-                "A prompt without its required arguments",
-            )
-        },
+        check: |j| invalid_params(j, NO_ARGUMENTS, "A prompt without its required arguments"),
         ..PROMPTS
     },
 ];
@@ -100,7 +95,7 @@ fn absent_resource(j: &mut Judge, code: i64) {
         .any(|(_, it)| ListKind::Templates.identity(it).starts_with('{'));
     // A server with templates alone, or with a method that is missing, has other rules.
     for exchange in j
-        .answered(absent_names::RESOURCE)
+        .answered(ABSENT_RESOURCE)
         .filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND) && !x.needs_input())
     {
         if serves_any_uri
@@ -119,9 +114,7 @@ fn absent_resource(j: &mut Judge, code: i64) {
 
 fn listed_resource(j: &mut Judge) {
     // A client may fetch an https resource itself, so the server need not serve it.
-    for exchange in
-        j.answered(resource_reads::READ).filter(|x| !x.subject().starts_with("https://"))
-    {
+    for exchange in j.answered(READ).filter(|x| !x.subject().starts_with("https://")) {
         let is_found = !matches!(
             exchange.error_code(),
             Some(

@@ -2,10 +2,10 @@
 
 use crate::protocol::shape::check_result;
 use crate::protocol::{ListKind, MODERN, json};
-use crate::rules::{CALLS, Judge, Rule, shape};
-use crate::scenario::{
-    absent_names, bad_arguments, completion, prompts, resource_reads, tool_calls,
+use crate::record::ProbeSet::{
+    AbsentNames, BadArguments, Completion, Prompts, ResourceReads, ToolCalls,
 };
+use crate::rules::{CALLS, Judge, Rule, shape};
 
 const RESULT: Rule = Rule {
     why: "Clients validate results, so the call fails although the work was done.",
@@ -28,7 +28,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/cache-hints",
         revisions: MODERN,
-        needs: &[&resource_reads::SCENARIO],
+        needs: &[ResourceReads],
         spec: "server/utilities/caching",
         summary: "a list, a read or server/discover lacks a valid ttlMs or cacheScope",
         why: "Both are required, and strict clients refuse a result without them.",
@@ -38,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/tool-shape",
-        needs: &[&tool_calls::SCENARIO, &bad_arguments::SCENARIO, &absent_names::SCENARIO],
+        needs: &[ToolCalls, BadArguments, AbsentNames],
         spec: "server/tools#tool-result",
         summary: "the result of a tool call does not have the shape that its revision defines",
         idle: "no tool call gave a result",
@@ -47,7 +47,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/resource-shape",
-        needs: &[&resource_reads::SCENARIO],
+        needs: &[ResourceReads],
         spec: "server/resources#resource-contents",
         summary: "the result of a resource read does not have the shape that its revision defines",
         idle: "no resource was read",
@@ -56,7 +56,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/prompt-shape",
-        needs: &[&prompts::SCENARIO],
+        needs: &[Prompts],
         spec: "server/prompts#promptmessage",
         summary: "the result of prompts/get does not have the shape that its revision defines",
         idle: "no prompt was got",
@@ -65,7 +65,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/completion-shape",
-        needs: &[&completion::SCENARIO],
+        needs: &[Completion],
         spec: "server/utilities/completion",
         summary: "the result of a completion does not have the shape that its revision defines",
         idle: "no completion of an argument gave a result",

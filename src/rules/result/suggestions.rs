@@ -3,12 +3,15 @@
 use crate::model::Level;
 use crate::protocol::{Revision, codes, json, since};
 use crate::record::Exchange;
+use crate::record::ProbeSet::{Completion, OddCompletions, TemplateReads};
+use crate::record::probes::{
+    GUESSED_READ, SUGGESTED_READ, UNDECLARED_COMPLETION, UNKNOWN_COMPLETION,
+};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{completion, odd_completions, template_reads};
 
 const COMPLETION: Rule = Rule {
     revisions: since(Revision::V2025_03_26),
-    needs: &[&completion::SCENARIO, &odd_completions::SCENARIO],
+    needs: &[Completion, OddCompletions],
     spec: "server/utilities/completion",
     ..Rule::WARNING
 };
@@ -35,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/template-read",
-        needs: &[&template_reads::SCENARIO],
+        needs: &[TemplateReads],
         spec: "server/resources#resource-templates",
         summary: "a template's resource is not found with the server's own suggestions, or resources/read is unknown",
         why: "The user fills in the template from the suggestions, and gets an error. A value that mcpbench made up may well name nothing.",
@@ -52,10 +55,10 @@ fn suggests(completion: &Exchange) -> bool {
 
 fn undeclared_completion(j: &mut Judge) {
     // This probe is sent only to a server that declares the capability.
-    if j.probed(odd_completions::UNKNOWN_PROMPT).next().is_some() {
+    if j.probed(UNKNOWN_COMPLETION).next().is_some() {
         j.pass();
     }
-    for completion in j.answered(odd_completions::UNDECLARED) {
+    for completion in j.answered(UNDECLARED_COMPLETION) {
         j.expect(!suggests(completion), completion, "undeclared", || {
             "The server suggested values, but does not declare `completions`".into()
         });
@@ -63,7 +66,7 @@ fn undeclared_completion(j: &mut Judge) {
 }
 
 fn unknown_completion(j: &mut Judge) {
-    let answered = j.answered(odd_completions::UNKNOWN_PROMPT);
+    let answered = j.answered(UNKNOWN_COMPLETION);
     for completion in answered.filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND)) {
         let is_internal = completion.error_code() == Some(codes::INTERNAL_ERROR);
         j.expect(!suggests(completion) && !is_internal, completion, "unknown", || {
@@ -74,8 +77,8 @@ fn unknown_completion(j: &mut Judge) {
 }
 
 fn template_read(j: &mut Judge) {
-    for read in j.answered(template_reads::SUGGESTED).chain(j.answered(template_reads::GUESSED)) {
-        let is_suggested = read.probe() == template_reads::SUGGESTED;
+    for read in j.answered(SUGGESTED_READ).chain(j.answered(GUESSED_READ)) {
+        let is_suggested = read.probe() == SUGGESTED_READ;
         let is_missing = match read.error_code() {
             None => false,
             // Some servers use this code for a resource that does not exist.

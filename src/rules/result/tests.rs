@@ -4,15 +4,14 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::protocol::{ListKind, Revision, Transport};
+use crate::record::ProbeSet::Script;
+use crate::record::probes::{
+    ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, COMPLETE, GET_PROMPT, MISSING_ARGUMENT,
+    READ, WRONG_TYPE,
+};
 use crate::record::{Failure, Probe, Request, StepOutcome, Unmet};
 use crate::rules::testing::Case;
-use crate::scenario::absent_names::{PROMPT, RESOURCE, TOOL};
-use crate::scenario::bad_arguments::{MISSING, WRONG_TYPE};
-use crate::scenario::completion::COMPLETE;
-use crate::scenario::prompts::GET_PROMPT;
-use crate::scenario::resource_reads::READ;
-use crate::scenario::tool_calls::CALL;
-use crate::scenario::{Step, script};
+use crate::scenario::Step;
 
 fn modern() -> Case {
     Case::on(Transport::Stdio).open(Revision::NEWEST, json!({"tools": {}, "resources": {}}))
@@ -25,7 +24,8 @@ fn said(text: &str, is_error: bool) -> Value {
 #[test]
 fn an_internal_error_for_an_absent_name_counts_only_if_real_ones_are_served() {
     const ID: &str = "result/unknown-resource";
-    let absent = |case: Case, code| case.ask(RESOURCE, "resources/read").error(code).judge(ID);
+    let absent =
+        |case: Case, code| case.ask(ABSENT_RESOURCE, "resources/read").error(code).judge(ID);
     let read = || modern().ask(READ, "resources/read");
     assert_snapshot!(absent(read().result(json!({})), -32603), @"code: A resource that does not exist got error -32603, not error -32602");
     assert_snapshot!(absent(modern(), -32603), @"skip: error -32603 may only mean that the server's backend is down");
@@ -36,7 +36,7 @@ fn an_internal_error_for_an_absent_name_counts_only_if_real_ones_are_served() {
     assert_snapshot!(absent(read().error(-32002), -32002), @"code: A resource that does not exist got error -32002, not error -32602");
     assert_snapshot!(absent(modern(), -32601), @"skip: the server answered no read of a resource");
     let prompt =
-        modern().ask(GET_PROMPT, "prompts/get").error(1).ask(PROMPT, "prompts/get").error(1);
+        modern().ask(GET_PROMPT, "prompts/get").error(1).ask(ABSENT_PROMPT, "prompts/get").error(1);
     assert_snapshot!(prompt.judge("result/unknown-prompt"), @"skip: error 1 may only mean that the server's backend is down");
     assert_snapshot!(read().error(-32603).judge("result/listed-resource"), @"skip: a read failed for another cause, with error -32603");
 }
@@ -44,7 +44,7 @@ fn an_internal_error_for_an_absent_name_counts_only_if_real_ones_are_served() {
 #[test]
 fn a_template_may_match_any_uri() {
     let case = modern().list(ListKind::Templates, json!([{"uriTemplate": "{+uri}"}]));
-    let case = case.ask(RESOURCE, "resources/read").result(json!({"contents": [{}]}));
+    let case = case.ask(ABSENT_RESOURCE, "resources/read").result(json!({"contents": [{}]}));
     assert_snapshot!(case.judge("result/unknown-resource"), @"skip: a template of the server matches any URI");
 }
 
@@ -54,13 +54,13 @@ fn a_tool_that_always_fails_alike_has_validated_nothing() {
     assert_snapshot!(bad().result(said("No database", true)).judge("result/input-validation"), @"skip: no tool showed what it does with bad arguments");
     assert_snapshot!(bad().result(said("Not a number", true)).judge("result/input-validation"), @"pass");
     assert_snapshot!(bad().result(said("Done", false)).judge("result/input-validation"), @"accepted: `a` succeeded with an argument of the wrong type");
-    let both = modern().call(CALL, "a").error(-32603).call(MISSING, "a").error(-32603);
+    let both = modern().call(CALL, "a").error(-32603).call(MISSING_ARGUMENT, "a").error(-32603);
     assert_snapshot!(both.judge("result/validation-error-kind"), @"skip: no tool showed what it does with bad arguments");
 }
 
 #[test]
 fn an_unflagged_refusal_of_an_unknown_tool_is_one_finding() {
-    let case = || modern().call(TOOL, "a").result(said("Unknown tool: a", false));
+    let case = || modern().call(ABSENT_TOOL, "a").result(said("Unknown tool: a", false));
     assert_snapshot!(case().judge("result/error-as-success"), @"unflagged: A call of `a` failed, but its result is not marked `isError`");
     assert_snapshot!(case().judge("result/unknown-tool"), @"pass");
     assert_snapshot!(case().judge("result/tool-shape"), @"skip: no tool call gave a result");
@@ -176,5 +176,5 @@ fn a_step_that_the_deadline_cut_off_has_not_failed() {
         case.judge("result/expectation")
     };
     assert_snapshot!(judge(&[]), @"1 a: Step 1, `a`, was not made: the server could no longer be reached");
-    assert_snapshot!(judge(&[script::SCENARIO.id]), @"skip: --max-time ran out");
+    assert_snapshot!(judge(&[Script.id()]), @"skip: --max-time ran out");
 }

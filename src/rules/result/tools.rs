@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use crate::limits::Limit;
 use crate::protocol::{Revision, codes, since};
+use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
+use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE};
 use crate::record::{Exchange, Unmet};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{absent_names, bad_arguments, generated_calls, script, tool_calls};
 use crate::secrets;
 
 const ERRORS: Rule = Rule {
@@ -18,14 +19,14 @@ const ERRORS: Rule = Rule {
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/input-validation",
-        needs: &[&tool_calls::SCENARIO, &bad_arguments::SCENARIO],
+        needs: &[ToolCalls, BadArguments],
         spec: "server/tools#security-considerations",
         summary: "a call that breaks the tool's own input schema succeeds",
         why: "Models do send such arguments, and then take a wrong answer for a right one. It is a warning because a tool may cope in ways that cannot be seen.",
         fix: "Validate arguments against the schema, and say in a tool error what to change.",
         check: |j| {
             for exchange in telling_bad_calls(j).filter(|x| !x.hides_failure()) {
-                let how = if exchange.probe() == bad_arguments::MISSING {
+                let how = if exchange.probe() == MISSING_ARGUMENT {
                     "without its required arguments"
                 } else {
                     "with an argument of the wrong type"
@@ -39,18 +40,12 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/error-as-success",
-        needs: &[
-            &tool_calls::SCENARIO,
-            &bad_arguments::SCENARIO,
-            &absent_names::SCENARIO,
-            &generated_calls::SCENARIO,
-        ],
+        needs: &[ToolCalls, BadArguments, AbsentNames, GeneratedCalls],
         summary: "a call returns an error's text without isError",
         why: "Hosts show it as a success, and agents and retries carry on as if it had worked.",
         fix: "Set `isError: true` on the result.",
         check: |j| {
-            let others =
-                [tool_calls::CALL, script::SCRIPTED, absent_names::TOOL, generated_calls::VALID];
+            let others = [CALL, SCRIPTED, ABSENT_TOOL, GENERATED];
             let others = others.map(|probe| j.answered(probe)).into_iter().flatten();
             for exchange in others.filter(|x| x.hides_failure()).chain(bad_calls(j)) {
                 j.expect(!exchange.hides_failure(), exchange, "unflagged", || {
@@ -67,7 +62,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "result/validation-error-kind",
         level: Rule::NOTE.level,
         revisions: since(Revision::V2025_11_25),
-        needs: &[&tool_calls::SCENARIO, &bad_arguments::SCENARIO],
+        needs: &[ToolCalls, BadArguments],
         summary: "bad arguments get a protocol error instead of a tool error",
         why: "Hosts show tool errors to the model, which can then correct its call. Protocol errors may never reach it.",
         fix: "Return a result with `isError: true` that says what to change.",
@@ -85,13 +80,13 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/unknown-tool",
-        needs: &[&absent_names::SCENARIO],
+        needs: &[AbsentNames],
         summary: "a call of a tool that does not exist succeeds",
         why: "A model that has misspelled a name believes that the work was done.",
         fix: "Refuse an unknown name with error -32602.",
         idle: "the server declares no tools",
         check: |j| {
-            for exchange in j.answered(absent_names::TOOL) {
+            for exchange in j.answered(ABSENT_TOOL) {
                 j.expect(
                     exchange.success().is_none() || exchange.hides_failure(),
                     exchange,
@@ -105,13 +100,13 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/unknown-tool-code",
         level: Rule::NOTE.level,
-        needs: &[&absent_names::SCENARIO],
+        needs: &[AbsentNames],
         summary: "a tool that does not exist is refused otherwise than with error -32602",
         why: "The specification counts it as a protocol error. Most SDKs return a tool error, without harm.",
         fix: "Refuse an unknown name with error -32602.",
         idle: "an unknown tool was not refused",
         check: |j| {
-            for exchange in j.answered(absent_names::TOOL).filter(|x| x.success().is_none()) {
+            for exchange in j.answered(ABSENT_TOOL).filter(|x| x.success().is_none()) {
                 j.expect_code(exchange, codes::INVALID_PARAMS, "An unknown tool");
             }
         },
@@ -120,7 +115,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/tool-failed",
         level: Rule::NOTE.level,
-        needs: &[&tool_calls::SCENARIO],
+        needs: &[ToolCalls],
         summary: "a tool fails on arguments that fit its schema",
         why: "Derived arguments often name nothing that exists, so this is no fault. It shows what a model would read, and that no successful result of the tool was checked.",
         fix: "Check that the text tells a model what to do next. Supply working arguments with --call.",
@@ -141,13 +136,13 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> {
-    j.answered(bad_arguments::MISSING).chain(j.answered(bad_arguments::WRONG_TYPE))
+    j.answered(MISSING_ARGUMENT).chain(j.answered(WRONG_TYPE))
 }
 
 /// Those that show what a tool does with bad arguments. One that fails on sound arguments in the
 /// same words, or asks for input first, may never have looked at them.
 fn telling_bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> {
-    let failed = j.answered(tool_calls::CALL).filter(|x| x.success().is_none());
+    let failed = j.answered(CALL).filter(|x| x.success().is_none());
     let failures: HashSet<_> = failed.map(|x| (x.subject(), x.words())).collect();
     bad_calls(j).filter(move |x| {
         !x.needs_input() && (x.success().is_some() || !failures.contains(&(x.subject(), x.words())))
@@ -155,11 +150,11 @@ fn telling_bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + 
 }
 
 fn tool_failed(j: &mut Judge) {
-    if let Some(call) = j.probed(tool_calls::CALL).find(|x| !x.has_reply()) {
+    if let Some(call) = j.probed(CALL).find(|x| !x.has_reply()) {
         let name = secrets::excerpt_of_identifier(call.subject(), 60);
         j.skip(format!("`{name}` was called, and no response could be read"));
     }
-    for exchange in j.answered(script::SCRIPTED).chain(j.answered(tool_calls::CALL)) {
+    for exchange in j.answered(SCRIPTED).chain(j.answered(CALL)) {
         j.pass();
         if exchange.is_tool_error() || exchange.error().is_some() {
             let name = exchange.subject();
@@ -172,7 +167,7 @@ fn tool_failed(j: &mut Judge) {
 }
 
 fn expectation(j: &mut Judge) {
-    let was_cut_short = j.record.unfinished.iter().any(|id| id == script::SCENARIO.id);
+    let was_cut_short = j.record.unfinished.iter().any(|id| id == Script.id());
     if was_cut_short || (j.record.script.is_empty() && j.is_out_of_time()) {
         j.skip(Limit::Time);
     } else if j.record.script.is_empty() && j.report.is_measured() {

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use crate::protocol::ListKind;
+use crate::record::ProbeSet::{GeneratedCalls, ReadOnlyWrites, ToolCalls};
 use crate::record::{Kind, ReadOnlyCall};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{generated_calls, read_only_writes, tool_calls};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "result/read-only-writes",
-    needs: &[&tool_calls::SCENARIO, &generated_calls::SCENARIO, &read_only_writes::SCENARIO],
+    needs: &[ToolCalls, GeneratedCalls, ReadOnlyWrites],
     spec: "server/tools#tool",
     summary: "a tool marked readOnlyHint changes or deletes a file that was there before the launch",
     why: "Hosts run such tools without asking the user. New files, logs and caches do not count.",

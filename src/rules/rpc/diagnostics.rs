@@ -4,13 +4,15 @@ use serde_json::Value;
 
 use crate::pattern;
 use crate::protocol::{MODERN, json};
+use crate::record::ProbeSet::LogLevels;
+use crate::record::inputs::CHOSEN_LOG_LEVEL;
+use crate::record::probes::EACH_LEVEL;
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::{log_levels, set_log_level};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/every-log-level",
-        needs: &[&log_levels::SCENARIO],
+        needs: &[LogLevels],
         spec: "server/utilities/logging#log-levels",
         summary: "one of the eight log levels is refused",
         why: "Hosts offer all eight. Logging libraries often lack `notice`, `alert` and `emergency`.",
@@ -46,8 +48,8 @@ pub(crate) static RULES: &[Rule] = &[
 
 fn every_level(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let asked = || transcript.exchanges.iter().filter(|x| x.probe() == log_levels::EACH_LEVEL);
-        if !asked().any(|x| x.request.case == set_log_level::LEVEL && x.result().is_some()) {
+        let asked = || transcript.exchanges.iter().filter(|x| x.probe() == EACH_LEVEL);
+        if !asked().any(|x| x.request.case == CHOSEN_LOG_LEVEL && x.result().is_some()) {
             continue;
         }
         j.pass();

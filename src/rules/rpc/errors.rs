@@ -2,9 +2,10 @@
 
 use crate::protocol::MODERN;
 use crate::protocol::codes::*;
+use crate::record::ProbeSet::{BadInput, UnknownMethod};
+use crate::record::probes::{ABSENT_RESOURCE, MALFORMED, NUMBER_AS_METHOD, UNKNOWN_METHOD};
 use crate::record::{Exchange, Probe};
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::{absent_names, bad_input, unknown_method};
 
 const JSON_RPC_ERRORS: &str = "https://www.jsonrpc.org/specification#error_object";
 
@@ -22,7 +23,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/unknown-method",
-        needs: &[&unknown_method::SCENARIO],
+        needs: &[UnknownMethod],
         spec: JSON_RPC_ERRORS,
         summary: "a request for a method that does not exist gets a result, or no answer",
         why: "Clients try methods to learn what a server speaks. Newer ones open with `server/discover`, and hang on a server that ignores it.",
@@ -32,16 +33,14 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/unknown-method-code",
-        needs: &[&unknown_method::SCENARIO],
+        needs: &[UnknownMethod],
         spec: JSON_RPC_ERRORS,
         summary: "an unknown method is refused with another code than -32601",
         why: "The code tells a client that the feature is absent, not that its request was wrong.",
         fix: "Use -32601 for a method that does not exist.",
         idle: "an unknown method got no error",
         check: |j| {
-            for exchange in
-                j.probed(unknown_method::UNKNOWN_METHOD).filter(|x| x.error_code().is_some())
-            {
+            for exchange in j.probed(UNKNOWN_METHOD).filter(|x| x.error_code().is_some()) {
                 j.expect_code(exchange, METHOD_NOT_FOUND, "An unknown method");
             }
         },
@@ -49,30 +48,25 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/parse-error",
-        needs: &[&bad_input::SCENARIO],
+        needs: &[BadInput],
         spec: JSON_RPC_ERRORS,
         summary: "text that is not JSON is not answered with -32700",
         why: "JSON-RPC asks for it, but the official SDKs mostly skip such a line, without harm.",
         fix: "Answer with error -32700 and no id.",
         idle: "the server did not survive malformed JSON",
-        check: |j| refused_with(j, bad_input::MALFORMED, PARSE_ERROR, "Malformed JSON"),
+        check: |j| refused_with(j, MALFORMED, PARSE_ERROR, "Malformed JSON"),
         ..Rule::NOTE
     },
     Rule {
         id: "rpc/invalid-request",
-        needs: &[&bad_input::SCENARIO],
+        needs: &[BadInput],
         spec: JSON_RPC_ERRORS,
         summary: "JSON that is not a request is not answered with -32600",
         why: "JSON-RPC asks for it, but the official SDKs mostly skip such a message, without harm.",
         fix: "Answer with error -32600.",
         idle: "the server did not survive an invalid request",
         check: |j| {
-            refused_with(
-                j,
-                bad_input::INVALID_REQUEST,
-                INVALID_REQUEST,
-                "A request whose method is a number",
-            )
+            refused_with(j, NUMBER_AS_METHOD, INVALID_REQUEST, "A request whose method is a number")
         },
         ..Rule::NOTE
     },
@@ -125,7 +119,7 @@ fn error_object(j: &mut Judge) {
 }
 
 fn unknown_method(j: &mut Judge) {
-    for exchange in j.probed(unknown_method::UNKNOWN_METHOD).filter(|x| !x.was_cut_off()) {
+    for exchange in j.probed(UNKNOWN_METHOD).filter(|x| !x.was_cut_off()) {
         if j.defers_unreadable_body(exchange) {
             continue;
         }
@@ -147,7 +141,7 @@ fn refused_with(j: &mut Judge, probe: Probe, code: i64, what: &str) {
 
 fn avoids(j: &mut Judge, kind: &str, is_forbidden: impl Fn(i64) -> bool) {
     // The code for an absent resource is for `result/unknown-resource` alone.
-    let is_judged = |x: &&Exchange| super::owes_json_rpc(x) && x.probe() != absent_names::RESOURCE;
+    let is_judged = |x: &&Exchange| super::owes_json_rpc(x) && x.probe() != ABSENT_RESOURCE;
     for exchange in j.exchanges().filter(is_judged) {
         let Some(code) = exchange.error_code() else { continue };
         j.expect(!is_forbidden(code), exchange, &code.to_string(), || {

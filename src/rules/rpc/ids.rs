@@ -5,9 +5,10 @@ use serde_json::Value;
 use super::unmatched::{self, Cause};
 use crate::model::Level;
 use crate::protocol::codes;
+use crate::record::ProbeSet::{OddIds, UnknownNotification};
+use crate::record::probes::{ODD_ID, UNKNOWN_NOTIFICATION, USUAL_ID};
 use crate::record::{Await, Exchange, Probe};
 use crate::rules::{Judge, Rule, TRAFFIC, usage};
-use crate::scenario::{odd_ids, unknown_notification};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -22,7 +23,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/id-type",
-        needs: &[&odd_ids::SCENARIO],
+        needs: &[OddIds],
         spec: "basic#requests",
         summary: "a request is refused because its id is a string, or 0",
         why: "The client chooses the id. Some clients use strings, and some count from 0.",
@@ -43,7 +44,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/notification-reply",
-        needs: &[&unknown_notification::SCENARIO],
+        needs: &[UnknownNotification],
         spec: "basic#notifications",
         summary: "a notification gets a response",
         why: "A notification has no id, so its response belongs to nothing. Clients send ones that a server does not know.",
@@ -109,15 +110,15 @@ fn level_of_refusal(exchange: &Exchange) -> Option<Level> {
 }
 
 fn refuses_id(exchange: &Exchange) -> bool {
-    exchange.probe() == odd_ids::ODD_ID && exchange.is_refused()
+    exchange.probe() == ODD_ID && exchange.is_refused()
 }
 
 fn id_type(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let probes = transcript.exchanges.iter().filter(|x| x.probe() == odd_ids::ODD_ID);
+        let probes = transcript.exchanges.iter().filter(|x| x.probe() == ODD_ID);
         for exchange in probes.filter(|x| x.result().is_some() || refuses_id(x)) {
             let mut later = transcript.exchanges.iter().skip(exchange.index);
-            let control = later.find(|x| x.probe() == odd_ids::USUAL_ID);
+            let control = later.find(|x| x.probe() == USUAL_ID);
             if refuses_id(exchange) && control.is_none_or(|x| x.result().is_none()) {
                 j.skip(format!("{} was refused whatever its id", exchange.method()));
                 continue;
@@ -153,8 +154,7 @@ fn duplicate_response(j: &mut Judge) {
 
 fn notification_reply(j: &mut Judge) {
     let is_judged = |x: &Exchange| {
-        let is_ours =
-            matches!(x.probe(), Probe::INITIALIZED | unknown_notification::UNKNOWN_NOTIFICATION);
+        let is_ours = matches!(x.probe(), Probe::INITIALIZED | UNKNOWN_NOTIFICATION);
         is_ours && x.failure.is_none() && x.aftermath.is_none() && !x.was_turned_away()
     };
     for transcript in j.transcripts() {

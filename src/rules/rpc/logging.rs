@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::protocol::{LEGACY, MODERN, Transport, codes, meta};
 use crate::record::Kind;
+use crate::record::ProbeSet::{BadLogLevel, LoggedCalls, OtherEraCalls, SetLogLevel, ToolCalls};
+use crate::record::probes::{BAD_LEVEL, SET_LEVEL};
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::{bad_log_level, logged_calls, other_era_calls, set_log_level, tool_calls};
 
 const LOG: &str = "notifications/message";
 const SPEC: &str = "server/utilities/logging";
@@ -25,12 +26,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/log-level",
-        needs: &[
-            &set_log_level::SCENARIO,
-            &tool_calls::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &logged_calls::SCENARIO,
-        ],
+        needs: &[SetLogLevel, ToolCalls, OtherEraCalls, LoggedCalls],
         spec: SPEC,
         summary: "a debug message is sent to a client that asked for info and above",
         why: "The level is how a client keeps the noise down.",
@@ -42,14 +38,14 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/set-level",
         revisions: LEGACY,
-        needs: &[&set_log_level::SCENARIO],
+        needs: &[SetLogLevel],
         spec: SPEC,
         summary: "the server declares logging and refuses logging/setLevel",
         why: "Clients set the level as soon as they see the capability, and some take a failure for a failed connection.",
         fix: "Handle `logging/setLevel`, or do not declare `logging`.",
         idle: "the server does not declare logging",
         check: |j| {
-            for exchange in j.answered(set_log_level::SET_LEVEL) {
+            for exchange in j.answered(SET_LEVEL) {
                 j.expect(exchange.result().is_some(), exchange, "refused", || exchange.trouble());
             }
         },
@@ -57,16 +53,15 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/invalid-log-level",
-        needs: &[&bad_log_level::SCENARIO],
+        needs: &[BadLogLevel],
         spec: SPEC,
         summary: "a log level that does not exist is not refused with -32602",
         why: "The client would believe that it had set a level.",
         fix: "Refuse an unknown level with error -32602.",
         idle: "the server takes no log level",
         check: |j| {
-            for exchange in j
-                .answered(bad_log_level::BAD_LEVEL)
-                .filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND))
+            for exchange in
+                j.answered(BAD_LEVEL).filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND))
             {
                 j.expect_code(exchange, codes::INVALID_PARAMS, "An unknown log level");
             }
@@ -104,9 +99,7 @@ fn log_unrequested(j: &mut Judge) {
 fn log_level(j: &mut Judge) {
     for transcript in j.transcripts() {
         let mut is_set = false;
-        for exchange in
-            transcript.exchanges.iter().take_while(|x| x.probe() != bad_log_level::BAD_LEVEL)
-        {
+        for exchange in transcript.exchanges.iter().take_while(|x| x.probe() != BAD_LEVEL) {
             let applies = !exchange.provoked && (is_set || asks_for_logs(&exchange.request.params));
             for message in
                 exchange.others.iter().filter(|message| applies && message.method() == Some(LOG))
@@ -117,7 +110,7 @@ fn log_level(j: &mut Judge) {
                         .on_message(exchange, message);
                 }
             }
-            is_set |= exchange.probe() == set_log_level::SET_LEVEL && exchange.result().is_some();
+            is_set |= exchange.probe() == SET_LEVEL && exchange.result().is_some();
         }
     }
 }

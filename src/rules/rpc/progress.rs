@@ -5,16 +5,18 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::protocol::{MODERN, meta};
+use crate::record::ProbeSet::{CancelUnknown, OtherEraCalls, ToolCalls};
+use crate::record::inputs::is_own_token;
+use crate::record::probes::{CANCEL_UNKNOWN, SUBSCRIBE};
 use crate::record::{Await, Exchange, Kind, Probe};
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
-use crate::scenario::{cancel_unknown, other_era_calls, overlap, subscription, tool_calls};
 
 const PROGRESS: &str = "notifications/progress";
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/progress-token",
-        needs: &[&tool_calls::SCENARIO, &other_era_calls::SCENARIO],
+        needs: &[ToolCalls, OtherEraCalls],
         spec: "basic/patterns/progress",
         summary: "progress is reported under a token that no open request gave",
         why: "A client cannot place it, and some treat it as a protocol error.",
@@ -25,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/progress-increases",
-        needs: &[&tool_calls::SCENARIO, &other_era_calls::SCENARIO],
+        needs: &[ToolCalls, OtherEraCalls],
         spec: "basic/patterns/progress",
         summary: "progress does not increase from one notification to the next",
         why: "Clients draw a bar from it, and use it to tell a busy server from a stuck one.",
@@ -36,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/cancel-unknown",
-        needs: &[&cancel_unknown::SCENARIO],
+        needs: &[CancelUnknown],
         spec: "basic/patterns/cancellation",
         summary: "cancelling a request that does not exist is answered, or stops the server",
         why: "A cancellation often crosses the response on the wire, so it names a request that is gone.",
@@ -46,7 +48,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/cancelled-reply",
-        needs: &[&tool_calls::SCENARIO],
+        needs: &[ToolCalls],
         spec: "basic/patterns/cancellation",
         summary: "a cancelled call is still answered",
         why: "The work should stop and nothing more be sent. A response that was already on its way does no harm.",
@@ -87,7 +89,7 @@ fn progress_token(j: &mut Judge) {
                 j.pass();
                 let is_own = token_of(exchange) == Some(token);
                 // That it went astray among overlapping calls is for their own rules.
-                if !is_own && overlap::is_own_token(token) && exchange.http.is_some() {
+                if !is_own && is_own_token(token) && exchange.http.is_some() {
                     continue;
                 }
                 let Some(call) = is_own.then_some(exchange).or(givers.get(token).copied()) else {
@@ -136,9 +138,7 @@ fn progress_increases(j: &mut Judge) {
 fn cancel_unknown(j: &mut Judge) {
     for transcript in j.transcripts() {
         let Some(cancel) = transcript.exchanges.iter().find(|x| {
-            x.probe() == cancel_unknown::CANCEL_UNKNOWN
-                && !x.was_cut_off()
-                && blame::is_evidence(j.record, x)
+            x.probe() == CANCEL_UNKNOWN && !x.was_cut_off() && blame::is_evidence(j.record, x)
         }) else {
             continue;
         };
@@ -180,7 +180,7 @@ fn cancelled_reply(j: &mut Judge) {
 }
 
 fn server_cancellation(j: &mut Judge) {
-    let subscriptions: Vec<_> = j.probed(subscription::SUBSCRIBE).filter_map(|x| x.id()).collect();
+    let subscriptions: Vec<_> = j.probed(SUBSCRIBE).filter_map(|x| x.id()).collect();
     j.pass_if_called();
     for (exchange, message) in j.messages() {
         if message.method() == Some("notifications/cancelled")

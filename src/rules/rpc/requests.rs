@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::NO_CALL;
 use crate::model::Level;
 use crate::protocol::{LEGACY, ListKind, MODERN, Message, Revision, Transport, json, meta, since};
+use crate::record::probes::{LISTEN, RESUME};
 use crate::record::{Exchange, Kind, Transcript};
 use crate::rules::{Judge, Rule, TRAFFIC};
-use crate::scenario::{capable_client, resumption};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -75,7 +75,7 @@ fn request_id(j: &mut Judge) {
         let has_session = session.iter().any(|x| x.session_id().is_some());
         let mut used = HashSet::new();
         // A stream that is resumed repeats its requests.
-        for exchange in session.iter().filter(|x| !x.provoked && x.probe() != resumption::RESUME) {
+        for exchange in session.iter().filter(|x| !x.provoked && x.probe() != RESUME) {
             // Ids are unique within a session. Without one, each HTTP request stands alone.
             if j.report.transport == Transport::StreamableHttp && !has_session {
                 used.clear();
@@ -104,7 +104,7 @@ const NEEDS: [(&str, &str); 3] = [
 
 /// Whether the same request came on a GET stream too, which is for `http/one-stream`.
 fn is_copy(session: &[Exchange], request: &Message) -> bool {
-    let gets = session.iter().filter(|x| x.probe() == capable_client::LISTEN);
+    let gets = session.iter().filter(|x| x.probe() == LISTEN);
     gets.flat_map(|x| &x.others).any(|it| it.text == request.text)
 }
 

@@ -3,12 +3,16 @@
 use serde_json::Value;
 
 use crate::protocol::{Message, Revision};
+use crate::record::ProbeSet::{
+    BadInput, BadLogLevel, Batch, BogusCursor, GeneratedCalls, RequestMeta, UndeclaredLists,
+};
+use crate::record::inputs::BATCH_IDS;
+use crate::record::probes::{
+    AFTERWARDS, ARGUMENTS_AS_TEXT, BAD_LEVEL, BATCH, BOGUS_CURSOR, CANCEL_UNKNOWN, NO_CAPABILITIES,
+    NUMBER_AS_METHOD, PING, UNDECLARED_LIST, UNKNOWN_METHOD, UNKNOWN_VERSION,
+};
 use crate::record::{Exchange, Failure, Probe, Transcript};
 use crate::rules::{Judge, Rule, TRAFFIC, blame, usage};
-use crate::scenario::{
-    bad_input, bad_log_level, batch, bogus_cursor, cancel_in_flight, cancel_unknown,
-    generated_calls, ping, request_meta, undeclared_lists, unknown_method, unknown_version,
-};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -23,14 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/survives-bad-input",
-        needs: &[
-            &bad_input::SCENARIO,
-            &batch::SCENARIO,
-            &bogus_cursor::SCENARIO,
-            &bad_log_level::SCENARIO,
-            &request_meta::SCENARIO,
-            &undeclared_lists::SCENARIO,
-        ],
+        needs: &[BadInput, Batch, BogusCursor, BadLogLevel, RequestMeta, UndeclaredLists],
         spec: "https://www.jsonrpc.org/specification#error_object",
         summary: "the server exits or stops answering after input that a client should not send",
         why: "One bad line from a client or a proxy should not end the conversation.",
@@ -41,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/batch",
         revisions: Revision::V2025_03_26..=Revision::V2025_03_26,
-        needs: &[&batch::SCENARIO],
+        needs: &[Batch],
         spec: "basic#batching",
         summary: "a batch of requests is not served on 2025-03-26",
         why: "That one revision requires it. The official SDKs mostly do not comply, and clients do not send batches.",
@@ -55,15 +52,15 @@ pub(crate) static RULES: &[Rule] = &[
 /// What is wrong with the message, if a client should not have sent it.
 fn bad_input(exchange: &Exchange) -> Option<&'static str> {
     Some(match exchange.probe() {
-        batch::BATCH => "a batch",
-        bad_input::INVALID_REQUEST => "a request whose method is a number",
-        bad_input::ARGUMENTS_AS_TEXT => "a call whose `arguments` is a string",
-        bogus_cursor::BOGUS_CURSOR => "a cursor that it never gave",
-        bad_log_level::BAD_LEVEL => "a log level that does not exist",
-        request_meta::NO_CAPABILITIES => "a request without the client's capabilities",
-        undeclared_lists::UNDECLARED => "a request for a list that it does not declare",
+        BATCH => "a batch",
+        NUMBER_AS_METHOD => "a request whose method is a number",
+        ARGUMENTS_AS_TEXT => "a call whose `arguments` is a string",
+        BOGUS_CURSOR => "a cursor that it never gave",
+        BAD_LEVEL => "a log level that does not exist",
+        NO_CAPABILITIES => "a request without the client's capabilities",
+        UNDECLARED_LIST => "a request for a list that it does not declare",
         // A newer client sends the one, and a cancellation that crosses its response is the other.
-        unknown_version::UNKNOWN_VERSION | cancel_unknown::CANCEL_UNKNOWN => return None,
+        UNKNOWN_VERSION | CANCEL_UNKNOWN => return None,
         probe if probe.is_illegal() => "input that it could not read",
         _ if exchange.provoked => "a request that a client should not send",
         _ => return None,
@@ -72,8 +69,8 @@ fn bad_input(exchange: &Exchange) -> Option<&'static str> {
 
 /// A server that dies of an unknown method dies of a list or a ping that it does not know, too.
 fn dies_of_unknown(j: &Judge, exchange: &Exchange) -> bool {
-    matches!(exchange.probe(), Probe::LIST | undeclared_lists::UNDECLARED | ping::PING)
-        && j.probed(unknown_method::UNKNOWN_METHOD).any(|x| x.has_exited())
+    matches!(exchange.probe(), Probe::LIST | UNDECLARED_LIST | PING)
+        && j.probed(UNKNOWN_METHOD).any(|x| x.has_exited())
 }
 
 /// Whether a sound request of the same method kills the server too.
@@ -89,7 +86,7 @@ fn follows_a_cancellation(transcript: &Transcript, exchange: &Exchange) -> bool 
 
 /// Each tool that only generated arguments kill is a cause of its own.
 fn crash_key<'a>(j: &Judge, exchange: &'a Exchange) -> &'a str {
-    let is_generated = |x: &Exchange| x.sent.scenario == generated_calls::SCENARIO.id;
+    let is_generated = |x: &Exchange| x.sent.scenario == GeneratedCalls.id();
     let mut deaths = j.exchanges().filter(|x| x.has_exited() && x.subject() == exchange.subject());
     let is_own = is_generated(exchange) && deaths.all(is_generated);
     if is_own { exchange.subject() } else { exchange.method() }
@@ -104,14 +101,10 @@ fn crash(j: &mut Judge) {
         let Some(last) = transcript.exchanges.iter().find(|x| x.has_exited()) else { continue };
         // A barrier only finds out what the message before it has done.
         let mut sent = transcript.exchanges[..=last.index].iter();
-        let exchange = sent
-            .rfind(|x| ![Probe::BARRIER, cancel_in_flight::AFTERWARDS].contains(&x.probe()))
-            .unwrap_or(last);
+        let exchange =
+            sent.rfind(|x| ![Probe::BARRIER, AFTERWARDS].contains(&x.probe())).unwrap_or(last);
         let has_own_rule = bad_input(exchange).is_some()
-            || matches!(
-                exchange.probe(),
-                unknown_method::UNKNOWN_METHOD | cancel_unknown::CANCEL_UNKNOWN
-            )
+            || matches!(exchange.probe(), UNKNOWN_METHOD | CANCEL_UNKNOWN)
             || dies_of_unknown(j, exchange);
         if let (false, Some(death)) = (has_own_rule, last.death()) {
             let request = format!("{} {}", exchange.method(), usage::circumstance(exchange));
@@ -172,7 +165,7 @@ fn parts(message: &Message) -> &[Value] {
 
 fn batch(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let sent = transcript.exchanges.iter().filter(|x| x.probe() == batch::BATCH);
+        let sent = transcript.exchanges.iter().filter(|x| x.probe() == BATCH);
         for exchange in
             sent.filter(|x| x.death().is_none() && !x.was_cut_off() && !x.was_turned_away())
         {
@@ -183,13 +176,13 @@ fn batch(j: &mut Judge) {
                     .flat_map(|it| parts(it))
                     .any(|it| it["id"] == **id && it["result"].is_object())
             };
-            let served = batch::IDS.iter().filter(has_result).count();
+            let served = BATCH_IDS.iter().filter(has_result).count();
             let got = match &exchange.reply {
                 _ if served > 0 => "only one result".into(),
                 Some(reply) if reply.is_batch() => "no result".into(),
                 _ => exchange.outcome(),
             };
-            j.expect(served == batch::IDS.len(), exchange, "batch", || {
+            j.expect(served == BATCH_IDS.len(), exchange, "batch", || {
                 format!("A batch of two pings got {got}")
             });
         }

@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use crate::model::Level;
 use crate::protocol::{MODERN, Message, json, meta};
+use crate::record::ProbeSet::{Exit, Subscription};
+use crate::record::probes::SUBSCRIBE;
 use crate::record::{Exchange, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{exit, subscription};
 
 const SUBSCRIPTION: Rule = Rule {
     revisions: MODERN,
-    needs: &[&subscription::SCENARIO, &exit::SCENARIO],
+    needs: &[Subscription, Exit],
     spec: "basic/patterns/subscriptions",
     idle: "the server offers no subscription",
     ..Rule::ERROR
@@ -57,7 +58,7 @@ fn with_listen(
 ) -> impl Iterator<Item = (&Exchange, &Message, Option<&Exchange>)> {
     let mut listen = None;
     transcript.exchanges.iter().filter(|x| !x.provoked).flat_map(move |exchange| {
-        listen = listen.or((exchange.probe() == subscription::SUBSCRIBE).then_some(exchange));
+        listen = listen.or((exchange.probe() == SUBSCRIBE).then_some(exchange));
         exchange.others.iter().map(move |message| (exchange, &**message, listen))
     })
 }
@@ -67,9 +68,8 @@ fn is_asked(listen: Option<&Exchange>, key: &str) -> bool {
 }
 
 fn acknowledgement(j: &mut Judge) {
-    for listen in j
-        .probed(subscription::SUBSCRIBE)
-        .filter(|x| !x.has_failed() && !x.was_cut_off() && !x.has_exited())
+    for listen in
+        j.probed(SUBSCRIBE).filter(|x| !x.has_failed() && !x.was_cut_off() && !x.has_exited())
     {
         if j.defers_unreadable_body(listen) {
             continue;

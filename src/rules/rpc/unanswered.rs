@@ -1,19 +1,14 @@
 //! Requests that get no response.
 
 use crate::model::Level;
+use crate::record::ProbeSet::{BogusCursor, Completion, OddIds, OtherEraCalls, ToolCalls};
+use crate::record::probes::{BOGUS_CURSOR, COMPLETE, ODD_ID};
 use crate::record::{Exchange, Failure, HttpReply, Kind, Moment, NoMessage, Probe, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::scenario::{bogus_cursor, completion, odd_ids, other_era_calls, tool_calls};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "rpc/unanswered",
-    needs: &[
-        &odd_ids::SCENARIO,
-        &completion::SCENARIO,
-        &bogus_cursor::SCENARIO,
-        &tool_calls::SCENARIO,
-        &other_era_calls::SCENARIO,
-    ],
+    needs: &[OddIds, Completion, BogusCursor, ToolCalls, OtherEraCalls],
     spec: "basic#responses",
     summary: "a request gets no response",
     why: "Every request is owed one. Without it a client waits for its whole time-out. A slow tool call is not meant.",
@@ -44,7 +39,7 @@ fn is_owed(transcript: &Transcript, exchange: &Exchange) -> bool {
             let capability = exchange.method().split('/').next().unwrap_or_default();
             was_waited_for && exchange.is_first_page() && transcript.declares(capability)
         }
-        odd_ids::ODD_ID | completion::COMPLETE | bogus_cursor::BOGUS_CURSOR => was_waited_for,
+        ODD_ID | COMPLETE | BOGUS_CURSOR => was_waited_for,
         // A call may be slow, and a stream may break. A whole HTTP reply without a response is neither.
         probe if probe.is_call() && probe.kind != Kind::Repeat => {
             matches!(&exchange.failure, Some(Failure::NoMessage(it)) if *it != NoMessage::StreamEnded)
@@ -71,12 +66,12 @@ fn defers_line(j: &mut Judge, transcript: &Transcript, exchange: &Exchange) -> b
 fn report(j: &mut Judge, exchange: &Exchange) {
     let trouble = exchange.trouble();
     let draft = match exchange.probe() {
-        odd_ids::ODD_ID => {
+        ODD_ID => {
             let id = exchange.id().unwrap_or_default();
             j.fail("id", format!("With the id `{id}`, {trouble}"))
                 .fix("Answer every request that has an id. An id may be a string, or 0.")
         }
-        bogus_cursor::BOGUS_CURSOR => j
+        BOGUS_CURSOR => j
             .fail("cursor", format!("With a cursor that the server never gave, {trouble}"))
             .at_most(Level::Warning)
             .fix("Refuse a cursor that is not valid with error -32602."),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::protocol::Message;
+use crate::record::probes::ODD_ID;
 use crate::record::{Await, Exchange, Probe, Transcript};
-use crate::scenario::odd_ids;
 
 pub(crate) struct Unmatched<'a> {
     pub response: &'a Message,
@@ -37,7 +37,7 @@ pub(crate) fn responses(transcript: &Transcript) -> Vec<Unmatched<'_>> {
             let is_cancelled = |x: &&Exchange| x.request.params.get("requestId") == Some(id);
             let cause = match (sent.get(id), without_id) {
                 // A server with typed ids writes 0 where it has none.
-                (Some(request), Some(line)) if request.probe() == odd_ids::ODD_ID && *id == 0 => {
+                (Some(request), Some(line)) if request.probe() == ODD_ID && *id == 0 => {
                     Cause::AnswerTo(line)
                 }
                 (Some(request), _) => Cause::Repeat(request),

@@ -2,8 +2,8 @@
 
 use crate::model::{CallPolicy, Saving, SavingScope};
 use crate::protocol::ListKind;
+use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
 use crate::rules::{Judge, Measurement, Rule, savings};
-use crate::scenario::{prompts, resource_reads, tool_calls};
 use crate::secrets;
 use crate::text::{self, thousands};
 
@@ -14,7 +14,7 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
 const IN_CATALOGUE: Rule =
     Rule { measurement: Some(Measurement::Tokens), idle: "there is no weighed tool", ..Rule::NOTE };
 const IN_RESULTS: Rule = Rule {
-    needs: &[&tool_calls::SCENARIO, &resource_reads::SCENARIO, &prompts::SCENARIO],
+    needs: &[ToolCalls, ResourceReads, Prompts],
     measurement: Some(Measurement::Tokens),
     idle: "no call, read or prompt gave text to weigh",
     ..Rule::NOTE

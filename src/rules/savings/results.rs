@@ -7,18 +7,16 @@ use super::Tally;
 use crate::measure::tokens;
 use crate::model::{Arguments, CallOutcome, SavingScope, SavingsTotal, TargetReport};
 use crate::protocol::{content, json};
+use crate::record::probes::{CALL, GET_PROMPT, READ, SCRIPTED};
 use crate::record::{Exchange, Record};
-use crate::scenario::{prompts, resource_reads, script, tool_calls};
 
 pub(crate) const KINDS: [Kind; 2] = [Indentation, UnicodeEscapes];
 
 /// The calls, reads and prompts that did what was asked.
 pub(crate) fn fetched(record: &Record) -> impl Iterator<Item = &Exchange> {
     record.exchanges().filter(|exchange| {
-        matches!(
-            exchange.probe(),
-            tool_calls::CALL | script::SCRIPTED | resource_reads::READ | prompts::GET_PROMPT
-        ) && !exchange.late
+        matches!(exchange.probe(), CALL | SCRIPTED | READ | GET_PROMPT)
+            && !exchange.late
             && exchange.success().is_some()
     })
 }

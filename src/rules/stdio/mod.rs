@@ -5,7 +5,9 @@ mod stdout;
 mod tests;
 
 use super::{Judge, Rule};
-use crate::scenario::{bad_arguments, exit, other_era_calls, prompts, resource_reads, tool_calls};
+use crate::record::ProbeSet::{
+    BadArguments, Exit, OtherEraCalls, Prompts, ResourceReads, ToolCalls,
+};
 use crate::text;
 
 pub(crate) fn rules() -> Vec<&'static Rule> {
@@ -15,14 +17,7 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
 static RULES: &[Rule] = &[
     Rule {
         id: "stdio/dirty-stdout",
-        needs: &[
-            &tool_calls::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &bad_arguments::SCENARIO,
-            &resource_reads::SCENARIO,
-            &prompts::SCENARIO,
-            &exit::SCENARIO,
-        ],
+        needs: &[ToolCalls, OtherEraCalls, BadArguments, ResourceReads, Prompts, Exit],
         spec: "basic/transports/stdio",
         summary: "stdout carries something other than JSON-RPC messages",
         why: "stdout is the protocol's channel, from the spawn to the end of file. The fault hides well: the official \
@@ -35,7 +30,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "stdio/exit-on-eof",
-        needs: &[&exit::SCENARIO],
+        needs: &[Exit],
         spec: "basic/transports/stdio",
         summary: "the server outlives its closed stdin",
         why: "Closing stdin is how a client says goodbye, and all that a crashed client can say. A server that stays is left behind as an orphan.",
@@ -46,7 +41,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "stdio/orphan-process",
-        needs: &[&exit::SCENARIO],
+        needs: &[Exit],
         spec: "basic/transports/stdio",
         summary: "a process that the server started is still running 3 s after its exit",
         why: "Hosts start and stop servers often, and each stop leaves one more process behind.",

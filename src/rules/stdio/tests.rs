@@ -7,10 +7,9 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::protocol::Revision;
+use crate::record::probes::{CALL, MALFORMED};
 use crate::record::{Ending, Event, Probe, Request, Stray, StrayKind};
 use crate::rules::testing::Case;
-use crate::scenario::bad_input::MALFORMED;
-use crate::scenario::tool_calls::CALL;
 
 const DIRTY: &str = "stdio/dirty-stdout";
 

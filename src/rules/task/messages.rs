@@ -7,9 +7,10 @@ use crate::model::Level;
 use crate::protocol::shape::{Part, Violation, check_part};
 use crate::protocol::{ListKind, Transport, codes, extensions, meta};
 use crate::record::Exchange;
+use crate::record::inputs::TASK_PREFIX;
+use crate::record::probes::{CANCEL_TASK, GET_TASK, LIST_TASKS, START_TASK, TASK_RESULT};
 use crate::rules::input::questions;
 use crate::rules::{Judge, Rule, shape};
-use crate::scenario::{answers, tasks};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -82,11 +83,11 @@ fn capability(j: &mut Judge) {
             run.fail(j, run.start, "undeclared", message);
         }
     }
-    for probe in [tasks::START, tasks::GET, tasks::LIST, tasks::RESULT, tasks::CANCEL] {
+    for probe in [START_TASK, GET_TASK, LIST_TASKS, TASK_RESULT, CANCEL_TASK] {
         for exchange in j.answered(probe) {
             j.pass();
             // The error of `tasks/result` may be that of the tool.
-            if exchange.error_code() == Some(codes::METHOD_NOT_FOUND) && probe != tasks::RESULT {
+            if exchange.error_code() == Some(codes::METHOD_NOT_FOUND) && probe != TASK_RESULT {
                 let message = format!("Tasks are offered, but {}", exchange.trouble());
                 linked(j.fail(exchange.method(), message), exchange);
             }
@@ -95,14 +96,14 @@ fn capability(j: &mut Judge) {
 }
 
 fn task_shape(j: &mut Judge) {
-    for call in j.answered(tasks::START).filter(|x| x.success().is_some() && !x.hides_failure()) {
+    for call in j.answered(START_TASK).filter(|x| x.success().is_some() && !x.hides_failure()) {
         let message = format!(
             "`{}` supports tasks, and answered a request for one without `task`",
             call.subject()
         );
         j.fail("no-task", message).on(call);
     }
-    for page in j.answered(tasks::LIST) {
+    for page in j.answered(LIST_TASKS) {
         let found = page.result().map(|it| check_part(page.revision, Part::TaskList, it));
         // Each task in it has been judged by itself.
         for violation in found.iter().flatten().filter(|it| !it.path.starts_with("/tasks/")) {
@@ -116,8 +117,8 @@ fn task_shape(j: &mut Judge) {
         for (exchange, result) in run.requests().filter_map(|x| Some((x, x.result()?))) {
             let is_modern = exchange.revision.is_modern();
             let outcome = match exchange.probe() {
-                tasks::RESULT => Some(result),
-                tasks::CANCEL if is_modern => None,
+                TASK_RESULT => Some(result),
+                CANCEL_TASK if is_modern => None,
                 _ => {
                     let part = if is_modern { Part::DetailedTask } else { Part::Task };
                     judge_task(j, &run, exchange, part, result);
@@ -177,7 +178,7 @@ fn id(j: &mut Judge) {
 
 fn related(j: &mut Judge) {
     let names = |holder: &Value, id: &Value| holder["_meta"][meta::RELATED_TASK]["taskId"] == *id;
-    for (exchange, result) in j.answered(tasks::RESULT).filter_map(|x| Some((x, x.result()?))) {
+    for (exchange, result) in j.answered(TASK_RESULT).filter_map(|x| Some((x, x.result()?))) {
         j.pass();
         if !names(result, &exchange.request.params["taskId"]) {
             j.fail("result", "The result of tasks/result does not name its task").during(exchange);
@@ -185,7 +186,7 @@ fn related(j: &mut Judge) {
     }
     for question in questions(j) {
         let is_for_work = question.is_elicitation() || question.method.starts_with("sampling/");
-        if let Some(call) = question.call.filter(|it| it.probe() == tasks::RESULT)
+        if let Some(call) = question.call.filter(|it| it.probe() == TASK_RESULT)
             && is_for_work
             && question.request.is_some()
             && !names(question.params, &call.request.params["taskId"])
@@ -201,7 +202,7 @@ fn requestor(j: &mut Judge) {
         if matches!(question.method, "tasks/get" | "tasks/result" | "tasks/cancel") {
             j.pass();
             let id = question.params["taskId"].as_str();
-            if !id.is_some_and(|it| it.starts_with(answers::TASK_PREFIX)) {
+            if !id.is_some_and(|it| it.starts_with(TASK_PREFIX)) {
                 let message = format!(
                     "The server sent {} for a task that the client never started",
                     question.method

@@ -12,8 +12,8 @@ use super::input::ASKING;
 use super::judge::Draft;
 use super::{Judge, Rule};
 use crate::protocol::{Revision, since};
+use crate::record::probes::{CANCEL_TASK, GET_TASK, TASK_RESULT};
 use crate::record::{Exchange, Transcript};
-use crate::scenario::tasks;
 
 const TASK: Rule = Rule {
     revisions: since(Revision::V2025_11_25),
@@ -53,7 +53,7 @@ impl<'a> Run<'a> {
         let later = self.later().take_while(|x| x.started_task().is_none());
         later
             .filter(|x| x.request.params.get("taskId") == self.task.get("taskId"))
-            .filter(|x| matches!(x.probe(), tasks::GET | tasks::RESULT | tasks::CANCEL))
+            .filter(|x| matches!(x.probe(), GET_TASK | TASK_RESULT | CANCEL_TASK))
             .filter(|x| !x.was_turned_away())
     }
 

@@ -3,13 +3,14 @@
 use super::{TASK, linked};
 use crate::model::Level;
 use crate::protocol::codes;
+use crate::record::ProbeSet::Tasks;
+use crate::record::probes::{INVALID_TASK_REQUEST, UNDECLARED_TASKS, WITHOUT_TASK};
 use crate::rules::{Judge, Rule};
-use crate::scenario::tasks;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "task/refusals",
     level: Level::Note,
-    needs: &[&tasks::SCENARIO],
+    needs: &[Tasks],
     summary: "an unknown task, a late cancellation or a call that lacks its task is not refused with the right code",
     why: "The code tells a client to stop polling, or to call in another way. Official SDKs differ, and a sound client seldom meets these cases.",
     fix: "Use -32602 for an unknown or finished task, -32601 for a plain call of a tool that requires a task, and -32021 for a client without the extension.",
@@ -20,15 +21,15 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 
 fn check(j: &mut Judge) {
     let cases: [(_, &[i64], _); 3] = [
-        (tasks::INVALID, &[codes::INVALID_PARAMS], None),
+        (INVALID_TASK_REQUEST, &[codes::INVALID_PARAMS], None),
         // The same page allows -32600 where a whole type of request requires a task.
         (
-            tasks::WITHOUT_TASK,
+            WITHOUT_TASK,
             &[codes::METHOD_NOT_FOUND, codes::INVALID_REQUEST],
             Some("A plain call of a tool that requires a task"),
         ),
         (
-            tasks::UNDECLARED,
+            UNDECLARED_TASKS,
             &[codes::MISSING_CAPABILITY],
             Some("tasks/get from a client without the extension"),
         ),

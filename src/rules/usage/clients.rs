@@ -6,13 +6,14 @@ use super::concurrency::is_crossed;
 use super::trials::{self, sentence};
 use crate::model::Level;
 use crate::protocol::{LEGACY, meta};
+use crate::record::ProbeSet::{
+    BesideStream, Bystander, GetStream, OtherEraCalls, Overlap, Ping, SecondClient, TestSteps,
+    ToolCalls,
+};
+use crate::record::inputs::is_own_token;
+use crate::record::probes::{ALONE, BESIDE_STREAM, TOGETHER, VISIT, WITHOUT_STREAM};
 use crate::record::{Exchange, Probe, Standing, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::scenario::overlap::{self, TOGETHER};
-use crate::scenario::second_client::{SCENARIO, VISIT};
-use crate::scenario::{
-    beside_stream, bystander, get_stream, other_era_calls, ping, test_steps, tool_calls,
-};
 
 /// No session expires for having been idle so briefly.
 const NOT_IDLE: Duration = Duration::from_secs(1);
@@ -21,7 +22,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/open-stream",
         revisions: LEGACY,
-        needs: &[&ping::SCENARIO, &get_stream::SCENARIO, &beside_stream::SCENARIO],
+        needs: &[Ping, GetStream, BesideStream],
         spec: "basic/transports#listening-for-messages-from-the-server",
         summary: "requests fail while the GET stream is open",
         why: "Hosts open that stream at once, and keep it open. For them, nothing works.",
@@ -33,14 +34,14 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/second-client",
         needs: &[
-            &ping::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &get_stream::SCENARIO,
-            &beside_stream::SCENARIO,
-            &SCENARIO,
-            &bystander::SCENARIO,
+            Ping,
+            ToolCalls,
+            TestSteps,
+            OtherEraCalls,
+            GetStream,
+            BesideStream,
+            SecondClient,
+            Bystander,
         ],
         spec: "basic/transports/streamable-http",
         summary: "a second client is refused, shuts out the first, or gets its messages",
@@ -53,10 +54,10 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn open_stream(j: &mut Judge) {
-    let exchanges = trials::exchanges(j, &beside_stream::SCENARIO);
+    let exchanges = trials::exchanges(j, BesideStream);
     let works_without =
-        exchanges.iter().any(|x| x.probe() == beside_stream::WITHOUT && x.result().is_some());
-    for exchange in exchanges.iter().filter(|x| x.probe() == beside_stream::BESIDE) {
+        exchanges.iter().any(|x| x.probe() == WITHOUT_STREAM && x.result().is_some());
+    for exchange in exchanges.iter().filter(|x| x.probe() == BESIDE_STREAM) {
         if exchange.result().is_some() {
             j.pass();
         } else if trials::is_lost(j, exchange) || (works_without && exchange.standing().is_some()) {
@@ -66,10 +67,10 @@ fn open_stream(j: &mut Judge) {
 }
 
 fn second_client(j: &mut Judge) {
-    let mut overlapped = j.exchanges().filter(|x| x.sent.scenario == overlap::SCENARIO.id);
+    let mut overlapped = j.exchanges().filter(|x| x.sent.scenario == Overlap.id());
     let fails_for_one =
-        overlapped.any(|x| x.probe() != overlap::ALONE && x.standing() == Some(Standing::Lost));
-    let exchanges = trials::exchanges(j, &SCENARIO);
+        overlapped.any(|x| x.probe() != ALONE && x.standing() == Some(Standing::Lost));
+    let exchanges = trials::exchanges(j, SecondClient);
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), VISIT | TOGETHER)) {
         let is_refused = exchange.standing() == Some(Standing::Refused)
             && (exchange.probe() == VISIT || exchange.reply.is_none());
@@ -92,7 +93,7 @@ fn second_client(j: &mut Judge) {
 }
 
 fn refused_opening(j: &mut Judge, transcript: &Transcript) {
-    let opening = transcript.opening().filter(|x| x.sent.scenario == SCENARIO.id);
+    let opening = transcript.opening().filter(|x| x.sent.scenario == SecondClient.id());
     if let Some(opening) = opening.filter(|x| x.standing() >= Some(Standing::Refused)) {
         j.fail(
             "refused",
@@ -130,7 +131,7 @@ fn foreign_progress(j: &mut Judge, transcript: &Transcript) {
     for exchange in &transcript.exchanges {
         for message in &exchange.others {
             let token = &message.params()[meta::PROGRESS_TOKEN];
-            if overlap::is_own_token(token) && !own.contains(token) {
+            if is_own_token(token) && !own.contains(token) {
                 j.fail("progress", "One client was sent the progress of another's call")
                     .on_message(exchange, message);
             }

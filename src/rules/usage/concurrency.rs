@@ -7,11 +7,15 @@ use std::time::{Duration, Instant};
 use super::trials::{self, NOTHING_TO_REPEAT, sentence};
 use crate::model::Level;
 use crate::protocol::{Message, Transport, json, meta};
+use crate::record::ProbeSet::{
+    CancelInFlight, Meanwhile, OtherEraCalls, Overlap, Ping, TestSteps, ToolCalls,
+};
+use crate::record::inputs::{MARK, is_own_token, twin};
+use crate::record::probes::{
+    AFTERWARDS, ALONE, CALL_AFTERWARDS, IN_FLIGHT, LIST_TOGETHER, TOGETHER,
+};
 use crate::record::{Exchange, Failure, Probe, Standing, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::scenario::cancel_in_flight::{self, AFTERWARDS, CALL_AFTERWARDS, IN_FLIGHT};
-use crate::scenario::overlap::{self, ALONE, LIST_TOGETHER, MARK, TOGETHER, twin};
-use crate::scenario::{meanwhile, other_era_calls, ping, test_steps, tool_calls};
 use crate::{pattern, text};
 
 /// A ping that waits this long has waited for the call, and not for a busy machine.
@@ -22,12 +26,7 @@ const AHEAD: Duration = Duration::from_millis(50);
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/overlap",
-        needs: &[
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &overlap::SCENARIO,
-        ],
+        needs: &[ToolCalls, TestSteps, OtherEraCalls, Overlap],
         spec: "basic#responses",
         summary: "requests that work alone are lost, mixed up or fail when they overlap",
         why: "Models make several calls in one turn, and hosts send them at once. mcpbench sends four. A failure that says that the server is busy is not meant.",
@@ -38,12 +37,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/blocked",
-        needs: &[
-            &meanwhile::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-        ],
+        needs: &[Meanwhile, ToolCalls, TestSteps, OtherEraCalls],
         spec: "https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/ping#behavior-requirements",
         summary: "the server answers nothing else while a slow call runs",
         why: "A ping must be answered promptly, or a host takes the server for dead. Other calls wait too, and a cancellation is not read.",
@@ -54,14 +48,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/after-cancellation",
-        needs: &[
-            &ping::SCENARIO,
-            &meanwhile::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &cancel_in_flight::SCENARIO,
-        ],
+        needs: &[Ping, Meanwhile, ToolCalls, TestSteps, OtherEraCalls, CancelInFlight],
         spec: "basic/patterns/cancellation",
         summary: "the server stops answering after a running call is cancelled",
         why: "Hosts cancel a call when the user stops the model, or when it takes too long. They then go on with the same connection.",
@@ -73,7 +60,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn overlapping(j: &mut Judge) {
-    let exchanges = trials::exchanges(j, &overlap::SCENARIO);
+    let exchanges = trials::exchanges(j, Overlap);
     let of = |probe: Probe| exchanges.iter().copied().filter(move |x| x.probe() == probe);
     let mut failed_once = HashSet::new();
     for exchange in of(LIST_TOGETHER).chain(of(TOGETHER)) {
@@ -140,7 +127,7 @@ fn foreign_progress(exchange: &Exchange) -> Option<&Message> {
     let own = &exchange.request.params["_meta"][meta::PROGRESS_TOKEN];
     exchange.others.iter().map(|it| &**it).find(|message| {
         let token = &message.params()[meta::PROGRESS_TOKEN];
-        overlap::is_own_token(token) && token != own
+        is_own_token(token) && token != own
     })
 }
 
@@ -185,7 +172,7 @@ fn waited(exchange: &Exchange) -> Option<Duration> {
 }
 
 fn after_cancellation(j: &mut Judge) {
-    let exchanges = trials::exchanges(j, &cancel_in_flight::SCENARIO);
+    let exchanges = trials::exchanges(j, CancelInFlight);
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), AFTERWARDS | CALL_AFTERWARDS)) {
         let is_shut_out = exchange.standing() == Some(Standing::Refused)
             && (exchange.probe() == AFTERWARDS || exchange.reply.is_none());

@@ -1,9 +1,10 @@
 //! A request for input that one client's call causes, and another client gets.
 
 use crate::protocol::Message;
+use crate::record::inputs::BYSTANDER_ROUNDS;
+use crate::record::probes::{UNWATCHED, WATCH, WATCHED};
 use crate::record::{Event, Exchange, Probe, Transcript};
 use crate::rules::Judge;
-use crate::scenario::bystander::{ROUNDS, UNWATCHED, WATCH, WATCHED};
 
 const ROOTS: &str = "roots/list";
 const METHODS: [&str; 3] = ["elicitation/create", "sampling/createMessage", ROOTS];
@@ -13,7 +14,7 @@ pub(crate) fn check(j: &mut Judge) -> Option<()> {
     let with = |probe| j.transcripts().find(|it| probed(it, probe).next().is_some());
     let (caller, idle) = (with(WATCHED)?, with(WATCH)?);
     let calls: Vec<_> = probed(caller, WATCHED).collect();
-    let alone = probed(caller, UNWATCHED).last().filter(|_| calls.len() == ROUNDS)?;
+    let alone = probed(caller, UNWATCHED).last().filter(|_| calls.len() == BYSTANDER_ROUNDS)?;
     let usual = asked_between(caller, alone, Some(calls[0]));
     let misdirected = |(round, call): (usize, &&Exchange)| {
         let next = calls.get(round + 1).copied();

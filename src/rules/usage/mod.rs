@@ -11,9 +11,9 @@ mod text;
 mod trials;
 
 use super::Rule;
+use crate::record::ProbeSet::RealText;
+use crate::record::probes::{AFTERWARDS, LIST_TOGETHER, VARIED, VISIT};
 use crate::record::{Exchange, Kind};
-use crate::scenario::variation::VARIED;
-use crate::scenario::{cancel_in_flight, overlap, real_text, second_client};
 
 /// Those whose ids start with `group`.
 pub(crate) fn rules(group: &str) -> Vec<&'static Rule> {
@@ -23,8 +23,7 @@ pub(crate) fn rules(group: &str) -> Vec<&'static Rule> {
 
 /// What set the request apart, such as "with non-ASCII text", if it is one that these rules judge.
 pub(crate) fn circumstance(exchange: &Exchange) -> &'static str {
-    let probes =
-        [VARIED, overlap::LIST_TOGETHER, second_client::VISIT, cancel_in_flight::AFTERWARDS];
+    let probes = [VARIED, LIST_TOGETHER, VISIT, AFTERWARDS];
     let is_ours = exchange.probe().kind == Kind::Repeat || probes.contains(&exchange.probe());
     if is_ours { exchange.request.case } else { "" }
 }
@@ -32,6 +31,5 @@ pub(crate) fn circumstance(exchange: &Exchange) -> &'static str {
 /// Whether a wrong id in the response only shows that the server misread the request.
 pub(crate) fn explains_wrong_id(exchange: &Exchange) -> bool {
     let has_none = exchange.reply.as_ref().is_some_and(|reply| reply.id().is_none());
-    exchange.sent.scenario == real_text::SCENARIO.id
-        || (has_none && !circumstance(exchange).is_empty())
+    exchange.sent.scenario == RealText.id() || (has_none && !circumstance(exchange).is_empty())
 }

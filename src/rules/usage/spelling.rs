@@ -2,23 +2,17 @@
 
 use super::trials;
 use crate::model::Level::{Error, Note, Warning};
-use crate::rules::{Judge, Rule};
-use crate::scenario::{
-    header_spellings, odd_ids, optional_arguments, other_era_calls, ping, prompts, spellings,
-    test_steps, tool_calls,
+use crate::record::ProbeSet::{
+    HeaderSpellings, OddIds, OptionalArguments, OtherEraCalls, Ping, Prompts, Spellings, TestSteps,
+    ToolCalls,
 };
+use crate::record::variations::*;
+use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/spelling",
-        needs: &[
-            &ping::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &odd_ids::SCENARIO,
-            &spellings::SCENARIO,
-        ],
+        needs: &[Ping, ToolCalls, TestSteps, OtherEraCalls, OddIds, Spellings],
         spec: "basic#messages",
         summary: "a request is refused or lost when it is written in another legal way",
         why: "Clients differ in their JSON libraries, their ids and what they add to `_meta`. Such a server works with one host and not with the next.",
@@ -28,13 +22,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/optional-arguments",
-        needs: &[
-            &prompts::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &optional_arguments::SCENARIO,
-        ],
+        needs: &[Prompts, ToolCalls, TestSteps, OtherEraCalls, OptionalArguments],
         spec: "server/tools#calling-tools",
         summary: "a call fails when an empty `arguments` is left out, or when its defaults are spelled out",
         why: "`arguments` is optional, and some clients leave it out. Models often copy a default from the schema.",
@@ -45,7 +33,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/request-headers",
-        needs: &[&ping::SCENARIO, &header_spellings::SCENARIO],
+        needs: &[Ping, HeaderSpellings],
         spec: "basic/transports/streamable-http#sending-messages",
         summary: "a POST is refused for the way in which its headers are written",
         why: "HTTP libraries and proxies write the same headers in different ways. `Accept: */*` and a chunked body may be refused, so they are notes.",
@@ -56,7 +44,6 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn spelling(j: &mut Judge) {
-    use spellings::*;
     const PARSE: &str = "Parse each message with a JSON library. Do not match its text.";
     const IDS: &str = "Accept any string or integer as an id, and send it back unchanged.";
     let variations = [
@@ -81,11 +68,10 @@ fn spelling(j: &mut Judge) {
             "Ignore the members that you do not know. Later revisions and extensions add some.",
         ),
     ];
-    trials::judge(j, &SCENARIO, &variations);
+    trials::judge(j, Spellings, &variations);
 }
 
 fn optional(j: &mut Judge) {
-    use optional_arguments::*;
     let variations = [
         (
             LEFT_OUT,
@@ -98,11 +84,10 @@ fn optional(j: &mut Judge) {
             "Make each `default` in the schema a value that the handler accepts, or remove it.",
         ),
     ];
-    trials::judge(j, &SCENARIO, &variations);
+    trials::judge(j, OptionalArguments, &variations);
 }
 
 fn request_headers(j: &mut Judge) {
-    use header_spellings::*;
     const ACCEPT: &str =
         "Parse `Accept` as a list of media types, in any order and with parameters.";
     let variations = [
@@ -121,5 +106,5 @@ fn request_headers(j: &mut Judge) {
             "Read a body that has no `Content-Length`. Some .NET and Java clients and proxies send chunks.",
         ),
     ];
-    trials::judge(j, &SCENARIO, &variations);
+    trials::judge(j, HeaderSpellings, &variations);
 }

@@ -4,15 +4,16 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::protocol::{Revision, meta};
+use crate::record::ProbeSet::{
+    CancelInFlight, HeaderSpellings, LargeRequests, Overlap, RealText, SecondClient, Spellings,
+};
+use crate::record::inputs::{MARK, TEXT};
+use crate::record::probes::{
+    AFTERWARDS, ALONE, CALL, CONTROL, IN_FLIGHT, RACED, TOGETHER, VARIED, VARIED_CALL,
+};
+use crate::record::variations::{ACCEPT_ANY, ESCAPED, LARGE_ID, RAW, SPLIT, Variation};
 use crate::record::{Failure, NoMessage, Probe, Request};
 use crate::rules::testing::Case;
-use crate::scenario::overlap::{ALONE, MARK, TOGETHER};
-use crate::scenario::real_text::{ESCAPED, RAW, SPLIT, TEXT};
-use crate::scenario::variation::{CONTROL, VARIED, VARIED_CALL, Variation};
-use crate::scenario::{
-    cancel_in_flight, header_spellings, large_requests, overlap, real_text, second_client,
-    spellings, tool_calls,
-};
 
 const LEGACY: Revision = Revision::NEWEST_LEGACY;
 
@@ -40,7 +41,7 @@ fn ping(probe: Probe, case: &'static str) -> Request {
 fn overlapped(results: [Value; 4]) -> String {
     let calls = [ALONE, TOGETHER, TOGETHER, ALONE].into_iter().zip(results);
     let send = |case: Case, (probe, result)| {
-        case.send_in(overlap::SCENARIO.id, find(probe, &format!("{MARK}0")).case("beside others"))
+        case.send_in(Overlap.id(), find(probe, &format!("{MARK}0")).case("beside others"))
             .result(result)
     };
     calls.fold(Case::stdio(LEGACY), send).judge("rpc/overlap")
@@ -68,7 +69,7 @@ fn a_result_that_names_another_calls_text_is_crossed() {
 #[test]
 fn a_ping_is_blocked_only_if_it_waited_long() {
     let during = |ping_waited| {
-        let call = Case::stdio(LEGACY).call(tool_calls::CALL, "report").fail(silence());
+        let call = Case::stdio(LEGACY).call(CALL, "report").fail(silence());
         call.ask(Probe::MEANWHILE, "ping").fail(Failure::Silent(Duration::from_millis(ping_waited)))
     };
     assert_snapshot!(during(2_700).judge("rpc/blocked"), @"blocked: While `report` ran, ping got no answer for 2,700 ms");
@@ -78,7 +79,7 @@ fn a_ping_is_blocked_only_if_it_waited_long() {
 #[test]
 fn a_ping_that_waits_while_other_copies_start_shows_no_block() {
     let waits = |case: Case| {
-        let case = case.open(LEGACY, json!({})).call(tool_calls::CALL, "a").silence();
+        let case = case.open(LEGACY, json!({})).call(CALL, "a").silence();
         case.ask(Probe::MEANWHILE, "ping").silence().judge("rpc/blocked")
     };
     let starting = Case::stdio(LEGACY).connect(LEGACY).ask(Probe::OPENING, "initialize").silence();
@@ -89,20 +90,20 @@ fn a_ping_that_waits_while_other_copies_start_shows_no_block() {
 #[test]
 fn a_cancellation_that_raced_a_quick_call_can_fail_but_not_pass() {
     let after = |probe| {
-        let id = cancel_in_flight::SCENARIO.id;
+        let id = CancelInFlight.id();
         let cancelled = Case::stdio(LEGACY).send_in(id, find(probe, "a")).fail(silence());
-        cancelled.send_in(id, ping(cancel_in_flight::AFTERWARDS, "afterwards"))
+        cancelled.send_in(id, ping(AFTERWARDS, "afterwards"))
     };
     let rule = "rpc/after-cancellation";
-    assert_eq!(after(cancel_in_flight::IN_FLIGHT).result(json!({})).judge(rule), "pass");
-    assert!(after(cancel_in_flight::RACED).result(json!({})).judge(rule).starts_with("skip"));
-    assert_snapshot!(after(cancel_in_flight::RACED).fail(silence()).judge(rule), @"lost: `ping` afterwards got no reply");
+    assert_eq!(after(IN_FLIGHT).result(json!({})).judge(rule), "pass");
+    assert!(after(RACED).result(json!({})).judge(rule).starts_with("skip"));
+    assert_snapshot!(after(RACED).fail(silence()).judge(rule), @"lost: `ping` afterwards got no reply");
 }
 
 fn echoing(forms: &[(Variation, &str)]) -> String {
     let send = |case: Case, (variation, text): &(Variation, &str)| {
         let call = find(VARIED_CALL, TEXT).case(variation.words);
-        case.send_in(real_text::SCENARIO.id, call).result(said(&format!("No test1 {text} test2.")))
+        case.send_in(RealText.id(), call).result(said(&format!("No test1 {text} test2.")))
     };
     forms.iter().fold(Case::stdio(LEGACY), send).judge("rpc/non-ascii")
 }
@@ -120,7 +121,7 @@ fn garbled_text_is_told_from_text_that_was_changed_on_purpose() {
 #[test]
 fn a_limit_on_requests_is_a_note_with_its_size() {
     let large = || {
-        let id = large_requests::SCENARIO.id;
+        let id = LargeRequests.id();
         let small = Case::http(LEGACY).send_in(id, ping(VARIED, "of 80 kB")).result(json!({}));
         small.send_in(id, ping(VARIED, "of 250 kB"))
     };
@@ -131,7 +132,7 @@ fn a_limit_on_requests_is_a_note_with_its_size() {
 
 #[test]
 fn a_spelling_is_blamed_only_if_the_usual_one_works_between_two_refusals() {
-    let (id, words) = (spellings::SCENARIO.id, spellings::LARGE_ID.words);
+    let (id, words) = (Spellings.id(), LARGE_ID.words);
     let control = || {
         Case::stdio(LEGACY)
             .send_in(id, ping(VARIED, words))
@@ -146,7 +147,7 @@ fn a_spelling_is_blamed_only_if_the_usual_one_works_between_two_refusals() {
 
 #[test]
 fn refusing_any_type_in_accept_is_a_note() {
-    let (id, words) = (header_spellings::SCENARIO.id, header_spellings::ACCEPT_ANY.words);
+    let (id, words) = (HeaderSpellings.id(), ACCEPT_ANY.words);
     let control = Case::http(LEGACY).send_in(id, ping(CONTROL, words)).result(json!({}));
     let refused = control.send_in(id, ping(VARIED, words)).head(406, &[]).error(-32600);
     assert_snapshot!(refused.judge("http/request-headers"), @"(note) accept-any: `ping` with `Accept: */*` got HTTP 406 and error -32600 (Refused)");
@@ -154,7 +155,7 @@ fn refusing_any_type_in_accept_is_a_note() {
 
 #[test]
 fn a_second_client_must_be_let_in_and_kept_apart() {
-    let (id, rule) = (second_client::SCENARIO.id, "http/second-client");
+    let (id, rule) = (SecondClient.id(), "http/second-client");
     let second =
         Case::http(LEGACY).connect(LEGACY).send_in(id, Request::bare(Probe::OPENING, "initialize"));
     assert_snapshot!(second.head(400, &[]).error(-32600).judge(rule), @"(warning) refused: While one client was connected, another's initialize got HTTP 400 and error -32600: Refused");

@@ -8,26 +8,19 @@ use super::trials::{self, sentence};
 use crate::model::Level;
 use crate::pattern;
 use crate::protocol::codes;
+use crate::record::ProbeSet::{
+    LargeRequests, OddIds, OtherEraCalls, Ping, Prompts, RealText, TestSteps, ToolCalls,
+};
+use crate::record::inputs::{TEXT, echo};
+use crate::record::probes::{VARIED, VARIED_CALL};
+use crate::record::variations::{ESCAPED, RAW, SEPARATOR, SPLIT, Variation};
 use crate::record::{Exchange, Failure, NetworkError, Standing};
 use crate::rules::{Judge, Rule};
-use crate::scenario::real_text::{self, ESCAPED, RAW, SEPARATOR, SPLIT, TEXT, echo};
-use crate::scenario::variation::{VARIED, VARIED_CALL, Variation};
-use crate::scenario::{
-    large_requests, odd_ids, other_era_calls, ping, prompts, test_steps, tool_calls,
-};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/non-ascii",
-        needs: &[
-            &ping::SCENARIO,
-            &odd_ids::SCENARIO,
-            &prompts::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &other_era_calls::SCENARIO,
-            &real_text::SCENARIO,
-        ],
+        needs: &[Ping, OddIds, Prompts, ToolCalls, TestSteps, OtherEraCalls, RealText],
         spec: "basic/transports",
         summary: "a request with non-ASCII text is lost or refused, or the text comes back garbled",
         why: "Messages are UTF-8, and most people's names and languages need it. A tool that refuses such a value in its own words is not meant.",
@@ -38,12 +31,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/large-request",
-        needs: &[
-            &ping::SCENARIO,
-            &tool_calls::SCENARIO,
-            &test_steps::SCENARIO,
-            &large_requests::SCENARIO,
-        ],
+        needs: &[Ping, ToolCalls, TestSteps, LargeRequests],
         spec: "basic#responses",
         summary: "a request of up to 250 kB is lost or refused",
         why: "A call that carries a file or a document is that large. A limit is legal, so a refusal is a note.",
@@ -71,7 +59,7 @@ const FIXES: [(Variation, &str); 4] = [
 ];
 
 fn non_ascii(j: &mut Judge) {
-    let exchanges = trials::exchanges(j, &real_text::SCENARIO);
+    let exchanges = trials::exchanges(j, RealText);
     // The later forms hold the raw form's characters too, so they would repeat its finding.
     for (variation, fix) in FIXES {
         let mut problems = Vec::new();
@@ -129,7 +117,7 @@ fn harm(j: &mut Judge, exchange: &Exchange, all: &[&Exchange]) -> Option<(Level,
         return Some((level, format!("For `{name}` {case}, \"{TEXT}\" came back as \"{text}\"")));
     }
     let mut plain =
-        j.exchanges().filter(|x| x.subject() == name && x.sent.scenario != real_text::SCENARIO.id);
+        j.exchanges().filter(|x| x.subject() == name && x.sent.scenario != RealText.id());
     (exchange.probe() == VARIED_CALL && blames_encoding(exchange) && !plain.any(blames_encoding))
         .then(|| (Level::Warning, sentence(exchange)))
 }
@@ -152,7 +140,7 @@ fn blames_encoding(exchange: &Exchange) -> bool {
 
 fn large_request(j: &mut Judge) {
     let mut served = None::<&Exchange>;
-    for exchange in trials::exchanges(j, &large_requests::SCENARIO) {
+    for exchange in trials::exchanges(j, LargeRequests) {
         let is_padded = exchange.probe() == VARIED;
         let smaller = served.filter(|it| it.revision == exchange.revision);
         if is_padded && exchange.result().is_some() {

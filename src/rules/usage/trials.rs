@@ -1,18 +1,17 @@
 //! Reads what came of requests that had worked before, and were then sent in another way.
 
 use crate::model::Level;
-use crate::record::{Exchange, Failure, Standing};
+use crate::record::probes::{CONTROL, CONTROL_CALL, ODD_ID};
+use crate::record::variations::Variation;
+use crate::record::{Exchange, Failure, ProbeSet, Standing};
 use crate::rules::Judge;
-use crate::scenario::Scenario;
-use crate::scenario::odd_ids::ODD_ID;
-use crate::scenario::variation::{CONTROL, CONTROL_CALL, Variation};
 use crate::secrets;
 
 pub(crate) const NOTHING_TO_REPEAT: &str = "no call was answered that could be made again";
 
 /// The exchanges of `scenario`. An exit is left to `rpc/crash`.
-pub(crate) fn exchanges<'a>(j: &mut Judge<'a>, scenario: &Scenario) -> Vec<&'a Exchange> {
-    let own = j.all_exchanges().filter(|x| x.sent.scenario == scenario.id);
+pub(crate) fn exchanges<'a>(j: &mut Judge<'a>, scenario: ProbeSet) -> Vec<&'a Exchange> {
+    let own = j.all_exchanges().filter(|x| x.sent.scenario == scenario.id());
     let (exits, rest): (Vec<_>, _) = own.partition(|x| x.has_exited());
     if let Some(exit) = exits.first()
         && !j.defers_to("rpc/crash")
@@ -71,7 +70,7 @@ pub(crate) fn failures<'a>(
 
 /// Judges each variation. A refusal has the level beside it, and a lost reply is an error unless
 /// the server was free to refuse.
-pub(crate) fn judge(j: &mut Judge, scenario: &Scenario, variations: &[(Variation, Level, &str)]) {
+pub(crate) fn judge(j: &mut Judge, scenario: ProbeSet, variations: &[(Variation, Level, &str)]) {
     let exchanges = exchanges(j, scenario);
     if exchanges
         .iter()

@@ -8,9 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Audit, LEAST_GRACE, Opening, Role};
 use crate::protocol::{ListKind, Revision, Transport, codes};
+use crate::record::probes::UNKNOWN_METHOD;
 use crate::record::{Crash, Exchange, Failure, Occasion, Record, Sent, Transcript};
 use crate::runner::Plan;
-use crate::scenario::{Context, Run, Scenario, Session, lists, unknown_method};
+use crate::scenario::{Context, Run, Scenario, Session, lists};
 
 pub(super) struct Retry {
     opening: Opening,
@@ -32,7 +33,7 @@ pub(crate) struct Repetition {
 
 impl Repetition {
     pub(super) fn includes(&self, scenario: &Scenario, revision: Revision) -> bool {
-        scenario.id == lists::SCENARIO.id || self.seen_at.contains(&revision)
+        scenario.id() == lists::SCENARIO.id() || self.seen_at.contains(&revision)
     }
 }
 
@@ -169,8 +170,7 @@ impl Audit<'_> {
     /// that ignores every unknown method has not been kept from answering `server/discover`.
     fn patience_for_silent(&self, opening: Opening) -> Option<Duration> {
         let record = self.record.borrow();
-        let answers_unknown =
-            |x: &Exchange| x.probe() == unknown_method::UNKNOWN_METHOD && x.reply.is_some();
+        let answers_unknown = |x: &Exchange| x.probe() == UNKNOWN_METHOD && x.reply.is_some();
         let is_owed = !opening.revision.is_modern() || record.exchanges().any(answers_unknown);
         let established = record.transcripts.iter().filter(|it| it.established);
         let quickest = established.filter_map(|it| it.opening()?.elapsed()).min()?;

@@ -11,6 +11,7 @@ use crate::client::{Connection, Profile, Shutdown};
 use crate::deadline;
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, codes};
+use crate::record::probes::{CAPABLE_OPENING, CONTROL_OPENING};
 use crate::record::{Exchange, Record};
 use crate::scenario::answers::Answers;
 use crate::scenario::capable::Capable;
@@ -127,7 +128,7 @@ impl Audit<'_> {
         connection: Connection,
         revision: Revision,
     ) -> Session<'_> {
-        let is_open = capable_client::open(&connection, capable_client::OPENING, revision).await;
+        let is_open = capable_client::open(&connection, CAPABLE_OPENING, revision).await;
         let mut session = Session::new(self.context, connection, false);
         session.confirming = self.repetition.map(|it| it.provoker);
         session.capable = Some(Rc::new(capable));
@@ -150,7 +151,7 @@ impl Audit<'_> {
     async fn add_control(&self, revision: Revision, part: &mut Record) {
         let dialed = Connection::dial_as(Profile::default(), self.context.dialer, revision).await;
         if let Ok(connection) = dialed {
-            capable_client::open(&connection, capable_client::CONTROL, revision).await;
+            capable_client::open(&connection, CONTROL_OPENING, revision).await;
             part.transcripts.push(connection.close(Shutdown::PROMPT).await);
         }
     }

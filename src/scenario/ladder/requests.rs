@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use crate::protocol::{ListKind, read_only};
 use crate::record::auth::is_served;
+use crate::record::probes::{CALL, READ};
 use crate::record::{Exchange, Kind, Probe, Record, Transcript};
-use crate::scenario::{resource_reads, tool_calls};
 
 /// How many read-only tools are tried when the user's header has hidden which of them need it.
 const MOST_HIDDEN_CALLS: usize = 8;
@@ -25,8 +25,8 @@ pub(super) fn candidates(record: &Record, has_own_header: bool) -> Vec<&Exchange
         is_open_at_first && x.was_challenged && matches!(x.probe().kind, Kind::Listing | Kind::Call)
     });
     let mut requests = Vec::from_iter(main.opening().into_iter().chain(of(Probe::LIST).next()));
-    let calls = of(tool_calls::CALL).filter(|x| is_repeatable(record, x));
-    let read = of(resource_reads::READ).next();
+    let calls = of(CALL).filter(|x| is_repeatable(record, x));
+    let read = of(READ).next();
     match challenged {
         Some(call) if call.probe().is_call() => requests.push(call),
         _ if has_own_header => requests.extend(calls.take(MOST_HIDDEN_CALLS).chain(read)),

@@ -3,13 +3,11 @@ use serde_json::json;
 
 use super::{LEGACY, MODERN};
 use crate::protocol::Transport;
+use crate::record::probes::{
+    CALL, MALFORMED, NO_CAPABILITIES, ODD_ID, UNKNOWN_NOTIFICATION, USUAL_ID,
+};
 use crate::record::{Probe, Request};
 use crate::rules::testing::Case;
-use crate::scenario::bad_input::MALFORMED;
-use crate::scenario::odd_ids::{ODD_ID, USUAL_ID};
-use crate::scenario::request_meta::NO_CAPABILITIES;
-use crate::scenario::tool_calls::CALL;
-use crate::scenario::unknown_notification::UNKNOWN_NOTIFICATION;
 
 #[test]
 fn a_refusal_owes_its_id_where_the_body_was_read() {

@@ -3,11 +3,9 @@ use serde_json::json;
 
 use super::{LEGACY, MODERN};
 use crate::protocol::{ListKind, Revision};
+use crate::record::probes::{ABSENT_RESOURCE, CALL, UNKNOWN_METHOD};
 use crate::record::{Event, Failure, Probe, Stray, StrayKind};
 use crate::rules::testing::Case;
-use crate::scenario::absent_names;
-use crate::scenario::tool_calls::CALL;
-use crate::scenario::unknown_method::UNKNOWN_METHOD;
 
 #[test]
 fn the_body_of_a_legacy_http_error_need_not_be_json_rpc() {
@@ -57,7 +55,7 @@ fn retired_codes_count_except_for_the_absent_resource() {
     let refused = |probe, code| Case::stdio(MODERN).ask(probe, "resources/read").error(code);
     assert_snapshot!(refused(CALL, -32002).judge("rpc/reserved-error-code"), @"-32002: resources/read got the reserved code -32002");
     assert_snapshot!(refused(CALL, -32002).judge("rpc/legacy-error-code"), @"pass");
-    assert_snapshot!(refused(absent_names::RESOURCE, -32002).judge("rpc/reserved-error-code"), @"skip: the server sent no error");
+    assert_snapshot!(refused(ABSENT_RESOURCE, -32002).judge("rpc/reserved-error-code"), @"skip: the server sent no error");
 }
 
 #[test]

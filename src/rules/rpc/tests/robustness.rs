@@ -3,19 +3,15 @@ use serde_json::json;
 
 use super::{LEGACY, MODERN};
 use crate::protocol::{ListKind, Message, Revision};
+use crate::record::inputs::BATCH_IDS;
+use crate::record::probes::{
+    BATCH, BOGUS_CURSOR, CALL, CANCEL_UNKNOWN, MALFORMED, ODD_ID, PING, UNDECLARED_LIST,
+    UNKNOWN_METHOD,
+};
 use crate::record::{
     Crash, Event, Exit, Failure, NoMessage, Occasion, Probe, Request, Stray, StrayKind,
 };
 use crate::rules::testing::Case;
-use crate::scenario::bad_input::MALFORMED;
-use crate::scenario::batch::{BATCH, IDS};
-use crate::scenario::bogus_cursor::BOGUS_CURSOR;
-use crate::scenario::cancel_unknown::CANCEL_UNKNOWN;
-use crate::scenario::odd_ids::ODD_ID;
-use crate::scenario::ping::PING;
-use crate::scenario::tool_calls::CALL;
-use crate::scenario::undeclared_lists::UNDECLARED;
-use crate::scenario::unknown_method::UNKNOWN_METHOD;
 
 const UNANSWERED: &str = "rpc/unanswered";
 
@@ -33,7 +29,7 @@ fn silence_counts_by_what_was_asked() {
     assert_snapshot!(silent(Request::bare(ODD_ID, "ping").id(0)), @"id: With the id `0`, ping: timed out with no reply after 30,000 ms");
     assert_snapshot!(silent(Request::bare(BOGUS_CURSOR, "tools/list")), @"(warning) cursor: With a cursor that the server never gave, tools/list: timed out with no reply after 30,000 ms");
     assert_snapshot!(silent(Request::bare(Probe::LIST, "prompts/list")), @"pass");
-    assert_snapshot!(silent(Request::bare(UNDECLARED, "prompts/list")), @"pass");
+    assert_snapshot!(silent(Request::bare(UNDECLARED_LIST, "prompts/list")), @"pass");
     assert_snapshot!(silent(Request::bare(CALL, "tools/call")), @"pass");
 }
 
@@ -75,10 +71,10 @@ fn an_exit_is_reported_by_one_rule() {
     assert_snapshot!(blamed(&on(PING, "ping")), @"rpc/crash ping: On ping, the server exited with status 1");
     assert_snapshot!(blamed(&on(Probe::LIST, "tools/list")), @"rpc/crash tools/list: On tools/list, the server exited with status 1");
     assert_snapshot!(blamed(&on(BOGUS_CURSOR, "tools/list")), @"rpc/survives-bad-input request: After a cursor that it never gave, the server exited with status 1");
-    assert_snapshot!(blamed(&on(UNDECLARED, "prompts/list")), @"rpc/survives-bad-input request: After a request for a list that it does not declare, the server exited with status 1");
+    assert_snapshot!(blamed(&on(UNDECLARED_LIST, "prompts/list")), @"rpc/survives-bad-input request: After a request for a list that it does not declare, the server exited with status 1");
     assert_snapshot!(blamed(&on(Probe::provocation("odd"), "tools/list")), @"rpc/survives-bad-input request: After a request that a client should not send, the server exited with status 1");
     let both = || {
-        let again = on(UNDECLARED, "prompts/list")().open(LEGACY, json!({}));
+        let again = on(UNDECLARED_LIST, "prompts/list")().open(LEGACY, json!({}));
         again.ask(UNKNOWN_METHOD, "a/b").exit()
     };
     assert_snapshot!(blamed(&both), @"rpc/unknown-method not-refused: An unknown method got no reply, and then the server stopped answering (the server exited with status 1)");
@@ -109,17 +105,18 @@ fn a_server_that_hangs_on_bad_input_is_not_also_blamed_for_the_code() {
 fn a_batch_needs_both_results() {
     let sent = || {
         Case::stdio(Revision::V2025_03_26)
-            .send(Request::raw(BATCH, "a batch", "[]".into()).id(IDS[0]))
+            .send(Request::raw(BATCH, "a batch", "[]".into()).id(BATCH_IDS[0]))
     };
     let result = |id| json!({"jsonrpc": "2.0", "id": id, "result": {}});
     let batch = |replies: serde_json::Value| {
         let reply = Message::parse(&replies.to_string()).unwrap().unwrap();
         sent().event(Event::Reply(reply)).judge("rpc/batch")
     };
-    assert_snapshot!(batch(json!(IDS.map(result))), @"pass");
-    assert_snapshot!(batch(json!([result(IDS[1])])), @"batch: A batch of two pings got only one result");
-    assert_snapshot!(batch(json!([{"jsonrpc": "2.0", "id": IDS[0], "error": {}}])), @"batch: A batch of two pings got no result");
-    let one_by_one = sent().result(json!({})).ask(Probe::BARRIER, "ping").message(result(IDS[1]));
+    assert_snapshot!(batch(json!(BATCH_IDS.map(result))), @"pass");
+    assert_snapshot!(batch(json!([result(BATCH_IDS[1])])), @"batch: A batch of two pings got only one result");
+    assert_snapshot!(batch(json!([{"jsonrpc": "2.0", "id": BATCH_IDS[0], "error": {}}])), @"batch: A batch of two pings got no result");
+    let one_by_one =
+        sent().result(json!({})).ask(Probe::BARRIER, "ping").message(result(BATCH_IDS[1]));
     assert_snapshot!(one_by_one.judge("rpc/batch"), @"pass");
 }
 

@@ -3,17 +3,13 @@ use serde_json::json;
 
 use super::{LEGACY, MODERN};
 use crate::protocol::meta;
+use crate::record::probes::{BAD_LEVEL, CALL, CANCEL_UNKNOWN, LOGGED_CALL, SET_LEVEL, SUBSCRIBE};
 use crate::record::{Await, Probe, Request};
 use crate::rules::testing::Case;
-use crate::scenario::bad_log_level::BAD_LEVEL;
-use crate::scenario::cancel_unknown::CANCEL_UNKNOWN;
-use crate::scenario::logged_calls::LOGGED_CALL;
-use crate::scenario::set_log_level::SET_LEVEL;
-use crate::scenario::subscription::SUBSCRIBE;
-use crate::scenario::tool_calls::{self, CALL};
 
 fn call_with_token(case: Case) -> Case {
-    case.send(tool_calls::request(CALL, 0, &json!({"name": "a"}), json!({})))
+    let call = Request::tool_call(CALL, &json!({"name": "a"}), json!({}));
+    case.send(call.meta("progressToken", "mcpbench-0"))
 }
 
 fn progress(case: Case, value: u32) -> Case {
