@@ -49,7 +49,7 @@ impl Connection {
     fn is_at_work(&self) -> bool {
         self.inbox().exchanges().next_back().is_some_and(|it| {
             it.is_waiting()
-                && it.probe().is_call()
+                && it.is_call()
                 && it.status() < Some(300)
                 && !it.others.iter().any(|message| message.is_response())
         })

@@ -66,7 +66,7 @@ impl Exchange {
                 || self.has_malformed_stream()
                 || (!head.is_event_stream() && self.others.is_empty())
         };
-        (self.probe().is_call() || self.probe().kind == Kind::Listing)
+        (self.is_call() || self.is_page())
             && matches!(
                 self.failure,
                 Some(Failure::NoMessage(

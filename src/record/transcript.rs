@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Ending, Event, Exchange, Frame, Kind, Listing, Moment, Probe, StrayOutput};
+use super::{Ending, Event, Exchange, Frame, Listing, Moment, Probe, Role, StrayOutput};
 use crate::protocol::{ListKind, Revision};
 
 /// All that is saved of a connection.
@@ -105,7 +105,7 @@ fn mark_provoked(exchanges: &mut [Exchange]) {
         let probe = exchange.probe();
         // Over HTTP each exchange has a stream of its own, and what comes on it is its own.
         latest = probe.provokes()
-            || (probe.kind == Kind::Listing && undeclared.contains(&exchange.method()))
+            || (exchange.is_page() && undeclared.contains(&exchange.method()))
             || (probe == Probe::BARRIER && latest)
             || (follows_illegal && exchange.http.is_none());
         (exchange.provoked, exchange.follows_provocation) = (latest, follows_one);
@@ -115,7 +115,7 @@ fn mark_provoked(exchanges: &mut [Exchange]) {
 }
 
 fn opening(exchanges: &[Exchange]) -> Option<&Exchange> {
-    exchanges.iter().take_while(|exchange| exchange.probe().kind == Kind::Opening).last()
+    exchanges.iter().take_while(|exchange| exchange.is_opening()).last()
 }
 
 fn greeting(exchanges: &[Exchange]) -> &Value {
@@ -124,12 +124,9 @@ fn greeting(exchanges: &[Exchange]) -> &Value {
 
 fn listings(exchanges: &[Exchange]) -> Vec<Listing> {
     let (mut listings, mut latest) = (Vec::<Listing>::new(), HashMap::new());
-    let is_page = |x: &&Exchange| x.probe().kind == Kind::Listing && !x.was_sent_again();
+    let is_page = |x: &&Exchange| x.is_page() && !x.was_sent_again();
     for page in exchanges.iter().filter(is_page) {
-        let Some(kind) = ListKind::ALL.into_iter().find(|kind| kind.method() == page.method())
-        else {
-            continue;
-        };
+        let Role::List(kind) = page.role() else { continue };
         if page.is_first_page() {
             latest.insert(kind, listings.len());
             listings.push(Listing::new(kind, page.clone()));

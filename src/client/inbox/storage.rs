@@ -47,7 +47,7 @@ impl Inbox {
     pub(super) fn keep_reply(&mut self, index: usize, reply: &Arc<Message>, arrived: Instant) {
         let is_large = reply.text.len() > LARGE && self.is_recording();
         let kept = match self.exchange(index).filter(|_| is_large) {
-            Some(page) if page.probe().kind == Kind::Listing && page.is_first_page() => {
+            Some(page) if page.is_page() && page.is_first_page() => {
                 self.storage.first_pages.push(reply.clone());
                 None
             }
@@ -62,7 +62,7 @@ impl Inbox {
     /// Moves the large reply to a call into a file, once earlier ones have taken their share of
     /// memory. Where that cannot be done, it stays.
     pub(super) fn set_aside_if_full(&mut self, call: &Exchange) {
-        let is_large = |reply: &&Arc<Message>| call.probe().is_call() && reply.text.len() > LARGE;
+        let is_large = |reply: &&Arc<Message>| call.is_call() && reply.text.len() > LARGE;
         let Some(reply) = call.reply.as_ref().filter(is_large) else { return };
         let storage = &mut self.storage;
         let is_first = storage.call_result_bytes == 0;
