@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::model::CallPolicy;
 use crate::runner::Target;
-use crate::sandbox::{Sandbox, SandboxError, Tenant};
+use crate::sandbox::{Sandbox, SandboxError, ServerCommand};
 use crate::transport::http::is_loopback;
 
 /// Call it once every other setting is in place. `Err` means that nothing may be launched.
@@ -18,13 +18,13 @@ pub(crate) fn confine(target: &mut Target) -> Result<(), SandboxError> {
     if url.is_some_and(|url| !is_loopback(&url)) {
         return Err(SandboxError::NotLoopback);
     }
-    let tenant = Tenant {
+    let server = ServerCommand {
         name: command.program_name(),
         words: &command.words,
-        given: &command.env,
+        variables: &command.env,
         cwd: command.cwd.as_deref().unwrap_or(Path::new(".")),
     };
-    command.sandbox = Some(Sandbox::new(&tenant, &settings.paths)?);
+    command.sandbox = Some(Sandbox::new(&server, &settings.paths)?);
     command.clean_env = true;
     calls.is_sandboxed = true;
     if !calls.is_policy_chosen {

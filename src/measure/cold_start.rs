@@ -33,7 +33,7 @@ pub(crate) struct Launched {
 pub(crate) enum LaunchFailed {
     #[error(transparent)]
     Unreachable(#[from] Failure),
-    /// With the end of what the server logged.
+    /// The text is the end of what the server logged.
     #[error("the server {0}")]
     Exited(Exit, String),
     #[error("the server is not one that mcpbench launches")]
@@ -43,7 +43,7 @@ pub(crate) enum LaunchFailed {
 }
 
 pub(crate) struct Stopped {
-    /// From closing stdin, or from SIGTERM over HTTP, to the exit, if that was enough.
+    /// How long the server took to exit after stdin closed (or SIGTERM, over HTTP), if it did.
     pub exit_after: Option<Duration>,
     /// The end of what the server logged.
     pub stderr: String,

@@ -8,7 +8,7 @@ pub(crate) const CONFIDENCE: f64 = 0.95;
 pub struct Interval {
     pub low: f64,
     pub high: f64,
-    /// At least [`CONFIDENCE`]: the interval's ends are samples, so it rises in steps.
+    /// This can exceed [`CONFIDENCE`], because the interval's ends are samples.
     pub confidence: f64,
 }
 

@@ -59,12 +59,12 @@ pub struct Sandbox {
 }
 
 /// The command that a sandbox is made for.
-pub struct Tenant<'a> {
+pub struct ServerCommand<'a> {
     /// The program, without its folder.
     pub name: &'a str,
     pub words: &'a [String],
     /// The variables that the user gave it.
-    pub given: &'a [(String, String)],
+    pub variables: &'a [(String, String)],
     pub cwd: &'a Path,
 }
 
@@ -86,11 +86,11 @@ pub(crate) struct Program {
 }
 
 pub(crate) struct Started {
-    /// As this side of the sandbox numbers it.
+    /// The id that the process has outside the sandbox.
     pub pid: u32,
-    /// After the sandbox was set up, and just before the spawn.
+    /// The time just before the spawn, when the sandbox is already set up.
     pub at: Instant,
-    /// Absent outside a sandbox.
+    /// Only a sandboxed server's writes are watched.
     pub watch: Option<Watch>,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
@@ -100,22 +100,23 @@ pub(crate) struct Started {
 impl Sandbox {
     /// Sets up one instance and starts nothing in it, so that a machine that cannot is refused at
     /// once. The server also sees `paths`.
-    pub fn new(tenant: &Tenant, paths: &[PathBuf]) -> Result<Self, SandboxError> {
+    pub fn new(command: &ServerCommand, paths: &[PathBuf]) -> Result<Self, SandboxError> {
         if !cfg!(target_os = "linux") {
             return Err(SandboxError::NotLinux);
         }
         let bubblewrap = which::which("bwrap").map_err(|_| SandboxError::NoBubblewrap)?;
         let home = std::env::home_dir();
-        let mut view = View::new(&std::path::absolute(tenant.cwd)?, home.as_deref());
+        let mut view = View::new(&std::path::absolute(command.cwd)?, home.as_deref());
         for path in paths {
             view.add(path).map_err(|cause| SandboxError::Path(path.clone(), cause))?;
         }
-        let own_search = tenant.given.iter().rfind(|(name, _)| name == "PATH");
+        let own_search = command.variables.iter().rfind(|(name, _)| name == "PATH");
         let search = own_search.map(|it| it.1.clone().into()).or_else(|| std::env::var_os("PATH"));
-        let values = Vec::from_iter(tenant.given.iter().map(|(_, value)| value.as_str()));
-        view.add_command(tenant.words, &values, search.as_deref());
-        let installer = Installer::named(tenant.name);
-        let variables = installer.map(|it| it.prepare(tenant.given, &mut view)).unwrap_or_default();
+        let values = Vec::from_iter(command.variables.iter().map(|(_, value)| value.as_str()));
+        view.add_command(command.words, &values, search.as_deref());
+        let installer = Installer::named(command.name);
+        let variables =
+            installer.map(|it| it.prepare(command.variables, &mut view)).unwrap_or_default();
 
         let sandbox = Self { bubblewrap, view, installer, variables, journal: Arc::default() };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -126,14 +127,14 @@ impl Sandbox {
         Ok(sandbox)
     }
 
-    /// For a launch that needs one more folder. What it writes stays out of the report.
+    /// Shows one more folder to a launch. What that launch writes stays out of the report.
     pub fn showing(&self, folder: &Path) -> Self {
         let mut sandbox = Self { journal: Arc::default(), ..self.clone() };
         sandbox.view.show(folder);
         sandbox
     }
 
-    /// For a launch that is given a folder to write to.
+    /// Gives a launch an empty folder to write to.
     pub fn with_empty(&self, folder: &Path) -> Self {
         let mut sandbox = self.clone();
         sandbox.view.make(folder);

@@ -31,7 +31,7 @@ const RUNTIMES: [&str; 3] = ["node", "python3", "python"];
 const PREFIX_PARTS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "conf", "ssl"];
 const MANIFESTS: [&str; 6] =
     ["package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile", "composer.json"];
-/// As many as Linux follows.
+/// Linux follows no more links than this in one path.
 const MOST_LINKS: usize = 40;
 
 /// Every path is absolute, and has no link before its last component.

@@ -31,7 +31,7 @@ enum Content {
 
 /// A whole body or one event.
 pub struct Part {
-    /// Absent where it is not meant as a message.
+    /// A part that is not meant as a message has no data.
     pub data: Option<Vec<u8>>,
     pub event_id: Option<String>,
     pub arrived: Instant,

@@ -78,7 +78,7 @@ impl Child {
         }
     }
 
-    /// Absent once it has been waited for, and in a sandbox, which leaves no helper behind.
+    /// There is no id once the process has been waited for, or in a sandbox, which leaves no helper behind.
     pub(crate) fn id(&self) -> Option<u32> {
         match self {
             Self::Plain(child) => child.id(),

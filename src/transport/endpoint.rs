@@ -16,7 +16,7 @@ pub struct Endpoint {
     pub headers: Vec<(String, String)>,
     /// PEM files of certificate authorities to trust beside the system's.
     pub ca_certs: Vec<PathBuf>,
-    /// For start-up, and for each protocol request.
+    /// How long the start-up may take, and each protocol request.
     pub timeout: Duration,
 }
 

@@ -91,7 +91,7 @@ pub fn classify(line: &[u8]) -> Result<Incoming, Limit> {
     Ok(Incoming::Stray(Stray::new(kind, line), message.filter(|_| kind != StrayKind::Json)))
 }
 
-/// Like [`classify`], for a client that keeps no results.
+/// Works like [`classify`], but drops the content of a result, which a load does not need.
 pub(crate) fn skim(line: &[u8]) -> Result<Incoming, Limit> {
     Message::skim(line).map_or_else(|| classify(line), |reply| Ok(Incoming::Message(reply)))
 }

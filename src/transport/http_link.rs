@@ -19,7 +19,7 @@ use crate::secrets;
 
 pub struct HttpLink {
     pub(super) client: Client,
-    /// For making another client.
+    /// A probe that needs a client of its own trusts these too.
     pub(super) ca_certs: Vec<PathBuf>,
     pub(super) url: Url,
     /// `url` without its password; over HTTP+SSE, where the server has asked for messages.

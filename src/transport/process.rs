@@ -18,7 +18,7 @@ use crate::sandbox::{Ports, Started, Watch};
 pub struct Process {
     child: Child,
     pub pid: u32,
-    /// Just before the spawn.
+    /// The time just before the spawn.
     pub started: Instant,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
@@ -44,7 +44,7 @@ impl Process {
         Ok(process)
     }
 
-    /// For a server whose stdout carries no messages: treats it like stderr.
+    /// Treats stdout like stderr, for a server that sends no messages there.
     pub fn drain_stdout(&mut self) {
         let stdout = self.stdout.take();
         self.drain(stdout);

@@ -12,7 +12,7 @@ pub(crate) const PLACEHOLDER: &str = "{scratch}";
 const PREFIX: &str = "mcpbench-scratch-";
 const RANDOM_LETTERS: usize = 8;
 
-/// Without links, so that a server that resolves the path spells it the same way.
+/// The path has no links, so that a server that resolves the path spells it the same way.
 fn parent() -> std::path::PathBuf {
     let folder = std::env::temp_dir();
     folder.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or(folder)

@@ -137,7 +137,7 @@ pub(crate) fn sweep() {
     }
 }
 
-/// For an interrupt: asks every server to stop, gives it a moment, then sweeps.
+/// Handles an interrupt: asks every server to stop, gives it a moment, then sweeps.
 pub(crate) fn terminate_all() {
     let table = Table::read();
     let mut running: HashSet<u32> = table.servers_processes().into_iter().collect();
@@ -159,7 +159,7 @@ pub(crate) fn terminate_all() {
     }
 }
 
-/// For a temporary folder that a server writes to, since an interrupt runs no destructor.
+/// Notes a temporary folder that a server writes to, since an interrupt runs no destructor.
 pub(crate) fn remove_on_interrupt(folder: &Path) {
     SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).push(folder.to_owned());
 }

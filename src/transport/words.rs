@@ -2,7 +2,7 @@
 
 use shell_words::ParseError;
 
-/// As a POSIX shell would, except that on Windows a backslash is part of a path.
+/// Splits as a POSIX shell would, except that on Windows a backslash is part of a path.
 pub(crate) fn split(line: &str) -> Result<Vec<String>, ParseError> {
     if cfg!(windows) { split_keeping_backslashes(line) } else { shell_words::split(line) }
 }

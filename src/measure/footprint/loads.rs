@@ -21,9 +21,9 @@ pub(crate) struct Loads {
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Module {
-    /// Empty for Python's standard library.
+    /// The path is empty for Python's standard library.
     pub file: PathBuf,
-    /// Without the modules that it imports in turn.
+    /// The time leaves out the modules that this one imports.
     pub micros: Option<u64>,
 }
 

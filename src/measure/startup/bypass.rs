@@ -9,7 +9,7 @@ use crate::measure::cold_start::Launcher;
 use crate::measure::{NotMeasured, stats};
 use crate::transport::{Dialer, scratch};
 
-/// Of all pairs of a launch with the launcher and one without, the share that must be slower with it.
+/// The launch with the launcher must be the slower one in this share of all pairs of launches.
 const CLEARLY_SLOWER: f64 = 0.75;
 
 pub(crate) struct Bypass {

@@ -10,7 +10,7 @@ use crate::transport::process::Process;
 use crate::transport::{Command, Placeholders, tree};
 
 pub(crate) struct Floor {
-    /// Such as "node 22.1.0".
+    /// The name and version, such as "node 22.1.0".
     pub runtime: String,
     pub samples: Vec<Duration>,
     empty_program: Command,

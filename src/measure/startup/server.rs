@@ -200,7 +200,7 @@ fn is_launcher_or_shell(name: &str) -> bool {
     LAUNCHERS.contains(&name) || SHELLS.contains(&name)
 }
 
-/// As in `timeout 60 node server.js`, where the parent's arguments end with the child's command.
+/// A wrapper's arguments end with its child's command, as in `timeout 60 node server.js`.
 fn wraps(parent: &Process, child: &Process) -> bool {
     let (theirs, own) = (parent.cmd().get(1..).unwrap_or_default(), child.cmd());
     // A script's process has its interpreter in front.

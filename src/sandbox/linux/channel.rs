@@ -16,7 +16,7 @@ const MOST_DESCRIPTORS: usize = 8;
 /// More than Linux lets a socket send at once, unless it has been told otherwise.
 const MOST_BYTES: usize = 256 * 1024;
 
-/// In the order in which they are sent. Each says which descriptors come with it.
+/// The messages are listed in the order in which they are sent. Each says which descriptors come with it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
     Mount {

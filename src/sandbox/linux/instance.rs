@@ -25,7 +25,7 @@ pub(crate) struct Instance {
     bubblewrap: Child,
     channel: AsyncChannel,
     watch: Watch,
-    /// Until the server is started.
+    /// A relay takes this over when the server is started.
     entrance: Option<Entrance>,
     relays: JoinSet<()>,
     status: Option<ExitStatus>,

@@ -19,7 +19,7 @@ use super::INIT_STAGE;
 use super::channel::{Channel, Message, out_of_turn};
 use crate::sandbox::view::{SPECIAL, View};
 
-/// In bubblewrap's own `/dev`, where it hides nothing. It holds `root`, `upper/N` and `work/N`.
+/// The layer lies in bubblewrap's own `/dev`, where it hides nothing. It holds `root`, `upper/N` and `work/N`.
 const LAYER: &str = "/dev/layer";
 const LAYER_LIMITS: &str = "size=1g,nr_inodes=200k,mode=0700";
 /// Where the second stage finds this executable.
