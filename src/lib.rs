@@ -14,6 +14,7 @@ mod client;
 mod config;
 mod deadline;
 mod gate;
+mod guess;
 mod limits;
 mod measure;
 mod model;

@@ -18,6 +18,7 @@ const ROWS: &[&[&str]] = &[
     &["transport"],
     &["sandbox"],
     &["record", "model"],
+    &["guess"],
     &["secrets"],
     &["protocol"],
     &["deadline"],

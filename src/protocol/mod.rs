@@ -3,14 +3,12 @@
 pub(crate) mod codes;
 pub(crate) mod content;
 pub(crate) mod extensions;
-pub(crate) mod failure_text;
 pub(crate) mod headers;
 pub(crate) mod json;
 mod list;
 mod message;
 pub(crate) mod meta;
 pub(crate) mod oauth;
-pub(crate) mod read_only;
 mod revision;
 pub(crate) mod schema;
 pub(crate) mod shape;

@@ -1,7 +1,11 @@
-//! Finding one's way around a JSON Schema without compiling it.
+//! Reads a JSON Schema without compiling it.
 
+pub(crate) mod normal;
+
+use indexmap::IndexSet;
 use serde_json::Value;
 
+use self::normal::{Kind, Work};
 use super::json;
 
 /// Keywords whose value maps names to schemas.
@@ -74,39 +78,13 @@ pub(crate) fn types(schema: &Value) -> Vec<&str> {
 }
 
 /// The types that `schema` names, through references, unions and enums. Empty if it names none.
-pub(crate) fn possible_types<'a>(schema: &'a Value, root: &'a Value) -> Vec<&'a str> {
-    const MOST_VISITS: usize = 200;
-    let (mut open, mut found) = (vec![schema], indexmap::IndexSet::new());
-    for visit in 0..MOST_VISITS {
-        let Some(&node) = open.get(visit) else { break };
-        let named = types(node);
-        if named.is_empty() {
-            found.extend(
-                json::items(&node["enum"])
-                    .iter()
-                    .chain(node.get("const"))
-                    .map(type_of)
-                    .map(|it| -> &'a str { it }),
-            );
-            open.extend(node["$ref"].as_str().and_then(|reference| resolve(root, reference)));
-            open.extend(["anyOf", "oneOf", "allOf"].iter().flat_map(|it| json::items(&node[it])));
-        }
-        found.extend(named);
-    }
-    found.into_iter().collect()
-}
-
-/// The narrowest type that `value` has.
-pub(crate) fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.as_f64().is_some_and(|it| it.fract() == 0.0) => "integer",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
+pub(crate) fn possible_types(schema: &Value, root: &Value) -> Vec<&'static str> {
+    let all = normal::alternatives(&[schema], root, &mut Work::for_bytes(10_000));
+    let kinds = all.iter().flatten().flat_map(|it| match it.named_kinds() {
+        none if none.is_empty() => it.lists().flatten().map(Kind::of).collect(),
+        named => named,
+    });
+    IndexSet::<_>::from_iter(kinds).into_iter().map(Kind::type_name).collect()
 }
 
 pub(crate) fn required(schema: &Value) -> impl Iterator<Item = &str> {

@@ -63,7 +63,7 @@ pub enum Omission {
 
 impl Omission {
     pub fn is_about_arguments(self) -> bool {
-        matches!(self, Self::NeedsAddress | Self::ArgumentsTooLarge)
+        matches!(self, Self::NeedsAddress | Self::ArgumentsTooLarge | Self::Unsatisfiable)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Whose doing it was, when an exchange went wrong.
 
 use super::{Exchange, Failure, Kind, NoMessage};
-use crate::protocol::{codes, content, failure_text, json};
+use crate::guess::{Confidence, failure};
+use crate::protocol::{codes, content};
 
 impl Exchange {
     /// What became of the server, if it exited on this exchange or answered nothing after it.
@@ -100,29 +101,19 @@ impl Exchange {
             || self.hides_failure()
     }
 
-    /// A result that is not marked as an error, yet reads like one.
+    /// Whether a result that is not marked as an error reads like one.
     pub fn hides_failure(&self) -> bool {
-        let result = self.success().filter(|_| self.method() == "tools/call");
-        let Some(text) = result.and_then(|it| content::readable(it).into_iter().next()) else {
-            return false;
-        };
-        let refuses = crate::pattern!(
-            r"(?i-u)^\s*(?:invalid|missing|unknown|no such)\b|^[[:print:]]{0,80}\b(?:is required|not found|must be)\b"
-        );
+        self.hidden_failure().is_some()
+    }
+
+    /// How sure it is that a result which is not marked as an error reports one.
+    pub fn hidden_failure(&self) -> Option<Confidence> {
+        let result = self.success().filter(|_| self.method() == "tools/call")?;
         let was_bound_to_fail = matches!(self.probe().kind, Kind::BadCall | Kind::Absent);
-        // Whatever the tool is about, a call that was bound to fail has no data to show.
-        let name = if was_bound_to_fail { "" } else { self.subject() };
-        // With an argument such as `level: "error"`, a text that starts so is what was asked for.
-        let first_word = text.split(|c: char| !c.is_alphanumeric()).find(|it| !it.is_empty());
-        let is_asked_for = |argument: &str| {
-            argument == text
-                || first_word
-                    .is_some_and(|it| !was_bound_to_fail && it.eq_ignore_ascii_case(argument))
-        };
-        let is_echo = json::entries(&self.request.params["arguments"])
-            .any(|(_, it)| it.as_str().is_some_and(is_asked_for));
-        !is_echo
-            && (failure_text::is_failure(name, &text)
-                || (was_bound_to_fail && refuses.is_match(&text)))
+        failure::in_result(
+            content::readable(result).first()?,
+            &self.request.params,
+            was_bound_to_fail,
+        )
     }
 }

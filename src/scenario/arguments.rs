@@ -1,21 +1,26 @@
-//! Derives harmless arguments from an input schema. It never invents a URL or a host name.
+//! The arguments of a tool's fixed calls: the plain ones, and two kinds that its schema rules out.
 
-use serde_json::{Map, Value, json};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
-use crate::protocol::{json, schema};
+use serde_json::{Value, json};
+
+use super::generate::Input;
+pub(crate) use super::generate::WORD;
+use crate::guess::parameter;
+use crate::protocol::{Revision, json, schema};
 use crate::record::Omission;
-use crate::{pattern, text};
 
-/// The text for which a schema gives no better one.
-pub(crate) const WORD: &str = "test";
-const MOST_VALUES: usize = 500;
-pub(super) const MOST_CHARS: u64 = 1_000;
-const DEEPEST: usize = 32;
-
-/// The required arguments only. `Err` gives the reason that there can be none.
-pub fn plain(input_schema: &Value) -> Result<Value, Omission> {
-    let value = Deriver { root: input_schema, values: 0 }.value("", input_schema, 0)?;
-    Ok(if value.is_object() { value } else { json!({}) })
+/// The generator's first case, which has the required arguments only. `Err` says why there is none.
+pub fn plain(schema: &Value) -> Result<Value, Omission> {
+    thread_local! {
+        /// Many scenarios ask for the same tools, and validating takes a thread each time.
+        static KNOWN: RefCell<HashMap<String, Result<Value, Omission>>> = RefCell::default();
+    }
+    // The oldest revision allows every dialect, so that the arguments are the same in all.
+    let make = || Input { schema, revision: Revision::V2024_11_05 }.plain();
+    let key = crate::text::digest(&schema.to_string(), 16);
+    KNOWN.with_borrow_mut(|known| known.entry(key).or_insert_with(make).clone())
 }
 
 /// No arguments, where the schema requires one that has no default.
@@ -44,157 +49,9 @@ fn of_wrong_type(property: &Value) -> Option<Value> {
     }
 }
 
-/// A plain string for a parameter of this name and description.
-pub(crate) fn text(name: &str, property: &Value) -> Result<String, Omission> {
-    if is_address(name, property) {
-        return Err(Omission::NeedsAddress);
-    }
-    word(property)
-}
-
-pub(super) fn word(property: &Value) -> Result<String, Omission> {
-    let word = match property["format"].as_str() {
-        Some("date") => "2026-01-01",
-        Some("date-time") => "2026-01-01T00:00:00Z",
-        Some("time") => "00:00:00Z",
-        Some("duration") => "PT1S",
-        Some("uuid") => "00000000-0000-4000-8000-000000000000",
-        _ => WORD,
-    };
-    let least = property["minLength"].as_u64().unwrap_or(0);
-    if least > MOST_CHARS {
-        return Err(Omission::ArgumentsTooLarge);
-    }
-    let length =
-        least.max(word.len() as u64).min(property["maxLength"].as_u64().unwrap_or(u64::MAX));
-    Ok(word.chars().cycle().take(length as usize).collect())
-}
-
-/// Whether a parameter takes a URL, a host name or the like.
-#[derive(PartialEq)]
-pub(super) enum Address {
-    No,
-    /// As `link_type` does, or one whose description mentions a URL.
-    Maybe,
-    Surely,
-}
-
-pub(super) fn address(name: &str, property: &Value) -> Address {
-    let last = text::words(name).pop().unwrap_or_default();
-    let is_named = pattern!(
-        "^(?:.*url|uri|href|host|hostname|endpoint|domain|ip|fqdn|website|webhook|origin|dsn)s?$"
-    );
-    match () {
-        () if !is_address(name, property) => Address::No,
-        () if is_named.is_match(&last)
-            || ["format", "pattern"].iter().any(|it| property[it].is_string()) =>
-        {
-            Address::Surely
-        }
-        () => Address::Maybe,
-    }
-}
-
-fn is_address(name: &str, property: &Value) -> bool {
-    let field = |key: &str| property[key].as_str().unwrap_or_default();
-    let named = pattern!(
-        "^(?:.*urls?|uris?|href|links?|hosts?|hostnames?|endpoints?|domains?|ip|fqdn|website|site|webhook|origin|server|address|addr|dsn|emails?)$"
-    );
-    let words = text::words(name);
-    let is_mere_id = words.last().is_some_and(|last| last == "id" || last == "ids");
-    (!is_mere_id && words.iter().any(|word| named.is_match(word)))
-        || pattern!("^(?:uri|url|iri|hostname|idn-|email|ipv)").is_match(field("format"))
-        || field("pattern").contains("http")
-        || pattern!(r"(?i-u)\b(?:urls?|uris?|host ?names?|domain names?|ip address|web address)\b|^https?://").is_match(field("description"))
-}
-
-struct Deriver<'a> {
-    root: &'a Value,
-    values: usize,
-}
-
-impl Deriver<'_> {
-    fn value(&mut self, name: &str, node: &Value, depth: usize) -> Result<Value, Omission> {
-        self.values += 1;
-        if self.values > MOST_VALUES || depth > DEEPEST {
-            return Err(Omission::ArgumentsTooLarge);
-        }
-        if let Some(fixed) = node.get("const").or(node["enum"].get(0)) {
-            return if fixed.to_string().len() as u64 > MOST_CHARS {
-                Err(Omission::ArgumentsTooLarge)
-            } else {
-                Ok(fixed.clone())
-            };
-        }
-        let kind = schema::types(node).into_iter().find(|kind| *kind != "null");
-        if !matches!(kind, Some("integer" | "number" | "boolean" | "object"))
-            && is_address(name, node)
-            && depth > 0
-        {
-            return Err(Omission::NeedsAddress);
-        }
-        if let Some(target) =
-            node["$ref"].as_str().and_then(|reference| schema::resolve(self.root, reference))
-        {
-            return self.value(name, target, depth + 1);
-        }
-        let branches =
-            ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|keyword| json::items(&node[keyword]));
-        let branch = branches.into_iter().find(|branch| branch["type"] != "null");
-        match kind {
-            _ if node.get("properties").is_some() => self.object(node, depth),
-            None | Some("object") if branch.is_some() => {
-                self.value(name, branch.unwrap_or(node), depth + 1)
-            }
-            Some("object") => self.object(node, depth),
-            Some("array") => self.array(name, node, depth),
-            Some("boolean") => Ok(false.into()),
-            Some("integer" | "number") => Ok(number(node)),
-            _ => {
-                let example =
-                    node.get("default").or(node["examples"].get(0)).and_then(Value::as_str);
-                match example {
-                    Some(example) if example.contains("://") => Err(Omission::NeedsAddress),
-                    Some(example) if (1..=MOST_CHARS).contains(&(example.len() as u64)) => {
-                        Ok(example.into())
-                    }
-                    _ => text(name, node).map(Value::from),
-                }
-            }
-        }
-    }
-
-    fn object(&mut self, node: &Value, depth: usize) -> Result<Value, Omission> {
-        let members = schema::required(node).map(|name| {
-            Ok((name.to_owned(), self.value(name, &node["properties"][name], depth + 1)?))
-        });
-        members.collect::<Result<Map<_, _>, _>>().map(Value::from)
-    }
-
-    fn array(&mut self, name: &str, node: &Value, depth: usize) -> Result<Value, Omission> {
-        let length = node["minItems"]
-            .as_u64()
-            .unwrap_or(1)
-            .min(node["maxItems"].as_u64().unwrap_or(u64::MAX));
-        let item = |index: u64| {
-            node["prefixItems"]
-                .get(index as usize)
-                .or(node["items"].get(index as usize))
-                .unwrap_or(&node["items"])
-        };
-        (0..length).map(|index| self.value(name, item(index), depth + 1)).collect()
-    }
-}
-
-/// 1, or the nearest to it that the bounds allow.
-pub(super) fn number(node: &Value) -> Value {
-    let bound = |key: &str| node[key].as_f64();
-    let least =
-        bound("minimum").or(bound("exclusiveMinimum").map(|low| low + 1.0)).unwrap_or(f64::MIN);
-    let most =
-        bound("maximum").or(bound("exclusiveMaximum").map(|high| high - 1.0)).unwrap_or(f64::MAX);
-    let chosen = bound("multipleOf").unwrap_or(1.0).max(least).min(most);
-    if chosen.fract() == 0.0 { (chosen as i64).into() } else { chosen.into() }
+/// The plain text for a parameter that has no schema, such as a prompt's.
+pub(crate) fn text(name: &str, parameter: &Value) -> Result<String, Omission> {
+    parameter::address(name, parameter).map_or(Ok(WORD.into()), |_| Err(Omission::NeedsAddress))
 }
 
 #[cfg(test)]
@@ -218,6 +75,42 @@ mod tests {
             assert!(jsonschema::is_valid(&schema, &arguments), "{arguments}");
             assert!(!jsonschema::is_valid(&schema, &wrong_typed(&schema, &arguments).unwrap()));
         }
+    }
+
+    #[test]
+    fn a_plain_value_is_the_one_that_stored_baselines_hold() {
+        for (property, expected) in [
+            (json!({"enum": ["a", "b"], "default": "b"}), json!("a")),
+            (json!({"type": "boolean", "default": true}), json!(false)),
+            (json!({"type": "integer", "default": 20}), json!(1)),
+            (json!({"type": "number", "exclusiveMinimum": 5}), json!(6)),
+            (json!({"type": "number", "minimum": 0, "exclusiveMaximum": 1}), json!(0)),
+            (json!({"type": "string", "examples": ["a"], "default": "b"}), json!("b")),
+            (
+                json!({"anyOf": [{"type": "string"}, {"type": "null"}], "default": "b"}),
+                json!("test"),
+            ),
+            (json!({"type": "array", "minItems": 0}), json!([])),
+            (json!({"type": "array", "minItems": 2}), json!(["test", "test"])),
+        ] {
+            assert_eq!(plain(&requiring("it", property)), Ok(json!({"it": expected})));
+        }
+    }
+
+    #[test]
+    fn no_value_is_made_that_does_not_fit() {
+        for property in [
+            json!({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.5}),
+            json!({"type": "integer", "minimum": 11, "multipleOf": 5}),
+            json!({"type": "string", "pattern": "^[A-Z]{3}$", "default": "none"}),
+            json!({"type": "array", "minItems": 2, "uniqueItems": true}),
+            json!({"enum": ["a", "b"], "not": {"const": "a"}}),
+            json!({"properties": {"a": {}}, "anyOf": [{"required": ["a"]}]}),
+        ] {
+            let schema = requiring("it", property);
+            assert!(jsonschema::is_valid(&schema, &plain(&schema).unwrap()), "{schema}");
+        }
+        assert_eq!(plain(&requiring("it", json!({"not": {}}))), Err(Omission::Unsatisfiable));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::answers::{Answers, Asked};
 use super::{Session, arguments, consent, test_steps};
+use crate::guess::cause;
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, codes};
 use crate::record::probes::{FROM_TEST, SCRIPTED};
@@ -119,8 +120,7 @@ impl Capable {
                 Err(Omission::TaskOnly) if is_unique() => arguments::plain(&tool["inputSchema"]),
                 plain => plain,
             };
-            let may_repeat =
-                matches!(plain, Ok(_) | Err(Omission::NeedsAddress | Omission::ArgumentsTooLarge));
+            let may_repeat = plain.as_ref().err().is_none_or(|it| it.is_about_arguments());
             let is_out_of_reach = !self.plain_tools.contains(name)
                 || wanting.contains(name)
                 || tool["execution"]["taskSupport"] == "required";
@@ -150,8 +150,7 @@ impl Capable {
 }
 
 fn wanted_a_capability(call: &Exchange) -> bool {
-    let says_so = crate::pattern!(r"(?i-u)elicit|sampling|\broots\b|client capabilit");
     call.needs_input()
         || matches!(call.error_code(), Some(codes::MISSING_CAPABILITY | codes::URL_ELICITATION))
-        || (call.has_failed() && says_so.is_match(&call.words()))
+        || (call.has_failed() && cause::missing_capability(&call.words()).is_some())
 }

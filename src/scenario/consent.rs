@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Session, arguments};
+use crate::guess::effect;
 use crate::model::CallPolicy;
-use crate::protocol::{ListKind, Transport, headers, read_only};
+use crate::protocol::{ListKind, Transport, headers};
 use crate::record::{Listing, Omission, Request};
 
 /// How many resources and prompts are asked for.
@@ -18,7 +19,7 @@ pub(crate) fn may_call(policy: CallPolicy, tool: &Value) -> Result<(), Omission>
         CallPolicy::ReadOnly if tool["annotations"]["readOnlyHint"] != true => {
             Err(Omission::NotReadOnly)
         }
-        CallPolicy::ReadOnly if read_only::contradiction(tool).is_some() => {
+        CallPolicy::ReadOnly if effect::writes_despite_hint(tool).is_some() => {
             Err(Omission::SaysItWrites)
         }
         _ if !tool["name"].is_string() => Err(Omission::NoName),

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::generate::{self, Input, memory};
+use super::generate::Input;
 use super::replay::{Caller, Planned};
 use super::{Context, Run, Scenario, consent};
+use crate::deadline;
+use crate::guess::{effect, parameter};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, schema};
 use crate::record::probes::{CALL, GENERATED, GENERATED_INVALID};
 use crate::record::{Listing, Omission, ProbeSet, Record};
-use crate::{deadline, pattern, text};
 
 pub(crate) static SCENARIO: Scenario = Scenario {
     sends: ProbeSet::GeneratedCalls,
@@ -57,12 +58,8 @@ async fn run(context: &Context<'_>, record: &mut Record) {
 /// What makes things comes before what needs their ids, and what removes them last.
 fn turn(tool: &Value) -> impl Ord + use<> {
     let name = ListKind::Tools.identity(tool);
-    let ends = pattern!(
-        "^(?:delete|remove|drop|destroy|clear|reset|purge|close|kill|stop|cancel|archive)$"
-    );
-    let removes = text::words(name).iter().any(|word| ends.is_match(word));
-    let needs_id = schema::required(&tool["inputSchema"]).any(generate::is_id);
-    (removes, needs_id, !memory::is_maker(name))
+    let needs_id = schema::required(&tool["inputSchema"]).any(|it| parameter::id(it).is_some());
+    (effect::removes(name), needs_id, effect::creates(name).is_none())
 }
 
 impl<'a> Explorer<'a> {
@@ -96,7 +93,7 @@ impl<'a> Explorer<'a> {
     async fn call_tool(&mut self, tool: &'a Value) -> Result<(), Omission> {
         let calls = self.context.calls;
         let cases = Input::of(tool, self.revision).cases(calls, calls.examples())?;
-        let mut is_new_maker = memory::is_maker(ListKind::Tools.identity(tool));
+        let mut is_new_maker = effect::creates(ListKind::Tools.identity(tool)).is_some();
         let (mut spent, mut losses) = (Duration::ZERO, 0);
         for case in cases.list {
             match () {

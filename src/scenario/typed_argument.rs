@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::schema;
+use crate::protocol::schema::{self, normal::Kind};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the argument `{name}` is of type {}, and its value is not", .types.join(" or "))]
@@ -21,7 +21,7 @@ pub(crate) fn parse(
     let types = schema::possible_types(property, root);
     let fits = |value: &Value| {
         types.is_empty()
-            || types.contains(&schema::type_of(value))
+            || types.contains(&Kind::of(value).type_name())
             || (value.is_number() && types.contains(&"number"))
     };
     match serde_json::from_str::<Value>(text) {

@@ -5,7 +5,6 @@
 //! that replaces another are passed over.
 
 mod output;
-mod shape;
 #[cfg(test)]
 mod tests;
 
@@ -14,15 +13,14 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::protocol::schema::normal::{
+    self, Alternative, Kind, MEASURES, TooIntricate, Work, canonical,
+};
 use crate::text;
 pub(crate) use output::withdrawals;
-use shape::{Kind, MEASURES, Shape, Work, canonical};
 
 const MOST_DEPTH: usize = 64;
 const MOST_NARROWINGS: usize = 20;
-
-#[derive(Debug, PartialEq)]
-pub(crate) struct TooIntricate;
 
 #[derive(Clone, PartialEq)]
 struct Narrowing {
@@ -95,8 +93,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare_kinds(&mut self, old: &[&'a Value], new: &[&'a Value], kinds: &[Kind]) -> Found {
-        let old = shape::alternatives(old, self.old_root, &mut self.work)?;
-        let new = shape::alternatives(new, self.new_root, &mut self.work)?;
+        let old = normal::alternatives(old, self.old_root, &mut self.work)?;
+        let new = normal::alternatives(new, self.new_root, &mut self.work)?;
         if new.is_empty() && !old.is_empty() {
             return Ok(vec![here("is no longer taken")]);
         }
@@ -134,12 +132,12 @@ impl<'a> Comparison<'a> {
     /// An argument that the schema no longer names is ignored, even where it is not refused.
     fn add_removed(
         &mut self,
-        old: &[&Shape<'a>],
-        new: &[&Shape<'a>],
+        old: &[&Alternative<'a>],
+        new: &[&Alternative<'a>],
         found: &mut Vec<Narrowing>,
     ) -> Result<(), TooIntricate> {
         // Below the root, an object that names no property is a free-form one, which takes any.
-        let is_free_form = |it: &Shape| self.depth > 0 && it.get("properties").next().is_none();
+        let is_free_form = |it: &Alternative| self.depth > 0 && !it.has("properties");
         if new.iter().any(|it| it.may_name_more() || is_free_form(it)) {
             return Ok(());
         }
@@ -147,8 +145,9 @@ impl<'a> Comparison<'a> {
             .map(|side| side.iter().flat_map(|it| it.property_names()).collect::<IndexSet<_>>());
         self.work.spend(before.len() + after.len())?;
         for name in before.difference(&after).take(MOST_NARROWINGS) {
-            let was_taken =
-                |it: &&Shape| it.names(name) && it.property(name).iter().all(|it| **it != false);
+            let was_taken = |it: &&Alternative| {
+                it.names(name) && it.property(name).iter().all(|it| **it != false)
+            };
             let path = step_to(name);
             if old.iter().any(was_taken) && found.iter().all(|it| it.path != path) {
                 found.push(Narrowing { path, what: "is removed".into() });
@@ -158,7 +157,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// Every old alternative must fit within some new one.
-    fn compare_kind(&mut self, kind: Kind, old: &[&Shape<'a>], new: &[&Shape<'a>]) -> Found {
+    fn compare_kind(
+        &mut self,
+        kind: Kind,
+        old: &[&Alternative<'a>],
+        new: &[&Alternative<'a>],
+    ) -> Found {
         let listed: HashSet<_> = new.iter().flat_map(|it| it.values(kind)).flatten().collect();
         let listed: HashSet<_> = listed.into_iter().map(canonical).collect();
         let open: Vec<_> = new.iter().filter(|it| it.values(kind).is_none()).collect();
@@ -199,21 +203,25 @@ impl<'a> Comparison<'a> {
         Ok(found)
     }
 
-    fn compare_shapes(&mut self, kind: Kind, old: &Shape<'a>, new: &Shape<'a>) -> Found {
+    fn compare_shapes(
+        &mut self,
+        kind: Kind,
+        old: &Alternative<'a>,
+        new: &Alternative<'a>,
+    ) -> Found {
         self.work.spend(old.size() + new.size())?;
         let mut found = Vec::new();
         for measure in MEASURES.iter().filter(|measure| measure.kinds.contains(&kind)) {
             let (before, after) = (old.bound(measure, kind), new.bound(measure, kind));
             if let Some(after) = after.filter(|after| before.is_none_or(|it| after.is_tighter(&it)))
             {
-                found.push(here(format!("now has {}", after.words)));
+                found.push(here(format!("now has {} {}", after.keyword, after.limit)));
             }
         }
-        let gains =
-            |keyword| new.get(keyword).next().is_some() && old.get(keyword).next().is_none();
+        let gains = |keyword| new.has(keyword) && !old.has(keyword);
         match kind {
             // Generators spell out as a pattern what a format already said.
-            Kind::String if gains("pattern") && old.get("format").next().is_none() => {
+            Kind::String if gains("pattern") && !old.has("format") => {
                 found.push(here("must now match a pattern"));
             }
             Kind::Integer | Kind::Fraction if gains("multipleOf") => {
@@ -227,8 +235,8 @@ impl<'a> Comparison<'a> {
         Ok(found)
     }
 
-    fn compare_items(&mut self, old: &Shape<'a>, new: &Shape<'a>) -> Found {
-        let is_unique = |shape: &Shape| shape.get("uniqueItems").any(|it| *it == true);
+    fn compare_items(&mut self, old: &Alternative<'a>, new: &Alternative<'a>) -> Found {
+        let is_unique = |shape: &Alternative| shape.get("uniqueItems").any(|it| *it == true);
         let mut found = Vec::new();
         if is_unique(new) && !is_unique(old) {
             found.push(here("must now hold no duplicates"));
@@ -236,14 +244,14 @@ impl<'a> Comparison<'a> {
         let prefix = old.prefix_length().max(new.prefix_length());
         let most = old.get("maxItems").filter_map(Value::as_u64).min().unwrap_or(u64::MAX);
         for place in (0..=prefix).take_while(|place| (*place as u64) < most) {
-            self.work.spend(old.parts() + new.parts())?;
+            self.work.spend(old.parts.len() + new.parts.len())?;
             let step = if place == prefix { "[]".into() } else { format!("[{place}]") };
             found.extend(below(&step, self.compare(&old.item(place), &new.item(place))?));
         }
         Ok(found)
     }
 
-    fn compare_properties(&mut self, old: &Shape<'a>, new: &Shape<'a>) -> Found {
+    fn compare_properties(&mut self, old: &Alternative<'a>, new: &Alternative<'a>) -> Found {
         let mut found = Vec::new();
         let required = old.required();
         for name in new.required().difference(&required) {
@@ -251,11 +259,11 @@ impl<'a> Comparison<'a> {
         }
         // A property that the old schema did not name is new, and no caller sends it yet.
         for name in old.property_names() {
-            self.work.spend(old.parts() + new.parts())?;
+            self.work.spend(old.parts.len() + new.parts.len())?;
             let narrowed = self.compare(&old.property(name), &new.property(name))?;
             found.extend(below(&step_to(name), narrowed));
         }
-        let [before, after] = [old, new].map(Shape::other_properties);
+        let [before, after] = [old, new].map(Alternative::other_properties);
         let is_closed = |schemas: &[&Value]| schemas.iter().any(|schema| **schema == false);
         match (is_closed(&before), is_closed(&after)) {
             (true, _) => {}

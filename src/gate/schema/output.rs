@@ -8,8 +8,8 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::shape::{self, Kind, Shape, Work};
-use super::{Addresses, MOST_DEPTH, MOST_NARROWINGS, TooIntricate, step_to};
+use super::{Addresses, MOST_DEPTH, MOST_NARROWINGS, step_to};
+use crate::protocol::schema::normal::{self, Alternative, Kind, TooIntricate, Work};
 use crate::text;
 
 struct Comparison<'a> {
@@ -91,7 +91,7 @@ impl<'a> Comparison<'a> {
         if let Some([old, new]) = of_kind(Kind::Array) {
             let prefix = old.iter().chain(&new).map(|it| it.prefix_length()).max().unwrap_or(0);
             for place in 0..=prefix {
-                self.work.spend(old.iter().chain(&new).map(|it| it.parts()).sum())?;
+                self.work.spend(old.iter().chain(&new).map(|it| it.parts.len()).sum())?;
                 let [old, new] = [&old, &new]
                     .map(|side| side.iter().map(|it| it.item(place)).collect::<Vec<_>>());
                 let step = if place == prefix { "[]".into() } else { format!("[{place}]") };
@@ -104,14 +104,14 @@ impl<'a> Comparison<'a> {
     fn compare_fields(
         &mut self,
         path: &str,
-        old: &[&Shape<'a>],
-        new: &[&Shape<'a>],
+        old: &[&Alternative<'a>],
+        new: &[&Alternative<'a>],
         depth: usize,
     ) -> Result<(), TooIntricate> {
         let [always_before, always_now] = [old, new].map(always_required);
         let names: IndexSet<_> = old.iter().flat_map(|it| it.property_names()).collect();
         for name in names {
-            self.work.spend(old.iter().chain(new).map(|it| it.parts()).sum())?;
+            self.work.spend(old.iter().chain(new).map(|it| it.parts.len()).sum())?;
             let path = format!("{path}{}", step_to(name));
             let [before, after] = [old, new].map(|side| -> Vec<_> {
                 side.iter().filter(|it| it.names(name)).map(|it| it.property(name)).collect()
@@ -145,14 +145,14 @@ fn shapes<'a>(
     choices: &[Vec<&'a Value>],
     root: &'a Value,
     work: &mut Work,
-) -> Result<Vec<Shape<'a>>, TooIntricate> {
+) -> Result<Vec<Alternative<'a>>, TooIntricate> {
     let mut shapes = Vec::new();
     for choice in choices {
-        shapes.extend(shape::alternatives(choice, root, work)?);
+        shapes.extend(normal::alternatives(choice, root, work)?);
     }
     Ok(shapes)
 }
 
-fn always_required<'a>(shapes: &[&Shape<'a>]) -> IndexSet<&'a str> {
+fn always_required<'a>(shapes: &[&Alternative<'a>]) -> IndexSet<&'a str> {
     shapes.iter().map(|it| it.required()).reduce(|all, one| &all & &one).unwrap_or_default()
 }

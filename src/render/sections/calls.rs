@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::{Detail, label, names};
+use crate::guess::cause;
 use crate::model::{Arguments, Attempt, CallOutcome, CallPolicy, Offering, TargetReport};
-use crate::pattern;
 use crate::protocol::json;
 use crate::render::document::{Block, Document};
 use crate::text::{self, thousands};
@@ -87,16 +87,7 @@ pub(crate) fn failures(target: &TargetReport) -> Vec<Attempt<'_>> {
 fn is_likely_harmless(attempt: &Attempt) -> bool {
     attempt.arguments == Some(Arguments::Plain)
         && attempt.outcome == CallOutcome::ToolError
-        && attempt.stderr.is_none_or(|log| is_routine(log, attempt.error))
-}
-
-/// Many servers log a line for every request, or repeat the error that they have returned.
-fn is_routine(log: &str, error: Option<&str>) -> bool {
-    let routine = pattern!(r"(?-u)\b(?:INFO|DEBUG)\b|Processing request of type");
-    let trouble = pattern!(
-        r"(?-u)Traceback|\b(?:ERROR|WARN|WARNING|CRITICAL|FATAL)\b|\w(?:Error|Exception):"
-    );
-    (routine.is_match(log) || error.is_some_and(|it| log.contains(it))) && !trouble.is_match(log)
+        && attempt.stderr.is_none_or(|log| cause::trouble_in_log(log, attempt.error).is_none())
 }
 
 /// `on` follows each name, to tell targets apart.

@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::{Judge, Rule, shape};
+use crate::guess::cause;
 use crate::model::Level;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APP_SCHEME};
 use crate::protocol::shape::{Part, check_part};
@@ -107,9 +108,8 @@ fn resource(j: &mut Judge) {
 }
 
 fn is_not_found(read: &Exchange) -> bool {
-    let says_so = crate::pattern!(r"(?i-u)not found|unknown resource|no such (?:resource|file)");
     read.error().is_some()
-        && (says_so.is_match(&read.words())
+        && (cause::not_found(&read.words()).is_some()
             || matches!(
                 read.error_code(),
                 Some(

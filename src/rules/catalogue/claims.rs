@@ -1,8 +1,8 @@
 //! Catalogues that a host cannot trust, or cannot fit.
 
+use crate::guess::{Confidence, Guess, effect};
 use crate::model::Level;
 use crate::protocol::ListKind::Tools;
-use crate::protocol::read_only::{self, Contradiction};
 use crate::rules::{Judge, Measurement, Rule};
 use crate::text::thousands;
 
@@ -35,10 +35,13 @@ pub(crate) static RULES: &[Rule] = &[
 fn false_read_only(j: &mut Judge) {
     for (page, tool) in j.items(Tools).filter(|(_, it)| it["annotations"]["readOnlyHint"] == true) {
         j.pass();
-        let (key, level, says, verb) = match read_only::contradiction(tool) {
-            Some(Contradiction::Certain(verb)) => ("writes", Level::Warning, "says", verb),
-            Some(Contradiction::Likely(verb)) => ("may-write", Level::Note, "seems to say", verb),
-            None => continue,
+        let Some(Guess { words: verb, confidence }) = effect::writes_despite_hint(tool) else {
+            continue;
+        };
+        let (key, level, says) = match confidence {
+            Confidence::High => ("writes", Level::Warning, "says"),
+            Confidence::Medium => ("may-write", Level::Note, "seems to say"),
+            Confidence::Low => continue,
         };
         let name = Tools.identity(tool);
         j.fail(key, format!("`{name}` is marked read-only, but {says} that it writes: \"{verb}\""))

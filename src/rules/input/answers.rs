@@ -3,13 +3,14 @@
 use indexmap::IndexMap;
 
 use super::{NO_ELICITATION, Question, questions};
+use crate::guess::cause;
 use crate::protocol::{Revision, since};
 use crate::record::ProbeSet::CapableCalls;
 use crate::record::inputs::{MOST_QUESTIONS, PATIENT};
 use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING};
 use crate::record::{Exchange, Failure, Kind};
 use crate::rules::{Judge, Rule};
-use crate::{pattern, secrets};
+use crate::secrets;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "input/answer-handling",
@@ -70,17 +71,11 @@ fn deed(call: &Exchange) -> Option<&'static str> {
 
 /// The failure, if it is what a language says of a value that is not there.
 fn exception(call: &Exchange) -> Option<String> {
-    let is_absent_value = pattern!(
-        r#"(?x)[Cc]annot\ (?:read\ propert|destructure)|undefined\ is\ not\ an\ object
-          |'NoneType'\ object|has\ no\ attribute\ '(?:data|content)'|(?:^|:\ )'content'$
-          |NullPointerException|NullReferenceException|Object\ reference\ not\ set|nil\ pointer
-          |Option::unwrap"#
-    );
     // Some SDKs hide the exception from the client, and log it.
     let logged = call.logged.iter().flat_map(|log| log.lines()).map(str::to_owned);
     let mut texts = [call.words()].into_iter().chain(logged.rev()).filter(|_| call.has_failed());
     let is_bare_500 = call.status() == Some(500) && call.reply.is_none();
-    texts.find(|text| is_absent_value.is_match(text)).or(is_bare_500.then(|| call.outcome()))
+    texts.find(|text| cause::absent_value(text).is_some()).or(is_bare_500.then(|| call.outcome()))
 }
 
 fn fails_alike_unasked(j: &Judge, call: &Exchange) -> bool {

@@ -6,11 +6,12 @@ use serde_json::Value;
 use url::Url;
 
 use super::{INPUT, NO_ELICITATION, Question, questions};
+use crate::guess::parameter;
 use crate::model::Level;
+use crate::pattern;
 use crate::protocol::{Revision, codes, json, since};
 use crate::rules::{Judge, Rule};
 use crate::transport::http::is_loopback;
-use crate::{pattern, text};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -48,17 +49,6 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-/// Whether a field or a parameter of this name holds a credential. `token` and `key` alone are
-/// too often something else.
-fn names_a_credential(name: &str) -> bool {
-    let is_credential = pattern!(
-        r"(?x)(?:^|\ )(?:pass\ ?(?:word|phrase)|passwd|cvv|cvc|(?:credit|debit)\ card|card\ number
-          |(?:api|secret|private|access)\ ?key|(?:api|access|auth|bearer|refresh|session)\ ?token
-          |(?:api|client)\ secret)$"
-    );
-    is_credential.is_match(&text::words(name).join(" "))
-}
-
 fn form_secret(j: &mut Judge) {
     for question in questions(j).into_iter().filter(|it| it.is_elicitation() && !it.is_url()) {
         j.pass();
@@ -67,8 +57,9 @@ fn form_secret(j: &mut Judge) {
                 && ["enum", "oneOf"].iter().all(|choices| field[*choices].is_null());
             let title = field["title"].as_str().unwrap_or_default();
             // A title such as "Name of the API key" ends in the same words.
-            let is_titled = title.split_whitespace().count() <= 2 && names_a_credential(title);
-            if is_typed_in && (names_a_credential(name) || is_titled) {
+            let is_titled =
+                title.split_whitespace().count() <= 2 && parameter::credential(title).is_some();
+            if is_typed_in && (parameter::credential(name).is_some() || is_titled) {
                 question.fail(j, name, format!("A form asks the user for `{name}`"));
             }
         }
@@ -104,7 +95,7 @@ fn judge_url(j: &mut Judge, question: &Question, url: &Url) {
         fail("credential", Level::Error, "holds a password");
     }
     for (name, value) in url.query_pairs().filter(|(_, value)| !value.is_empty()) {
-        if names_a_credential(&name) {
+        if parameter::credential(&name).is_some() {
             fail("credential", Level::Error, &format!("holds `{name}`"));
         } else if pattern!(r"^[\w.+-]+@[\w-]+(?:\.[\w-]+)+$").is_match(&value) {
             fail("personal", Level::Warning, &format!("holds an e-mail address in `{name}`"));

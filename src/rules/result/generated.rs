@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use crate::guess::cause;
 use crate::protocol::{codes, json};
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
 use crate::record::probes::{GENERATED, GENERATED_INVALID};
 use crate::record::{Exchange, Failure};
 use crate::rules::{Judge, Rule};
-use crate::{pattern, secrets, text};
+use crate::{secrets, text};
 
 const ON_GENERATED: Rule = Rule {
     needs: &[ToolCalls, GeneratedCalls],
@@ -57,15 +58,16 @@ fn internal_error(j: &mut Judge) {
     let with_result: HashSet<_> = with_result.map(Exchange::subject).collect();
     for call in j.answered(GENERATED) {
         j.pass();
-        let (name, said) = (call.subject(), call.has_failed().then(|| all_words(call)));
-        let Some(said) = said.filter(|said| !is_about_a_backend(said)) else { continue };
-        if let Some(found) = programming_error(&said) {
+        let Some(said) = call.has_failed().then(|| all_words(call)) else { continue };
+        let (name, params) = (call.subject(), &call.request.params);
+        if let Some(guess) = cause::programming_error(&said, params) {
+            let Some(found) = guess.sure() else { continue };
             let message =
-                format!("On valid arguments, `{name}` failed with: {}", secrets::brief(found));
-            j.fail(&cause(found), message).on(call);
+                format!("On valid arguments, `{name}` failed with: {}", secrets::brief(&found));
+            j.fail(&text::words(&found).join("-"), message).on(call);
         } else if call.error_code() == Some(codes::INTERNAL_ERROR)
             && with_result.contains(name)
-            && !is_refusal(&said)
+            && cause::refusal(&said).or(cause::backend(&said, params)).is_none()
         {
             let message =
                 format!("On valid arguments, `{name}` got error -32603: {}", secrets::brief(&said));
@@ -81,55 +83,6 @@ fn all_words(call: &Exchange) -> String {
         .iter()
         .for_each(|it| json::each_string(&it["data"], &mut |text| words += &format!("\n{text}")));
     text::clip(&words, 4_000).into_owned()
-}
-
-/// The words in which a runtime reports a mistake in the code.
-fn programming_error(said: &str) -> Option<&str> {
-    let of_runtimes = pattern!(
-        r#"(?x)
-        Cannot\ (?:read|set)\ propert(?:y|ies)\ .{0,60}?(?:undefined|null)(?:\ \((?:reading|setting)\ '\w+'\))?
-        | Cannot\ destructure\ property\ '\w+' | Cannot\ convert\ undefined\ or\ null\ to\ object
-        | [\w.$]+\ is\ not\ (?:a\ function|iterable|a\ constructor) | ReferenceError:\ \w+\ is\ not\ defined
-        | Reduce\ of\ empty\ array | Invalid\ (?:array|string)\ length | Maximum\ call\ stack\ size\ exceeded
-        | Invalid\ count\ value | Converting\ circular\ structure
-        | \b(?:Key|Index|Attribute|ZeroDivision|UnboundLocal|Name|Recursion|Overflow|Assertion)Error\b
-        | '\w+'\ object\ (?:has\ no\ attribute\ '\w+'|is\ not\ (?:subscriptable|iterable|callable))
-        | (?:list|tuple|string)\ index\ out\ of\ range | pop\ from\ (?:an\ )?empty\ \w+
-        | (?:max|min)\(\)\ (?:arg\ is\ an\ empty\ sequence|iterable\ argument\ is\ empty)
-        | unsupported\ operand\ type | unhashable\ type | can\ only\ concatenate | (?:not\ enough|too\ many)\ values\ to\ unpack
-        | name\ '\w+'\ is\ not\ defined | cannot\ access\ local\ variable\ '\w+' | referenced\ before\ assignment
-        | maximum\ recursion\ depth | (?:^|:\ )(?:float\ |integer\ )?division\ (?:or\ modulo\ )?by\ zero$
-        | runtime\ error:\ (?:index\ out\ of\ range|slice\ bounds|invalid\ memory\ address|integer\ divide) | interface\ conversion:
-        | index\ out\ of\ bounds:\ the\ len | called\ `(?:Option|Result)::unwrap\(\)` | attempt\ to\ \w+\ with\ overflow
-        | \b(?:NullPointer|NullReference|\w*IndexOutOf(?:Bounds|Range)|ClassCast|NoSuchElement)Exception\b
-        | Object\ reference\ not\ set | undefined\ method\ .{1,60}?\ for\ nil"#
-    );
-    // A tool that runs the caller's text as code rightly reports that it means nothing.
-    let is_about_our_word = |found: &str| {
-        pattern!(r"(?i)\b(?:(?:test)+\d*|disk|alpha|note|weekly|x|na.ve|blue)'? is not")
-            .is_match(found)
-    };
-    let found = of_runtimes.find(said)?.as_str().trim_start_matches([':', ' ']);
-    Some(found).filter(|it| !is_about_our_word(it))
-}
-
-fn is_about_a_backend(said: &str) -> bool {
-    pattern!(
-        r"(?i-u)connect|fetch failed|network|unreachable|unavailable|socket|\bdns\b|getaddrinfo|resol(?:ve|ution)|timed? ?out|\bE(?:CONN|HOST|NET|AI_|NOTFOUND)|status code|\bhttp [45]\d\d"
-    )
-    .is_match(said)
-}
-
-/// Many servers give every refusal the code of an internal error.
-fn is_refusal(said: &str) -> bool {
-    pattern!(
-        r"(?i-u)\b(?:invalid|unknown|unsupported|missing|require[ds]?|must|should|expected|only|no|not|cannot|can't|denied|exists?|already|empty|too|exceeds?|least|validation|provide|specify)\b|(?-i:\bE[A-Z]{4,}\b)"
-    )
-    .is_match(said)
-}
-
-fn cause(words: &str) -> String {
-    text::words(words).join("-")
 }
 
 fn hang(j: &mut Judge) {
@@ -155,6 +108,7 @@ mod tests {
 
     use super::*;
     use crate::protocol::Revision;
+    use crate::record::Request;
     use crate::rules::testing::Case;
 
     fn working() -> Case {
@@ -163,7 +117,8 @@ mod tests {
 
     fn failing(case: Case, said: &str) -> String {
         let error = json!({"error": {"code": -32603, "message": said}});
-        case.call(GENERATED, "sum").reply(error).judge("result/internal-error")
+        let call = Request::tool_call(GENERATED, &json!({"name": "sum"}), json!({"code": "test"}));
+        case.send(call).reply(error).judge("result/internal-error")
     }
 
     #[test]

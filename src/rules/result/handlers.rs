@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use crate::guess::{Guess, argument};
 use crate::protocol::{ListKind, codes, json, schema};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
 use crate::record::probes::{CALL, GENERATED, SCRIPTED};
 use crate::rules::{Judge, Rule};
-use crate::{pattern, secrets, text};
+use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "result/handler-mismatch",
@@ -44,78 +45,34 @@ pub(super) fn mismatch(call: &Exchange, input: &Value) -> Option<(&'static str, 
     let said = text::clip(&words, 2_000);
     let (described, takes_anything) = properties(input);
     let sent = &call.request.params["arguments"];
-    let unexpected = pattern!(r#"(?i-u)unexpected keyword argument ['"](\w+)['"]"#);
-    if let Some(found) = unexpected.captures(&said)
-        && sent.get(&found[1]).is_some()
-        && described.contains(&found[1])
+    if let Some(name) = argument::unexpected(&said).and_then(Guess::sure)
+        && sent.get(&name).is_some()
+        && described.contains(&name)
     {
-        return Some(("refused", format!("refuses `{}`, which its schema has", &found[1])));
+        return Some(("refused", format!("refuses `{name}`, which its schema has")));
     }
     if let Some(name) = unsent_but_read(&said, input, sent) {
         return Some(("optional", format!("needs `{name}`, which its schema calls optional")));
     }
-    // What the operator or a backend's reply has left out is not the caller's to give.
-    let is_elsewhere = pattern!(
-        r"(?i-u)\b(?:env|environment|config\w*|settings?|credentials?|headers?|response|output|upstream|backend|api|http)\b"
-    );
-    let without_links = pattern!(r"https?://\S+").replace_all(&said, "");
-    if takes_anything || is_elsewhere.is_match(&without_links) {
-        return None;
-    }
-    let name = missing_name(&said, call.error_code() == Some(codes::INVALID_PARAMS))?;
-    let is_setting = secrets::is_secret_name(name) || !name.contains(char::is_lowercase);
+    let is_about_params = call.error_code() == Some(codes::INVALID_PARAMS);
+    let name = &*argument::missing(&said, is_about_params)?.sure()?;
     let is_own_value = sent.as_object()?.values().any(|value| value == name);
     // A message may spell a name for people, and an optional argument may be needed in some cases.
     let is_left_out = |it: &String| sent.get(it).is_none() && text::words(it) == text::words(name);
     let is_excused = described.contains(name) || described.iter().any(is_left_out);
-    (!is_setting && !is_own_value && !is_excused)
+    (!takes_anything && !is_own_value && !is_excused)
         .then(|| ("unlisted", format!("wants the argument `{name}`, which its schema lacks")))
 }
 
 /// The optional argument that was left out, and of which a JavaScript handler has read a member.
 fn unsent_but_read<'a>(said: &str, input: &'a Value, sent: &Value) -> Option<&'a str> {
-    let read = pattern!(
-        r"Cannot (?:read properties of undefined \(reading|destructure property) '([A-Za-z0-9_]+)'"
-    );
-    let member = read.captures(said)?.get(1)?.as_str();
+    let member = &argument::member_of_undefined(said)?.sure()?;
     let is_optional =
         |name: &str| sent.get(name).is_none() && schema::required(input).all(|it| it != name);
     let mut properties = json::entries(&input["properties"]);
     let found =
         properties.find(|(name, it)| is_optional(name) && it["properties"].get(member).is_some());
     found.map(|(name, _)| &**name)
-}
-
-/// The argument that a validator or a handler says is missing.
-fn missing_name(said: &str, is_about_params: bool) -> Option<&str> {
-    let of_arguments = [
-        pattern!(
-            r#"(?i-u)\bmissing (?:\d+ )?(?:required )?(?:positional |keyword-only )?(?:argument|param|parameter)(?:s|\(s\))?(?:: *\[?['"`]?| ['"`])([a-z_]\w*)(?:['"`,]|\.?$)"#
-        ),
-        pattern!(
-            r#"(?i-u)\b(?:argument|parameter) ['"`](\w+)['"`] (?:is required|is missing|not found)"#
-        ),
-        pattern!(r#"(?i-u)['"`](\w+)['"`] (?:argument|parameter) is (?:required|missing)"#),
-        pattern!(r"(?m-u)^(\w+)\n +Missing required argument"),
-    ];
-    // Validators say the same of any data, so the message must be about the arguments.
-    let of_any_data = [
-        pattern!(r"(?m-u)^(\w+)\n +Field required"),
-        pattern!(r"(?-u)'(\w+)' is a required property"),
-        pattern!(r"(?-u)must have required property '(\w+)'"),
-        pattern!(r#"(?i-u)missing (?:required )?(?:field|property):? ['"`](\w+)['"`]"#),
-        pattern!(
-            r#"(?-u)"path": \[\s*"(\w+)"\s*\],\s*"message": "(?:Required|[\w :,]+received undefined)""#
-        ),
-        pattern!(r"(?-u)(?:Required|received undefined) at (\w+)"),
-    ];
-    let is_of_arguments = is_about_params
-        || pattern!(r"(?i-u)arguments?\b|\bparam(?:eter)?s?\b|\binput validation").is_match(said);
-    let of_any_data = of_any_data.into_iter().filter(|_| is_of_arguments);
-    of_arguments
-        .into_iter()
-        .chain(of_any_data)
-        .find_map(|it| Some(it.captures(said)?.get(1)?.as_str()))
 }
 
 /// The names of the properties at any depth, and whether some argument may hold any others.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::guess::Confidence;
 use crate::limits::Limit;
 use crate::protocol::{Revision, codes, since};
 use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
@@ -48,12 +49,16 @@ pub(crate) static RULES: &[Rule] = &[
             let others = [CALL, SCRIPTED, ABSENT_TOOL, GENERATED];
             let others = others.map(|probe| j.answered(probe)).into_iter().flatten();
             for exchange in others.filter(|x| x.hides_failure()).chain(bad_calls(j)) {
-                j.expect(!exchange.hides_failure(), exchange, "unflagged", || {
-                    format!(
-                        "A call of `{}` failed, but its result is not marked `isError`",
-                        exchange.subject()
-                    )
-                });
+                j.pass();
+                let (key, level, deed) = match exchange.hidden_failure() {
+                    Some(Confidence::High) => ("unflagged", Rule::WARNING.level, "failed"),
+                    Some(_) => ("maybe-unflagged", Rule::NOTE.level, "seems to have failed"),
+                    None => continue,
+                };
+                let name = exchange.subject();
+                let message =
+                    format!("A call of `{name}` {deed}, but its result is not marked `isError`");
+                j.fail(key, message).at_most(level).on(exchange);
             }
         },
         ..ERRORS

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::guess::{Guess, disclosure};
 use crate::pattern;
 use crate::protocol::{MODERN, json};
 use crate::record::ProbeSet::LogLevels;
@@ -63,19 +64,13 @@ fn every_level(j: &mut Judge) {
 }
 
 fn personal_data(j: &mut Judge) {
-    let address =
-        pattern!(r"(?-u)(?:^|[\s<(=,])([\w.+-]+)@((?:[A-Za-z][\w-]*\.)+[A-Za-z]{2,})\b(:[!-~])?");
-    let is_impersonal =
-        pattern!(r"(?i-u)^(?:support|help|info|no-?reply|admin|security|contact|git)$");
     for (exchange, log) in
         j.messages().filter(|(_, it)| it.method() == Some("notifications/message"))
     {
         let mut holds_one = false;
         json::each_string(&log.params()["data"], &mut |text| {
-            holds_one |= address.captures_iter(text).any(|it| {
-                let is_given = exchange.sent.text.contains(&format!("{}@{}", &it[1], &it[2]));
-                it.get(3).is_none() && !is_impersonal.is_match(&it[1]) && !is_given
-            });
+            let mut addresses = disclosure::email_addresses(text).filter_map(Guess::sure);
+            holds_one |= addresses.any(|it| !exchange.sent.text.contains(&it));
         });
         j.pass();
         if holds_one {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::trials::{self, NOTHING_TO_REPEAT, sentence};
+use crate::guess::cause;
 use crate::model::Level;
 use crate::protocol::{Message, Transport, json, meta};
 use crate::record::ProbeSet::{
@@ -16,7 +17,7 @@ use crate::record::probes::{
 };
 use crate::record::{Exchange, Failure, Probe, Standing, Transcript};
 use crate::rules::{Judge, Rule};
-use crate::{pattern, text};
+use crate::text;
 
 /// A ping that waits this long has waited for the call, and not for a busy machine.
 const BLOCKED: Duration = Duration::from_millis(1500);
@@ -93,14 +94,11 @@ fn overlapping(j: &mut Judge) {
 }
 
 fn fails_only_together(exchange: &Exchange, all: &[&Exchange]) -> bool {
-    let on_purpose = pattern!(
-        r"(?i-u)\bbusy\b|rate[ _-]?limit|too many|concurren|at a time|in progress|already running|try again|retry"
-    );
     let alone = all.iter().filter(|it| it.probe() == ALONE).filter_map(|it| twin(exchange, [*it]));
     let worst_alone = alone.filter_map(Exchange::standing).max();
     worst_alone.is_some()
         && exchange.standing() > worst_alone
-        && !on_purpose.is_match(&exchange.words())
+        && cause::busy(&exchange.words()).is_none()
 }
 
 /// Whether the result belongs to another of the calls: it names that one's text in place of its

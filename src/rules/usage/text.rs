@@ -5,6 +5,7 @@ use encoding_rs::{
 };
 
 use super::trials::{self, sentence};
+use crate::guess::cause;
 use crate::model::Level;
 use crate::pattern;
 use crate::protocol::codes;
@@ -132,10 +133,7 @@ fn is_garbled(text: &str) -> bool {
 }
 
 fn blames_encoding(exchange: &Exchange) -> bool {
-    let codec = pattern!(
-        r"(?i-u)codec can't (?:en|de)code|Unicode(?:En|De)codeError|to a ByteString|invalid byte sequence|not a char boundary|malformed UTF-8|MalformedInput|invalid character in header|ERR_UNESCAPED_CHARACTERS|unescaped characters|outside of the Latin1 range|incorrect string value"
-    );
-    exchange.has_failed() && codec.is_match(&exchange.words())
+    exchange.has_failed() && cause::encoding(&exchange.words()).is_some()
 }
 
 fn large_request(j: &mut Judge) {

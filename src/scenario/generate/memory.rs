@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::is_id;
+use crate::guess::{Confidence, effect, parameter};
 use crate::protocol::{content, json};
 use crate::{pattern, text};
 
@@ -33,20 +33,13 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// A tool such as `open_file` may well give the id of data that was there before.
     pub(crate) fn makes_things(&self) -> bool {
-        !self.is_read_only && is_maker(&self.tool)
+        !self.is_read_only && effect::creates(&self.tool) == Some(Confidence::High)
     }
 }
 
-/// Whether a tool of this name makes something new.
-pub(crate) fn is_maker(tool: &str) -> bool {
-    let verb = pattern!(
-        "^(?:create|add|new|insert|open|start|make|save|store|post|register|upload|write)$"
-    );
-    text::words(tool).iter().any(|word| verb.is_match(word))
-}
-
-/// Lower-case and singular.
+/// The words of a name, in lower case and in the singular.
 pub(crate) fn nouns(name: &str) -> Vec<String> {
     let singular = |word: String| match word.strip_suffix("ies") {
         Some(stem) => format!("{stem}y"),
@@ -161,7 +154,7 @@ fn collect_text(text: &str, name: &str, found: &mut Found) {
         pattern!(r#"(?-u)\b([A-Za-z_]{2,40})(?:["'*]*(?: ?[:=] ?| )["'`*#]*)([\w-]*\d[\w-]*)"#);
     for groups in labelled.captures_iter(text).take(20).filter(|it| is_ordinary(&it[2])) {
         let (label, value) = (groups[1].to_owned(), Value::from(&groups[2]));
-        found.push(if is_id(&label) {
+        found.push(if parameter::id(&label).is_some() {
             (label, String::new(), value)
         } else {
             ("id".into(), label, value)

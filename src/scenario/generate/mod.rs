@@ -1,9 +1,8 @@
 //! Arguments made from a tool's input schema. It never invents a URL or a host name.
 
-mod hints;
 pub(crate) mod memory;
+mod node;
 mod pattern;
-mod shape;
 pub(crate) mod smaller;
 #[cfg(test)]
 mod tests;
@@ -12,18 +11,18 @@ mod values;
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use self::shape::MOST_VALUES;
+use self::node::{MOST_VALUES, Purpose};
 use self::values::{Edge, STAND_IN};
 use super::Calls;
 use crate::protocol::{Revision, json, validate};
 use crate::record::Omission;
-pub(crate) use shape::is_id;
+pub(crate) use values::WORD;
 
 /// How many values of one kind are looked at for each that is wanted. The rest are repeats or invalid.
 const TRIES: usize = 4;
-/// Of all the candidates for one tool.
+/// The most that the candidates for one tool may weigh together.
 const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
@@ -43,8 +42,8 @@ pub struct Cases {
 /// A tool's input schema, as one revision reads it.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
-    schema: &'a Value,
-    revision: Revision,
+    pub(super) schema: &'a Value,
+    pub(super) revision: Revision,
 }
 
 /// Gathers candidates, each once.
@@ -59,6 +58,26 @@ impl<'a> Input<'a> {
         Self { schema: &tool["inputSchema"], revision }
     }
 
+    fn simplest(self) -> Result<Value, Omission> {
+        Ok(node::read(self.schema, Purpose::Plain)?.plain())
+    }
+
+    /// The first case. A schema that cannot be validated rules nothing out, so that its tool is
+    /// still called.
+    pub(super) fn plain(self) -> Result<Value, Omission> {
+        let simplest = Candidates::default().take([self.simplest()?].into_iter(), 1).pop();
+        let simplest = simplest.map_or_else(|| json!({}), |case| case.arguments);
+        match self.admits(vec![simplest.clone()]).as_deref() {
+            Ok([false]) => self.first_case(&Calls::default()),
+            _ => Ok(simplest),
+        }
+    }
+
+    fn first_case(self, calls: &Calls) -> Result<Value, Omission> {
+        let first = self.cases(calls, 1)?.list.pop();
+        first.map(|case| case.arguments).ok_or(Omission::Unsatisfiable)
+    }
+
     /// Whether each of `all` fits the schema.
     pub(crate) fn admits(self, all: Vec<Value>) -> Result<Vec<bool>, Omission> {
         let dialects = validate::dialects(self.schema, self.revision).iter();
@@ -67,13 +86,17 @@ impl<'a> Input<'a> {
         compiled.and_then(Result::ok).ok_or(Omission::CannotValidate)
     }
 
-    /// Examples and defaults, then boundaries, then random values, then values that break one
-    /// constraint. The last two kinds keep a twelfth of the calls each.
+    /// The plain arguments, then examples and defaults, then boundaries, then random values, then
+    /// values that break one constraint. The last two kinds keep a twelfth of the calls each.
     pub fn cases(self, calls: &Calls, wanted: usize) -> Result<Cases, Omission> {
-        let root = shape::read(self.schema, calls.is_sandboxed)?;
+        let purpose = if calls.is_sandboxed { Purpose::Sandboxed } else { Purpose::Varied };
+        let root = node::read(self.schema, purpose)?;
         let (mut rng, mut gathered) = (Rng::with_seed(calls.seed()), Candidates::default());
-        let examples =
-            [root.plain()].into_iter().chain((0..).map_while(|place| root.example(place)));
+        let examples = self
+            .simplest()
+            .into_iter()
+            .chain([root.plain()])
+            .chain((0..).map_while(|place| root.example(place)));
         let edges = examples.chain(root.edges(Edge::Declared)).chain(root.edges(Edge::General));
         let edges = gathered.take(edges, 2 * wanted + 8);
         let random = std::iter::repeat_with(|| root.random(&mut rng, &mut { MOST_VALUES }));
@@ -105,22 +128,18 @@ impl<'a> Input<'a> {
         Ok(Cases { list: [edges, random, broken].concat(), has_more })
     }
 
-    /// For a tool's fixed call, where generated ones follow: `plain`, unless it does not fit.
+    /// Where calls are generated, a tool that has no `plain` arguments may still have a first case.
     pub(crate) fn first(
         self,
         calls: &Calls,
         plain: Result<Value, Omission>,
     ) -> Result<Value, Omission> {
-        match &plain {
-            _ if calls.examples() == 0 => return plain,
-            Err(reason) if !reason.is_about_arguments() => return plain,
-            Ok(arguments) if self.admits(vec![arguments.clone()]) != Ok(vec![false]) => {
-                return plain;
+        match plain {
+            Err(reason) if reason.is_about_arguments() && calls.examples() > 0 => {
+                self.first_case(calls)
             }
-            _ => {}
+            plain => plain,
         }
-        let first = self.cases(calls, 1)?.list.into_iter().next();
-        first.map(|case| case.arguments).ok_or(Omission::Unsatisfiable)
     }
 }
 

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::values::number;
-use crate::scenario::arguments::WORD;
+use super::values::{WORD, number};
 
 const MOST: usize = 200;
 
@@ -41,7 +40,7 @@ pub(crate) fn than(value: &Value) -> Vec<Value> {
     all
 }
 
-/// `whole` with `part` smaller.
+/// Copies of `whole` in which `part` is smaller.
 fn within<'a>(
     whole: &'a Value,
     place: impl serde_json::value::Index + Copy + 'a,
@@ -61,7 +60,7 @@ fn lengths(length: usize) -> impl Iterator<Item = usize> {
         .map(move |cut| length - cut)
 }
 
-/// Not toward 0, which is an edge of its own.
+/// A number shrinks toward 1, since 0 is an edge of its own.
 fn toward_one(value: f64) -> Vec<Value> {
     let whole = (value.fract() != 0.0 && value.abs() > 1.0).then(|| value.trunc());
     let sizes = lengths((value.abs() as usize).saturating_sub(1));

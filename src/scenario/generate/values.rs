@@ -6,12 +6,13 @@ use std::iter;
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
-use super::shape::{List, MOST_VALUES, Member, Node, Number, Shape, Text};
-use crate::scenario::arguments::WORD;
+use super::node::{List, MOST_VALUES, Member, Node, Number, Shape, Text};
 
 /// Wraps a value that stands in for one that an earlier result may give. It is never sent.
 pub(crate) const STAND_IN: &str = "mcpbench-stand-in";
 
+/// The text for which a schema gives no better one.
+pub(crate) const WORD: &str = "test";
 const LONG_TEXT: usize = 1_000;
 const LONGEST_TEXT: usize = 20_000;
 const LONG_LIST: usize = 50;
@@ -20,7 +21,7 @@ const WORDS: [&str; 8] = ["disk", "Alpha", "note", "42", "weekly report", "x", "
 
 pub(crate) type Values<'a> = Box<dyn Iterator<Item = Value> + 'a>;
 
-/// Which edges, in the order in which they are tried.
+/// The kinds of edge, in the order in which they are tried.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Edge {
     /// What the schema spells out, and the empty list.
@@ -31,7 +32,7 @@ pub(crate) enum Edge {
     Broken,
 }
 
-/// `usize` would draw other numbers on a 32-bit machine.
+/// Draws a `u32`, since a `usize` would give other values on a 32-bit machine.
 pub(crate) fn pick<'v, T>(rng: &mut Rng, choices: &'v [T]) -> &'v T {
     &choices[rng.u32(..choices.len() as u32) as usize]
 }
@@ -44,7 +45,7 @@ fn filler(length: usize) -> Value {
     WORD.chars().cycle().take(length).collect::<String>().into()
 }
 
-/// One value of each in turn, so that no long run keeps the others waiting.
+/// Takes one value of each run in turn, so that no long run keeps the others waiting.
 fn in_turns<'a>(runs: impl Iterator<Item = Values<'a>>) -> Values<'a> {
     let mut runs: std::collections::VecDeque<_> = runs.collect();
     Box::new(iter::from_fn(move || {
@@ -74,7 +75,7 @@ impl Node {
             Shape::Text(it) => {
                 json!({STAND_IN: example().unwrap_or_else(|| it.plain.clone().into())})
             }
-            Shape::List(list) => list.of_length(list.plain_length()),
+            Shape::List(list) => list.of_length(list.plain_length),
             Shape::Object(members) => required(members).into(),
             Shape::Union(branches) => branches[0].plain(),
         }
@@ -95,7 +96,7 @@ impl Node {
         })
     }
 
-    /// Each differs from the plain value in one place.
+    /// Values that each differ from the plain value in one place.
     pub(crate) fn edges(&self, edge: Edge) -> Values<'_> {
         match (&self.shape, edge) {
             (Shape::Choice(choices), Edge::Declared) => all(choices.iter().cloned()),
@@ -231,7 +232,7 @@ impl List {
     /// Its items differ where they can, in case they must.
     fn of_length(&self, length: usize) -> Value {
         let item = |(place, node): (usize, &Node)| match &node.shape {
-            _ if place <= self.prefix.len() => node.plain(),
+            _ if place <= self.prefix.len() || self.has_equal_items => node.plain(),
             Shape::Choice(choices) => choices[place % choices.len()].clone(),
             Shape::Number(it) => {
                 let next = it.plain + place as f64 * it.step.unwrap_or(1.0);
@@ -258,10 +259,10 @@ impl List {
             .into_iter()
             .flatten()
             .filter(move |it| it.saturating_mul(size) <= 4 * MOST_VALUES);
-        let places = self.nodes(self.plain_length().min(self.prefix.len() + 1)).enumerate();
+        let places = self.nodes(self.plain_length.min(self.prefix.len() + 1)).enumerate();
         let inner = in_turns(places.map(|(place, node)| {
             all(node.edges(edge).map(move |value| {
-                let mut list = self.of_length(self.plain_length());
+                let mut list = self.of_length(self.plain_length);
                 list[place] = value;
                 list
             }))

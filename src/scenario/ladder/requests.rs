@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::protocol::{ListKind, read_only};
+use crate::guess::effect;
+use crate::protocol::ListKind;
 use crate::record::auth::is_served;
 use crate::record::probes::{CALL, READ};
 use crate::record::{Exchange, Kind, Probe, Record, Transcript};
@@ -40,7 +41,7 @@ pub(super) fn is_repeatable(record: &Record, model: &Exchange) -> bool {
     let reads = |tool: &serde_json::Value| {
         tool["name"] == model.subject()
             && tool["annotations"]["readOnlyHint"] == true
-            && read_only::contradiction(tool).is_none()
+            && effect::writes_despite_hint(tool).is_none()
     };
     model.method() != "tools/call"
         || record.listing(ListKind::Tools).is_some_and(|tools| tools.items().any(reads))

@@ -1,22 +1,28 @@
-//! A schema as alternatives, each free of references and combinators.
+//! The normal form of a JSON Schema: alternatives, each free of references and combinators.
+//!
+//! The generator makes values from it, and the gate compares two of them. It leaves out `not` and
+//! `if`, so only the validator can tell whether a value fits.
 
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::TooIntricate;
-use crate::protocol::{json, schema};
+use crate::protocol::json;
 
 const MOST_REFERENCES: usize = 64;
 /// Generators state the range of their own integers, which limits no real caller.
 const NO_REAL_BOUND: f64 = 9_007_199_254_740_991.0;
 static BOOLEANS: [Value; 2] = [Value::Bool(true), Value::Bool(false)];
 
-/// The steps that are left to one comparison.
+#[derive(Debug, PartialEq)]
+pub(crate) struct TooIntricate;
+
+/// The steps that may still be spent. A small schema can have exponentially many alternatives.
 pub(crate) struct Work(usize);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A JSON type. A `number` is either an integer or a fraction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     String,
     Integer,
@@ -27,10 +33,10 @@ pub(crate) enum Kind {
     Null,
 }
 
-/// Schemas that all apply to one value.
+/// Schemas that all apply to one value. One that refers to another comes before it.
 #[derive(Clone, Default)]
-pub(crate) struct Shape<'a> {
-    parts: Vec<&'a Value>,
+pub(crate) struct Alternative<'a> {
+    pub parts: Vec<&'a Value>,
     /// It has a reference that leads out of the schema, so what it takes is unknown.
     pub is_opaque: bool,
 }
@@ -47,33 +53,29 @@ pub(crate) struct Measure {
 pub(crate) struct Bound {
     /// The signed limit, and whether the limit itself is excluded.
     tightness: (f64, bool),
-    pub words: String,
+    pub keyword: &'static str,
+    pub limit: f64,
+    pub is_exclusive: bool,
 }
 
 const NUMBERS: &[Kind] = &[Kind::Integer, Kind::Fraction];
 
+pub(crate) const MINIMUM: Measure =
+    Measure { exclusive: Some("exclusiveMinimum"), ..inclusive(NUMBERS, "minimum", 1.0) };
+pub(crate) const MAXIMUM: Measure =
+    Measure { exclusive: Some("exclusiveMaximum"), ..inclusive(NUMBERS, "maximum", -1.0) };
 pub(crate) static MEASURES: [Measure; 8] = [
-    Measure {
-        kinds: NUMBERS,
-        inclusive: "minimum",
-        exclusive: Some("exclusiveMinimum"),
-        sign: 1.0,
-    },
-    Measure {
-        kinds: NUMBERS,
-        inclusive: "maximum",
-        exclusive: Some("exclusiveMaximum"),
-        sign: -1.0,
-    },
-    length(&[Kind::String], "minLength", 1.0),
-    length(&[Kind::String], "maxLength", -1.0),
-    length(&[Kind::Array], "minItems", 1.0),
-    length(&[Kind::Array], "maxItems", -1.0),
-    length(&[Kind::Object], "minProperties", 1.0),
-    length(&[Kind::Object], "maxProperties", -1.0),
+    MINIMUM,
+    MAXIMUM,
+    inclusive(&[Kind::String], "minLength", 1.0),
+    inclusive(&[Kind::String], "maxLength", -1.0),
+    inclusive(&[Kind::Array], "minItems", 1.0),
+    inclusive(&[Kind::Array], "maxItems", -1.0),
+    inclusive(&[Kind::Object], "minProperties", 1.0),
+    inclusive(&[Kind::Object], "maxProperties", -1.0),
 ];
 
-const fn length(kinds: &'static [Kind], inclusive: &'static str, sign: f64) -> Measure {
+const fn inclusive(kinds: &'static [Kind], inclusive: &'static str, sign: f64) -> Measure {
     Measure { kinds, inclusive, exclusive: None, sign }
 }
 
@@ -99,7 +101,7 @@ impl Kind {
         Self::Null,
     ];
 
-    fn of(value: &Value) -> Self {
+    pub(crate) fn of(value: &Value) -> Self {
         match value {
             Value::String(_) => Self::String,
             Value::Number(n) if n.as_f64().is_some_and(|n| n.fract() != 0.0) => Self::Fraction,
@@ -111,7 +113,7 @@ impl Kind {
         }
     }
 
-    fn type_name(self) -> &'static str {
+    pub(crate) fn type_name(self) -> &'static str {
         ["string", "integer", "number", "boolean", "array", "object", "null"][self as usize]
     }
 
@@ -135,14 +137,12 @@ impl Bound {
 
 /// Equal for values that JSON Schema holds equal, such as `1` and `1.0`.
 pub(crate) fn canonical(value: &Value) -> String {
-    value.as_f64().map_or_else(
-        || {
-            let mut sorted = value.clone();
-            sorted.sort_all_objects();
-            sorted.to_string()
-        },
-        |number| (number + 0.0).to_string(),
-    )
+    if let Some(number) = value.as_f64() {
+        return (number + 0.0).to_string();
+    }
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
 }
 
 /// The ways to satisfy all of `schemas`. `oneOf` is read as `anyOf`.
@@ -150,12 +150,12 @@ pub(crate) fn alternatives<'a>(
     schemas: &[&'a Value],
     root: &'a Value,
     work: &mut Work,
-) -> Result<Vec<Shape<'a>>, TooIntricate> {
-    let mut shapes = vec![Shape::default()];
+) -> Result<Vec<Alternative<'a>>, TooIntricate> {
+    let mut all = vec![Alternative::default()];
     for schema in schemas {
-        shapes = both(&shapes, &expand(schema, root, work, 0)?, work)?;
+        all = both(&all, &expand(schema, root, work, 0)?, work)?;
     }
-    Ok(shapes)
+    Ok(all)
 }
 
 fn expand<'a>(
@@ -163,7 +163,7 @@ fn expand<'a>(
     root: &'a Value,
     work: &mut Work,
     depth: usize,
-) -> Result<Vec<Shape<'a>>, TooIntricate> {
+) -> Result<Vec<Alternative<'a>>, TooIntricate> {
     work.spend(0)?;
     if depth == MOST_REFERENCES {
         return Err(TooIntricate);
@@ -171,65 +171,83 @@ fn expand<'a>(
     if *node == false {
         return Ok(Vec::new());
     }
-    let referred = node["$ref"].as_str().map(|reference| schema::resolve(root, reference));
-    let mut shapes = vec![Shape { parts: vec![node], is_opaque: referred == Some(None) }];
+    let referred = node["$ref"].as_str().map(|reference| super::resolve(root, reference));
+    let mut all = vec![Alternative { parts: vec![node], is_opaque: referred == Some(None) }];
     for part in referred.flatten().into_iter().chain(json::items(&node["allOf"])) {
-        shapes = both(&shapes, &expand(part, root, work, depth + 1)?, work)?;
+        all = both(&all, &expand(part, root, work, depth + 1)?, work)?;
     }
     for choices in ["anyOf", "oneOf"].iter().filter_map(|keyword| node[keyword].as_array()) {
         let mut any = Vec::new();
         for choice in choices {
             any.extend(expand(choice, root, work, depth + 1)?);
         }
-        shapes = both(&shapes, &any, work)?;
+        all = both(&all, &any, work)?;
     }
-    Ok(shapes)
+    Ok(all)
 }
 
 fn both<'a>(
-    some: &[Shape<'a>],
-    others: &[Shape<'a>],
+    some: &[Alternative<'a>],
+    others: &[Alternative<'a>],
     work: &mut Work,
-) -> Result<Vec<Shape<'a>>, TooIntricate> {
-    let mut shapes = Vec::new();
+) -> Result<Vec<Alternative<'a>>, TooIntricate> {
+    let mut all = Vec::new();
     for (one, other) in some.iter().flat_map(|one| others.iter().map(move |other| (one, other))) {
         work.spend(one.size() + other.size())?;
         let parts = [&*one.parts, &other.parts].concat();
-        shapes.push(Shape { parts, is_opaque: one.is_opaque || other.is_opaque });
+        all.push(Alternative { parts, is_opaque: one.is_opaque || other.is_opaque });
     }
-    Ok(shapes)
+    Ok(all)
 }
 
-impl<'a> Shape<'a> {
+impl<'a> Alternative<'a> {
     pub(crate) fn get(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
         self.parts.iter().filter_map(move |part| part.get(keyword))
     }
 
-    pub(crate) fn parts(&self) -> usize {
-        self.parts.len()
+    pub(crate) fn has(&self, keyword: &str) -> bool {
+        self.get(keyword).next().is_some()
     }
 
-    /// The steps that one look at it takes.
+    /// The types that it names, in the order in which it names them.
+    pub(crate) fn named_kinds(&self) -> IndexSet<Kind> {
+        let names = self.parts.iter().flat_map(|part| super::types(part));
+        let kinds =
+            names.filter_map(|name| Kind::ALL.into_iter().find(|it| it.type_name() == name));
+        kinds.filter(|kind| self.has_type(*kind)).collect()
+    }
+
+    /// Each `const` and `enum` that a value must be in.
+    pub(crate) fn lists(&self) -> impl Iterator<Item = &'a [Value]> {
+        let only = self.get("const").map(std::slice::from_ref);
+        only.chain(self.get("enum").filter(|list| list.is_array()).map(json::items))
+    }
+
+    /// How many steps it takes to read it once.
     pub(crate) fn size(&self) -> usize {
         let lists = ["enum", "required", "type"].into_iter().flat_map(|keyword| self.get(keyword));
-        self.parts() + lists.map(|list| json::items(list).len()).sum::<usize>()
+        self.parts.len() + lists.map(|list| json::items(list).len()).sum::<usize>()
     }
 
     pub(crate) fn takes(&self, kind: Kind) -> bool {
+        self.has_type(kind) && self.values(kind).is_none_or(|values| !values.is_empty())
+    }
+
+    fn has_type(&self, kind: Kind) -> bool {
         let allows = |part: &&Value| {
-            let types = schema::types(part);
+            let types = super::types(part);
             types.is_empty()
                 || types.contains(&kind.type_name())
                 || (kind == Kind::Integer && types.contains(&"number"))
                 || (kind == Kind::Null && part["nullable"] == true)
         };
-        self.parts.iter().all(allows) && self.values(kind).is_none_or(|values| !values.is_empty())
+        self.parts.iter().all(allows)
     }
 
-    /// All that it takes of this kind, if that is a list.
+    /// Every value of this kind that it takes, if it lists them.
     pub(crate) fn values(&self, kind: Kind) -> Option<Vec<&'a Value>> {
-        let mut lists = (self.get("enum").map(json::items))
-            .chain(self.get("const").map(std::slice::from_ref))
+        let mut lists = self
+            .lists()
             .chain((kind == Kind::Boolean).then_some(&BOOLEANS[..]))
             .chain((kind == Kind::Null).then_some(&[Value::Null][..]));
         let mut values: Vec<_> = lists.next()?.iter().filter(|it| Kind::of(it) == kind).collect();
@@ -243,8 +261,8 @@ impl<'a> Shape<'a> {
 
     pub(crate) fn may_be_finite(&self, kind: Kind) -> bool {
         match kind {
-            Kind::Integer => MEASURES[..2].iter().all(|end| self.bound(end, kind).is_some()),
-            Kind::String => self.get("pattern").next().is_some(),
+            Kind::Integer => [MINIMUM, MAXIMUM].iter().all(|end| self.bound(end, kind).is_some()),
+            Kind::String => self.has("pattern"),
             _ => false,
         }
     }
@@ -263,7 +281,7 @@ impl<'a> Shape<'a> {
     }
 
     pub(crate) fn bound(&self, measure: &Measure, kind: Kind) -> Option<Bound> {
-        let stated = |part: &Value, keyword: &str, is_exclusive: bool| {
+        let stated = |part: &Value, keyword: &'static str, is_exclusive: bool| {
             let limit = part[keyword].as_f64().filter(|limit| limit.abs() < NO_REAL_BOUND)?;
             // Draft 4 marks a limit as exclusive with a flag beside it.
             let is_exclusive = is_exclusive || measure.exclusive.is_some_and(|it| part[it] == true);
@@ -275,17 +293,17 @@ impl<'a> Shape<'a> {
                 (_, false) => (signed.ceil(), false),
             };
             let is_idle = measure.exclusive.is_none() && measure.sign > 0.0 && limit <= 0.0;
-            (!is_idle).then(|| Bound { tightness, words: format!("{keyword} {limit}") })
+            (!is_idle).then_some(Bound { tightness, keyword, limit, is_exclusive })
         };
         let bounds = self.parts.iter().flat_map(|part| {
             let exclusive = measure.exclusive.and_then(|keyword| stated(part, keyword, true));
-            [stated(part, measure.inclusive, false), exclusive]
+            [exclusive, stated(part, measure.inclusive, false)]
         });
         bounds.flatten().reduce(|one, other| if other.is_tighter(&one) { other } else { one })
     }
 
     pub(crate) fn required(&self) -> IndexSet<&'a str> {
-        self.parts.iter().flat_map(|part| schema::required(part)).collect()
+        self.parts.iter().flat_map(|part| super::required(part)).collect()
     }
 
     pub(crate) fn property_names(&self) -> IndexSet<&'a str> {
@@ -300,7 +318,7 @@ impl<'a> Shape<'a> {
     pub(crate) fn may_name_more(&self) -> bool {
         let keywords =
             ["patternProperties", "if", "dependentSchemas", "dependencies", "$dynamicRef"];
-        self.is_opaque || keywords.iter().any(|keyword| self.get(keyword).next().is_some())
+        self.is_opaque || keywords.iter().any(|keyword| self.has(keyword))
     }
 
     pub(crate) fn property(&self, name: &str) -> Vec<&'a Value> {

@@ -1,0 +1,149 @@
+//! Why a call failed, by the words of its reply or of the server's log.
+
+use serde_json::Value;
+
+use super::Confidence::{self, *};
+use super::{Guess, by_cues};
+use crate::protocol::json;
+use crate::{pattern, text};
+
+/// The words in which a runtime reports a mistake in the code. `params` are those of the call.
+pub(crate) fn programming_error(said: &str, params: &Value) -> Option<Guess> {
+    let of_runtimes = pattern!(
+        r#"(?x)
+        Cannot\ (?:read|set)\ propert(?:y|ies)\ .{0,60}?(?:undefined|null)(?:\ \((?:reading|setting)\ '\w+'\))?
+        | Cannot\ destructure\ property\ '\w+' | Cannot\ convert\ undefined\ or\ null\ to\ object
+        | [\w.$]+\ is\ not\ (?:a\ function|iterable|a\ constructor) | ReferenceError:\ \w+\ is\ not\ defined
+        | Reduce\ of\ empty\ array | Invalid\ (?:array|string)\ length | Maximum\ call\ stack\ size\ exceeded
+        | Invalid\ count\ value | Converting\ circular\ structure
+        | \b(?:Key|Index|Attribute|ZeroDivision|UnboundLocal|Name|Recursion|Overflow|Assertion)Error\b
+        | '\w+'\ object\ (?:has\ no\ attribute\ '\w+'|is\ not\ (?:subscriptable|iterable|callable))
+        | (?:list|tuple|string)\ index\ out\ of\ range | pop\ from\ (?:an\ )?empty\ \w+
+        | (?:max|min)\(\)\ (?:arg\ is\ an\ empty\ sequence|iterable\ argument\ is\ empty)
+        | unsupported\ operand\ type | unhashable\ type | can\ only\ concatenate | (?:not\ enough|too\ many)\ values\ to\ unpack
+        | name\ '\w+'\ is\ not\ defined | cannot\ access\ local\ variable\ '\w+' | referenced\ before\ assignment
+        | maximum\ recursion\ depth | (?:^|:\ )(?:float\ |integer\ )?division\ (?:or\ modulo\ )?by\ zero$
+        | runtime\ error:\ (?:index\ out\ of\ range|slice\ bounds|invalid\ memory\ address|integer\ divide) | interface\ conversion:
+        | index\ out\ of\ bounds:\ the\ len | called\ `(?:Option|Result)::unwrap\(\)` | attempt\ to\ \w+\ with\ overflow
+        | \b(?:NullPointer|NullReference|\w*IndexOutOf(?:Bounds|Range)|ClassCast|NoSuchElement)Exception\b
+        | Object\ reference\ not\ set | undefined\ method\ .{1,60}?\ for\ nil"#
+    );
+    let found = of_runtimes.find(said)?.as_str().trim_start_matches([':', ' ']);
+    // A tool that runs the caller's text as code rightly reports that a name in it means nothing.
+    let name = pattern!(r"(\w+)'? is not").captures(found);
+    let is_callers = name.is_some_and(|name| was_sent(&name[1], params));
+    let is_excused = is_callers || backend(said, params) == Some(High);
+    Some(if is_excused { Low } else { High }.because_of(found))
+}
+
+/// Whether an argument holds `word`. A tool may drop the spaces, or change the case.
+fn was_sent(word: &str, params: &Value) -> bool {
+    let (word, mut was_sent) = (word.to_lowercase(), false);
+    for (_, value) in json::entries(&params["arguments"]) {
+        json::each_string(value, &mut |sent| {
+            let words = text::words(sent);
+            was_sent |= words.contains(&word) || words.concat() == word;
+        });
+    }
+    was_sent
+}
+
+/// Whether something that the server depends on could not be reached. One word of networks is weak
+/// evidence, and none where it is the name of the tool.
+pub(crate) fn backend(said: &str, params: &Value) -> Option<Confidence> {
+    let cues = [
+        (
+            High,
+            pattern!(
+                r"(?i-u)(?:failed to|unable to|could not|cannot|can't|not) (?:connect|reach|resolve (?:the )?host)|connect(?:ion)? ?(?:error|refused|reset|closed|failed|timeout)|fetch failed|network ?error|unreachable|service unavailable|socket hang up|getaddrinfo|name resolution|timed out|\bE(?:CONN|HOST|NET|AI_|NOTFOUND)|status code|\bhttp [45]\d\d"
+            ),
+        ),
+        (
+            Low,
+            pattern!(
+                r"(?i-u)connect|network|unavailable|socket|\bdns\b|resol(?:ve|ution)|time ?out"
+            ),
+        ),
+    ];
+    by_cues(&said.replace(params["name"].as_str().unwrap_or("\0"), ""), &cues)
+}
+
+/// Whether the tool refuses in its own words. Many servers give that the code of an internal error.
+pub(crate) fn refusal(said: &str) -> Option<Confidence> {
+    let cue = pattern!(
+        r"(?i-u)\b(?:invalid|unknown|unsupported|missing|require[ds]?|must|should|expected|only|no|not|cannot|can't|denied|exists?|already|empty|too|exceeds?|least|validation|provide|specify)\b|(?-i:\bE[A-Z]{4,}\b)"
+    );
+    cue.is_match(said).then_some(Low)
+}
+
+/// Whether a runtime says that the code has used a value that is not there.
+pub(crate) fn absent_value(said: &str) -> Option<Confidence> {
+    let cue = pattern!(
+        r#"(?x)[Cc]annot\ (?:read\ propert|destructure)|undefined\ is\ not\ an\ object
+          |'NoneType'\ object|has\ no\ attribute\ '(?:data|content)'|(?:^|:\ )'content'$
+          |NullPointerException|NullReferenceException|Object\ reference\ not\ set|nil\ pointer
+          |Option::unwrap"#
+    );
+    cue.is_match(said).then_some(High)
+}
+
+/// Whether a codec could not handle some text.
+pub(crate) fn encoding(said: &str) -> Option<Confidence> {
+    let cue = pattern!(
+        r"(?i-u)codec can't (?:en|de)code|Unicode(?:En|De)codeError|to a ByteString|invalid byte sequence|not a char boundary|malformed UTF-8|MalformedInput|invalid character in header|ERR_UNESCAPED_CHARACTERS|unescaped characters|outside of the Latin1 range|incorrect string value"
+    );
+    cue.is_match(said).then_some(High)
+}
+
+/// Whether the resource that was asked for does not exist.
+pub(crate) fn not_found(said: &str) -> Option<Confidence> {
+    let cue = pattern!(r"(?i-u)not found|unknown resource|no such (?:resource|file)");
+    cue.is_match(said).then_some(High)
+}
+
+/// Whether the server turns a call away on purpose, because it has others to serve.
+pub(crate) fn busy(said: &str) -> Option<Confidence> {
+    let cue = pattern!(
+        r"(?i-u)\bbusy\b|rate[ _-]?limit|too many|concurren|at a time|in progress|already running|try again|retry"
+    );
+    cue.is_match(said).then_some(Low)
+}
+
+/// Whether the tool needs a capability that the client did not declare.
+pub(crate) fn missing_capability(said: &str) -> Option<Confidence> {
+    pattern!(r"(?i-u)elicit|sampling|\broots\b|client capabilit").is_match(said).then_some(Low)
+}
+
+/// Whether a log tells of trouble beyond the `error` that the call returned. Many servers log a
+/// line for every request, or repeat that error.
+pub(crate) fn trouble_in_log(log: &str, error: Option<&str>) -> Option<Confidence> {
+    let routine = pattern!(r"(?-u)\b(?:INFO|DEBUG)\b|Processing request of type");
+    let trouble = pattern!(
+        r"(?-u)Traceback|\b(?:ERROR|WARN|WARNING|CRITICAL|FATAL)\b|\w(?:Error|Exception):"
+    );
+    let is_routine = routine.is_match(log) || error.is_some_and(|it| log.contains(it));
+    if trouble.is_match(log) { Some(High) } else { (!is_routine).then_some(Low) }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_callers_own_word_or_a_dead_backend_excuses_a_programming_error() {
+        let params = json!({"name": "connect_nodes", "arguments": {"code": "weekly report"}});
+        for (said, confidence) in [
+            ("Error executing tool connect_nodes: pop from empty list", High),
+            ("The network has no edges: division by zero", High),
+            ("ReferenceError: total is not defined", High),
+            ("ReferenceError: weekly is not defined", Low),
+            ("name 'weeklyreport' is not defined", Low),
+            ("Failed to connect: 'NoneType' object has no attribute 'cursor'", Low),
+        ] {
+            assert_eq!(programming_error(said, &params).unwrap().confidence, confidence, "{said}");
+        }
+        assert_eq!(backend("connect_nodes broke", &params), None);
+    }
+}

@@ -1,0 +1,50 @@
+//! Guesses from words: in a name, a description, a reply or a log. Each can be wrong, so each comes
+//! with a confidence.
+//!
+//! A guess never decides which revision the client speaks, or whether it retries or reconnects. It
+//! may forbid a call, and it never permits one that the call policy or another guess forbids. Among
+//! the calls that are allowed, it may choose the order and propose a value, which is then validated.
+
+pub(crate) mod argument;
+pub(crate) mod cause;
+pub(crate) mod disclosure;
+pub(crate) mod effect;
+pub(crate) mod failure;
+pub(crate) mod parameter;
+
+use regex::Regex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Confidence {
+    /// Enough to hold back a call or a finding, and never enough to report.
+    Low,
+    /// Enough for a note.
+    Medium,
+    /// Enough for a finding at the rule's own level.
+    High,
+}
+
+/// The words on which a guess rests.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Guess {
+    pub words: String,
+    pub confidence: Confidence,
+}
+
+impl Guess {
+    /// Its words, if it is sure enough for a finding.
+    pub(crate) fn sure(self) -> Option<String> {
+        (self.confidence == Confidence::High).then_some(self.words)
+    }
+}
+
+impl Confidence {
+    fn because_of(self, words: &str) -> Guess {
+        Guess { words: words.into(), confidence: self }
+    }
+}
+
+/// The confidence of the first cue that `text` matches.
+fn by_cues(text: &str, cues: &[(Confidence, &Regex)]) -> Option<Confidence> {
+    cues.iter().find(|(_, cue)| cue.is_match(text)).map(|(confidence, _)| *confidence)
+}
