@@ -27,6 +27,7 @@ mod runner;
 mod sandbox;
 mod scenario;
 mod secrets;
+mod setting;
 mod text;
 mod transport;
 

@@ -22,7 +22,7 @@ const ROWS: &[&[&str]] = &[
     &["secrets"],
     &["protocol"],
     &["deadline"],
-    &["limits", "progress", "text"],
+    &["limits", "progress", "setting", "text"],
 ];
 
 fn row(module: &str) -> usize {

@@ -17,7 +17,7 @@ mod upstream;
 pub use authority::Authority;
 pub(crate) use error::{SetupError, TokenError};
 pub(crate) use keyring::Keyring;
-pub(crate) use settings::{AuthSettings, Grant, InvalidIssuer, IssuerChoice, secret_in};
+pub(crate) use settings::{AuthSettings, Grant, secret_in};
 pub(crate) use token::Token;
 
 /// Tells the user something that cannot wait for the report, such as where to log in.

@@ -1,7 +1,6 @@
 //! `mcpbench census`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 
@@ -12,9 +11,9 @@ use super::progress::Bar;
 use super::{Exit, Outcome, runtime};
 use crate::census::{self, Registry};
 use crate::config::check::TargetError;
-use crate::config::parse_duration;
 use crate::render::{self, Format};
 use crate::secrets;
+use crate::setting::TimeSpan;
 
 const AFTER_HELP: &str = "\
 No listed server is launched or contacted.
@@ -39,8 +38,8 @@ pub(crate) struct CensusArgs {
     #[arg(long, value_name = "URL", default_value = census::OFFICIAL)]
     registry: String,
     /// For each page
-    #[arg(long, value_name = "D", value_parser = parse_duration, default_value = "30s")]
-    timeout: Duration,
+    #[arg(long, value_name = "D", default_value = "30s")]
+    timeout: TimeSpan,
     /// Send a header; ${VAR} in the value is read from the environment; repeatable
     #[arg(short = 'H', long, value_name = "K: V")]
     header: Vec<String>,
@@ -59,7 +58,7 @@ pub(crate) fn run(args: &CensusArgs) -> Outcome {
         return Err(UsageError::CensusFormat);
     }
     let headers = args.header.iter().map(|line| header(line)).collect::<Result<HeaderMap, _>>()?;
-    let mut registry = Registry::new(&args.registry, headers, &args.ca_cert, args.timeout)?;
+    let mut registry = Registry::new(&args.registry, headers, &args.ca_cert, args.timeout.0)?;
     let census = runtime::block_on(async { census::take(&mut registry, &Bar::new()).await })?;
     outputs.publish_with(|format| match format {
         Format::Json => render::to_json(&census),

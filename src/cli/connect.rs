@@ -1,63 +1,40 @@
 //! The flags that say how a server is reached, for every command that talks to one.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 
-use super::auth::AuthArgs;
 use super::error::{Result, UsageError};
-use crate::config::{self, check, expand_variables, parse_duration};
-use crate::protocol::Revision;
-use crate::runner::Target;
+use crate::auth::AuthSettings;
+use crate::config::{self, expand_variables};
+use crate::runner::{ConnectSettings, Target};
 use crate::sandbox::SandboxError;
+use crate::setting::Merge;
 
-const SERVER: &str = "The server's surroundings";
-
+/// `--env`, `--header` and `--token-env` stand apart, since the file writes them as tables.
 #[derive(Args)]
 pub(crate) struct ConnectArgs {
     // It comes first, since clap removes each value as it fills in a field.
     #[command(flatten)]
     typed: TypedFlags,
 
-    /// The revision at which to call, weigh and time [default: the newest that the server speaks]
-    #[arg(long, value_name = "R")]
-    revision: Option<Revision>,
-    /// For start-up, and for each request [default: 30s]
-    #[arg(long, value_name = "D", value_parser = parse_duration)]
-    timeout: Option<Duration>,
-    /// End the whole run after this long, report what was measured, and exit with 3
-    #[arg(long, value_name = "D", value_parser = parse_duration)]
-    max_time: Option<Duration>,
+    #[command(flatten)]
+    settings: ConnectSettings,
     /// Write every byte exchanged to this file, as JSON Lines, with secrets redacted
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-
     /// Set a variable for the server; repeatable
-    #[arg(short, long, value_name = "K=V", help_heading = SERVER)]
+    #[arg(short, long, value_name = "K=V", help_heading = ConnectSettings::SERVER)]
     env: Vec<String>,
-    /// The server's working directory
-    #[arg(long, value_name = "DIR", help_heading = SERVER)]
-    cwd: Option<PathBuf>,
-    /// Pass on only the variables that hosts pass
-    #[arg(long, help_heading = SERVER)]
-    clean_env: bool,
-    /// Launch the server with no network and a throwaway copy of the file system (Linux)
-    #[arg(long, help_heading = SERVER)]
-    sandbox: bool,
-    /// Let the sandboxed server see this file or folder too; repeatable
-    #[arg(long, value_name = "PATH", help_heading = SERVER)]
-    sandbox_path: Vec<PathBuf>,
     /// Send a header; ${VAR} in the value is read from the environment; repeatable
-    #[arg(short = 'H', long, value_name = "K: V", help_heading = SERVER)]
+    #[arg(short = 'H', long, value_name = "K: V", help_heading = ConnectSettings::SERVER)]
     header: Vec<String>,
-    /// Also trust the certificate authorities in this PEM file; repeatable
-    #[arg(long, value_name = "FILE", help_heading = SERVER)]
-    ca_cert: Vec<PathBuf>,
-
     #[command(flatten)]
-    auth: AuthArgs,
+    auth: AuthSettings,
+    /// The variable that holds the good token, or a rung's; repeatable
+    #[arg(long, value_name = "[RUNG=]VAR")]
+    token_env: Vec<String>,
 }
 
 /// The flags of [`ConnectArgs`] as the user typed them, each with its value unless it is a switch.
@@ -71,7 +48,7 @@ impl FromArgMatches for TypedFlags {
             if matches.value_source(id) == Some(ValueSource::CommandLine)
                 && !["trace", "max-time"].contains(&name)
             {
-                let takes_values = arg.get_action().takes_values();
+                let takes_values = arg.get_num_args().is_none_or(|it| it.takes_values());
                 let values = matches.get_raw(id).into_iter().flatten();
                 let values = values.map(|it| takes_values.then(|| it.to_string_lossy().into()));
                 flags.extend(values.map(|value| (name.to_owned(), value)));
@@ -108,20 +85,18 @@ impl TypedFlags {
 impl ConnectArgs {
     /// Applies the flags, then refuses whatever is wrong with the target.
     pub(crate) fn complete(&self, target: &mut Target) -> Result<()> {
-        target.revision = self.revision.or(target.revision);
-        target.max_time = self.max_time.or(target.max_time);
-        target.endpoint.timeout = self.timeout.unwrap_or(target.endpoint.timeout);
         target.route.splice(..0, self.typed.words());
-        self.apply_endpoint(target)?;
-        self.auth.apply(&mut target.auth)?;
-        config::register_secrets(target);
-        check::check_target(target)?;
-        target.sandbox.is_on |= self.sandbox;
-        target.sandbox.paths.extend_from_slice(&self.sandbox_path);
-        if !target.sandbox.is_on && !self.sandbox_path.is_empty() {
+        target.connect.merge(self.settings.clone());
+        target.auth.merge(self.auth.clone());
+        if self.auth.token_command.is_some() {
+            target.auth.token_command_cwd = None;
+        }
+        self.add_pairs(target)?;
+        config::complete(target)?;
+        if !target.connect.is_sandboxed() && !self.settings.sandbox_paths.is_empty() {
             return Err(SandboxError::PathWithoutSandbox.into());
         }
-        Ok(config::confine(target)?)
+        Ok(())
     }
 
     /// Before `${VAR}` is expanded.
@@ -130,26 +105,22 @@ impl ConnectArgs {
         pairs.map(|(name, value)| (name.trim(), value.trim())).collect()
     }
 
-    fn apply_endpoint(&self, target: &mut Target) -> Result<()> {
+    fn add_pairs(&self, target: &mut Target) -> Result<()> {
         for header in &self.header {
             let (name, value) = split_header(header)?;
             target.endpoint.set_header(name, value);
         }
-        target.endpoint.ca_certs.extend(self.ca_cert.iter().cloned());
         for variable in &self.env {
-            let (name, value) = variable
-                .split_once('=')
-                .filter(|(name, _)| !name.is_empty())
-                .ok_or(UsageError::EnvSyntax)?;
-            target
-                .endpoint
-                .command
-                .iter_mut()
-                .for_each(|command| command.env.push((name.into(), value.into())));
+            let pair = variable.split_once('=').filter(|(name, _)| !name.is_empty());
+            let (name, value) = pair.ok_or(UsageError::EnvSyntax)?;
+            if let Some(command) = &mut target.endpoint.command {
+                command.env.push((name.into(), value.into()));
+            }
         }
-        if let Some(command) = &mut target.endpoint.command {
-            command.cwd = self.cwd.clone().or(command.cwd.take());
-            command.clean_env |= self.clean_env;
+        for entry in &self.token_env {
+            let (rung, variable) = entry.split_once('=').unwrap_or(("valid", entry));
+            let rung = rung.parse().or(Err(UsageError::UnknownRung))?;
+            target.auth.token_env.insert(rung, variable.into());
         }
         Ok(())
     }

@@ -10,7 +10,6 @@ use crate::config::VariableError;
 use crate::config::check::TargetError;
 use crate::config::file::FileError;
 use crate::config::hosts::HostFileError;
-use crate::gate::PolicyError;
 use crate::model::read::OpenError;
 use crate::record::auth::Rung;
 use crate::rules;
@@ -36,8 +35,6 @@ pub(crate) enum UsageError {
     Target(#[from] TargetError),
     #[error(transparent)]
     CommandLine(#[from] CommandLineError),
-    #[error(transparent)]
-    Policy(#[from] PolicyError),
     #[error(transparent)]
     Auth(#[from] SetupError),
     #[error(transparent)]

@@ -6,12 +6,10 @@ use super::error::{Result, UsageError};
 use super::output::{OutputArgs, Outputs};
 use super::{Exit, Outcome};
 use crate::config::check::check_policy;
-use crate::gate::{self, Acceptance, Allowance, LevelChange, Percent, Policy};
+use crate::gate::{self, Policy};
 use crate::limits::Limit;
-use crate::model::{FailOn, Report, read};
+use crate::model::{Report, read};
 use crate::runner::Target;
-
-const GATE: &str = "What fails the run";
 
 const DIFF_EXAMPLES: &str = "\
 Examples:
@@ -21,41 +19,10 @@ Examples:
 #[derive(clap::Args)]
 pub(crate) struct GateArgs {
     /// Show what changed since this saved report; the findings that it holds do not fail the run
-    #[arg(long, value_name = "FILE", help_heading = GATE)]
+    #[arg(long, value_name = "FILE", help_heading = Policy::HEADING)]
     baseline: Option<PathBuf>,
     #[command(flatten)]
-    policy: PolicyArgs,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct ExceptionArgs {
-    /// The lowest level that fails the run; a regression is an error [default: error]
-    #[arg(long, value_name = "LEVEL", help_heading = GATE)]
-    fail_on: Option<FailOn>,
-    /// Change a rule's level; repeatable
-    #[arg(long, value_name = "RULE=LEVEL: REASON", help_heading = GATE)]
-    level: Vec<LevelChange>,
-    /// Accept a rule's findings, or the one with this key; repeatable
-    #[arg(long, value_name = "RULE[=KEY]: REASON", help_heading = GATE)]
-    accept: Vec<Acceptance>,
-}
-
-#[derive(clap::Args)]
-struct PolicyArgs {
-    #[command(flatten)]
-    exceptions: ExceptionArgs,
-    /// Fail if the catalogue grows by more, in tokens or as a percentage
-    #[arg(long, value_name = "N|P%", help_heading = GATE)]
-    max_token_growth: Option<Allowance>,
-    /// Fail on a cold start significantly slower by more; implies --gate-timings [default: 10%]
-    #[arg(long, value_name = "P%", help_heading = GATE)]
-    max_slowdown: Option<Percent>,
-    /// Fail on a slowdown even against the timings of another run
-    #[arg(long, help_heading = GATE)]
-    gate_timings: bool,
-    /// Show breaking changes, but do not fail on them
-    #[arg(long, help_heading = GATE)]
-    allow_breaking: bool,
+    pub policy: Policy,
 }
 
 #[derive(clap::Args)]
@@ -66,7 +33,7 @@ pub(crate) struct DiffArgs {
     /// The later report
     new: PathBuf,
     #[command(flatten)]
-    policy: PolicyArgs,
+    policy: Policy,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -86,34 +53,7 @@ pub(crate) struct Gate {
     changes_only: bool,
 }
 
-impl ExceptionArgs {
-    fn policy(&self) -> Policy {
-        let (level, accept) = (self.level.clone(), self.accept.clone());
-        Policy { fail_on: self.fail_on, level, accept, ..Policy::default() }
-    }
-
-    pub(crate) fn prepare(&self, targets: &[Target]) -> Result<Gate> {
-        Gate::new(self.policy(), targets, Reference::Nothing)
-    }
-}
-
-impl PolicyArgs {
-    fn policy(&self) -> Policy {
-        Policy {
-            max_token_growth: self.max_token_growth,
-            max_slowdown: self.max_slowdown,
-            gate_timings: (self.gate_timings || self.max_slowdown.is_some()).then_some(true),
-            allow_breaking: self.allow_breaking.then_some(true),
-            ..self.exceptions.policy()
-        }
-    }
-}
-
 impl GateArgs {
-    pub(crate) fn never_fails(&self) -> bool {
-        self.policy.exceptions.fail_on == Some(FailOn::Never)
-    }
-
     /// Refuses what is wrong before anything is launched. `targets` is empty for saved reports,
     /// and `against` is `compare --against`.
     pub(crate) fn prepare(
@@ -128,7 +68,7 @@ impl GateArgs {
             (None, Some(name)) => Reference::target(name, targets)?,
             (None, None) => Reference::Nothing,
         };
-        Gate::new(self.policy.policy(), targets, reference)
+        Gate::new(self.policy.clone(), targets, reference)
     }
 }
 
@@ -171,9 +111,12 @@ impl Reference {
 }
 
 impl Gate {
+    pub(crate) fn without_reference(flags: &Policy, targets: &[Target]) -> Result<Self> {
+        Self::new(flags.clone(), targets, Reference::Nothing)
+    }
+
     fn new(flags: Policy, targets: &[Target], reference: Reference) -> Result<Self> {
         let policies: Vec<_> = targets.iter().map(|target| flags.over(&target.policy)).collect();
-        policies.iter().chain([&flags]).try_for_each(Policy::check)?;
         match &reference {
             Reference::Nothing
                 if flags.max_token_growth.is_some() || flags.gate_timings.is_some() =>
@@ -233,6 +176,6 @@ impl Gate {
 
 pub(crate) fn diff(args: &DiffArgs) -> Outcome {
     let outputs = args.output.prepare(None)?;
-    let gate = Gate::new(args.policy.policy(), &[], Reference::baseline(&args.old, &outputs)?)?;
+    let gate = Gate::new(args.policy.clone(), &[], Reference::baseline(&args.old, &outputs)?)?;
     Gate { changes_only: true, ..gate }.conclude(read::open(&args.new)?, &outputs)
 }

@@ -1,20 +1,19 @@
 //! `mcpbench load`.
 
-use std::time::Duration;
-
 use super::error::{Result, UsageError};
 use super::gate::GateArgs;
 use super::options::Options;
 use super::output::OutputArgs;
 use super::targets::{self, ServerArgs};
 use super::{Exit, Outcome, measure, output};
-use crate::config::{check, parse_duration};
+use crate::config::check;
 use crate::deadline;
 use crate::measure::load::{self, Workload};
-use crate::model::{Report, Status};
+use crate::model::{FailOn, Report, Status};
 use crate::protocol::LEGACY;
 use crate::rules::Selection;
 use crate::runner;
+use crate::setting::TimeSpan;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -25,8 +24,8 @@ Examples:
   mcpbench load --session-per-call 'http://127.0.0.1:{port}/mcp' -e 'PORT={port}' -- node server.js")]
 pub(crate) struct LoadArgs {
     /// How long to keep sending
-    #[arg(long, value_name = "D", default_value = "10s", value_parser = parse_duration)]
-    duration: Duration,
+    #[arg(long, value_name = "D", default_value = "10s")]
+    duration: TimeSpan,
     /// How many requests may be open at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
     concurrency: u16,
@@ -69,7 +68,7 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
     let workload = Workload {
         call: call.map(|step| (step.name, step.arguments.into())),
         call_timeout: target.calls.timeout,
-        duration: args.duration,
+        duration: args.duration.0,
         concurrency: args.concurrency.into(),
         rate: args.rate,
         session_per_call: args.session_per_call,
@@ -80,7 +79,7 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
         let mut subject = runner::examine(&target, trace, output::say).await?;
         if let Some(mut revision) = subject.revision {
             // The newest revision has no sessions.
-            if args.session_per_call && target.revision.is_none() {
+            if args.session_per_call && target.connect.revision.is_none() {
                 let spoken = subject.report.revisions.iter().filter_map(|it| it.parse().ok());
                 revision = spoken.filter(|it| LEGACY.contains(it)).max().unwrap_or(revision);
                 subject.report.revision = Some(revision.to_string());
@@ -101,7 +100,7 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
         .load
         .as_ref()
         .map_or((false, false), |load| (!load.errors.is_empty(), load.ended_early.is_some()));
-    let may_fail = !args.gate.never_fails();
+    let may_fail = args.gate.policy.fail_on != Some(FailOn::Never);
     Ok(match gate.conclude(Report::new(vec![report]), &outputs)? {
         _ if ended_early => Exit::Unmeasured,
         Exit::Passed if has_errors && may_fail => Exit::Failed,

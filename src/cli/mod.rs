@@ -1,7 +1,6 @@
 //! Arguments, exit codes and progress: the only module that prints.
 
 mod args;
-mod auth;
 mod census;
 mod compare;
 mod connect;

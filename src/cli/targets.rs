@@ -103,7 +103,7 @@ impl TargetArgs {
     /// For a command that talks to servers and measures nothing.
     pub(crate) fn read_to_talk(&self, connect: &ConnectArgs) -> Result<Targets> {
         self.read(|target| {
-            (target.launches, target.budgets) = (Some(0), Budgets::default());
+            (target.audit.launches, target.budgets) = (Some(0), Budgets::default());
             connect.complete(target)
         })
     }

@@ -2,15 +2,25 @@
 
 use super::connect::ConnectArgs;
 use super::error::{Result, UsageError};
-use super::gate::ExceptionArgs;
+use super::gate::Gate;
 use super::output::{self, OutputArgs};
 use super::progress::Bar;
 use super::targets::{TargetArgs, Targets};
 use super::{Outcome, measure};
+use crate::gate::Policy;
 use crate::runner;
 use crate::runner::suite::{Snapshots, reason_to_skip};
 
+/// The flags of a policy that are about a baseline, which `test` does not take.
+const FOR_BASELINES: [&str; 4] =
+    ["max_token_growth", "max_slowdown", "gate_timings", "allow_breaking"];
+
+fn hide_if_for_baselines(flag: clap::Arg) -> clap::Arg {
+    if FOR_BASELINES.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }
+}
+
 #[derive(clap::Args)]
+#[command(mut_args(hide_if_for_baselines))]
 #[command(after_help = "\
 Examples:
   mcpbench test
@@ -34,7 +44,7 @@ pub(crate) struct TestArgs {
     #[command(flatten)]
     connect: ConnectArgs,
     #[command(flatten)]
-    exceptions: ExceptionArgs,
+    policy: Policy,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -44,7 +54,7 @@ pub(crate) fn run(args: &TestArgs) -> Outcome {
     args.choose_tests(&mut targets)?;
     let outputs = args.output.prepare_for(&targets.list, args.connect.trace.as_deref())?;
     targets.check_is_not_among(&outputs)?;
-    let gate = args.exceptions.prepare(&targets.list)?;
+    let gate = Gate::without_reference(&args.policy, &targets.list)?;
     let (targets, mut snapshots) = (gate.with_policies(&targets.list), Snapshots::new(args.update));
     let report = measure::traced(&outputs, async |trace| {
         runner::test(&targets, &mut snapshots, trace, &Bar::new(), output::say).await

@@ -10,6 +10,7 @@ use crate::record::auth::Rung;
 use crate::rules::host::verdicts::{UnknownHost, check_hosts};
 use crate::rules::{UnknownSelection, check_selection};
 use crate::runner::Target;
+use crate::sandbox::SandboxError;
 use crate::transport::{Command, Endpoint};
 
 #[derive(Debug, thiserror::Error)]
@@ -83,14 +84,16 @@ pub(crate) enum TargetError {
     TokenCommand(LaunchError),
     #[error(transparent)]
     Token(#[from] TokenError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
 }
 
 use TargetError::*;
 
-pub(crate) fn check_target(target: &Target) -> Result<(), TargetError> {
+pub(super) fn check_target(target: &Target) -> Result<(), TargetError> {
     check_budgets(target)?;
     check_selection(&target.selection)?;
-    check_hosts(&target.hosts)?;
+    check_hosts(target.hosts())?;
     if target.unusable.is_some() {
         return Ok(());
     }
@@ -149,9 +152,9 @@ pub(super) fn check_header(name: &str, value: &str) -> Result<(), TargetError> {
 fn check_budgets(target: &Target) -> Result<(), TargetError> {
     let Target { selection, budgets, .. } = target;
     let is_timed = target.launches() > 0 && !selection.skips("cold-start");
-    let tokens = budgets.tokens.or(budgets.tool_tokens).or(budgets.result_tokens);
+    let tokens = budgets.max_tokens.or(budgets.max_tool_tokens).or(budgets.max_result_tokens);
     first_of([
-        (budgets.cold_start.is_some() && !is_timed, BudgetWithoutLaunches),
+        (budgets.max_cold_start.is_some() && !is_timed, BudgetWithoutLaunches),
         (tokens.is_some() && selection.skips("tokens"), BudgetWithoutTokens),
     ])
 }
@@ -187,7 +190,7 @@ fn check_auth(target: &Target) -> Result<(), TargetError> {
     let audience = auth.audience.as_ref().or(endpoint.url.as_ref());
     let is_timed = selection.includes("cold-start")
         || selection.includes("footprint")
-        || budgets.cold_start.is_some();
+        || budgets.max_cold_start.is_some();
     let audience_changes =
         is_timed && target.launches() > 0 && audience.is_some_and(|it| it.contains("{port}"));
     let is_running = endpoint.command.is_none();

@@ -1,14 +1,12 @@
 //! Flags, `mcpbench.toml` and hosts' files, turned into targets.
 
 pub(crate) mod check;
-mod duration;
 pub(crate) mod file;
 pub(crate) mod hosts;
-mod sandbox;
+mod settings;
 mod variables;
 
-pub(crate) use duration::parse_duration;
-pub(crate) use sandbox::confine;
+pub(crate) use settings::{MeasureSettings, complete};
 pub(crate) use variables::{VariableError, expand_variables};
 
 use serde_json::Value;

@@ -16,7 +16,7 @@ pub(crate) use diff::{against_target, counterparts};
 pub(crate) use exceptions::{apply_exceptions, apply_policies};
 pub(crate) use findings::forget_baseline;
 pub use policy::Policy;
-pub(crate) use policy::{Acceptance, Allowance, LevelChange, Percent, PolicyError};
+pub(crate) use policy::{Acceptance, Allowance, LevelChange, Percent};
 
 use crate::model::Report;
 

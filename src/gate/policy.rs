@@ -4,11 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use clap::ValueEnum;
+use clap::builder::ArgPredicate;
+use conflate::MergeFrom;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use crate::model::{FailOn, Level};
+use crate::setting::{self, Merge};
 use crate::{rules, text};
 
 #[derive(Debug, thiserror::Error)]
@@ -32,18 +35,36 @@ pub enum PolicyError {
     Allowance,
 }
 
-/// The `[policy]` table of `mcpbench.toml`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+/// What fails the run.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema, Merge)]
+#[command(next_help_heading = Self::HEADING)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+#[merge(strategy = setting::replace)]
 pub struct Policy {
+    /// The lowest level that fails the run; a regression is an error [default: error]
+    #[arg(long, value_name = "LEVEL")]
     pub fail_on: Option<FailOn>,
-    pub max_token_growth: Option<Allowance>,
-    pub max_slowdown: Option<Percent>,
-    /// A cold start must be shown to be no slower, even than one of another run.
-    pub gate_timings: Option<bool>,
-    pub allow_breaking: Option<bool>,
+    /// Change a rule's level; repeatable
+    #[arg(long, value_name = "RULE=LEVEL: REASON")]
+    #[merge(strategy = replace_levels)]
     pub level: Vec<LevelChange>,
+    /// Accept a rule's findings, or the one with this key; repeatable
+    #[arg(long, value_name = "RULE[=KEY]: REASON")]
+    #[merge(strategy = conflate::vec::prepend)]
     pub accept: Vec<Acceptance>,
+    /// Fail if the catalogue grows by more, in tokens or as a percentage
+    #[arg(long, value_name = "N|P%")]
+    pub max_token_growth: Option<Allowance>,
+    /// Fail on a cold start significantly slower by more; the flag implies --gate-timings [default: 10%]
+    #[arg(long, value_name = "P%")]
+    pub max_slowdown: Option<Percent>,
+    /// Fail on a slowdown even against the timings of another run
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    #[arg(default_value_if("max_slowdown", ArgPredicate::IsPresent, "true"))]
+    pub gate_timings: Option<bool>,
+    /// Show breaking changes, but do not fail on them
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    pub allow_breaking: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -83,33 +104,17 @@ pub enum Allowance {
 }
 
 impl Policy {
+    pub const HEADING: &str = "What fails the run";
+
     /// This policy, with `fallback` for whatever it leaves open.
     pub fn over(&self, fallback: &Self) -> Self {
-        let is_open = |it: &&LevelChange| self.level.iter().all(|own| own.rule != it.rule);
-        Self {
-            fail_on: self.fail_on.or(fallback.fail_on),
-            max_token_growth: self.max_token_growth.or(fallback.max_token_growth),
-            max_slowdown: self.max_slowdown.or(fallback.max_slowdown),
-            gate_timings: self.gate_timings.or(fallback.gate_timings),
-            allow_breaking: self.allow_breaking.or(fallback.allow_breaking),
-            level: fallback.level.iter().filter(is_open).chain(&self.level).cloned().collect(),
-            accept: [&*self.accept, &fallback.accept].concat(),
-        }
+        fallback.clone().merge_from(self.clone())
     }
+}
 
-    /// Refuses an exception that names no rule or gives no reason.
-    pub fn check(&self) -> Result<(), PolicyError> {
-        let levels = self.level.iter().map(|it| (&it.rule, &it.reason));
-        for (rule, reason) in levels.chain(self.accept.iter().map(|it| (&it.rule, &it.reason))) {
-            if rules::find(rule).is_none() {
-                return Err(PolicyError::UnknownRule(rule.clone()));
-            }
-            if reason.trim().is_empty() {
-                return Err(PolicyError::NoReason(rule.clone()));
-            }
-        }
-        Ok(())
-    }
+fn replace_levels(levels: &mut Vec<LevelChange>, given: Vec<LevelChange>) {
+    levels.retain(|earlier| given.iter().all(|it| it.rule != earlier.rule));
+    levels.extend(given);
 }
 
 /// While the file is read, so that the mistake has a line.
@@ -127,20 +132,25 @@ fn stated_reason<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error
 }
 
 /// `RULE[=VALUE]: REASON`. A key may hold a colon, as a URI does, so the separator includes the space.
-fn exception(text: &str) -> Option<(String, Option<&str>, String)> {
-    let (what, reason) = text.split_once(": ")?;
+fn exception(
+    text: &str,
+    malformed: PolicyError,
+) -> Result<(String, Option<&str>, String), PolicyError> {
+    let (what, reason) = text.split_once(": ").ok_or(malformed)?;
     let (rule, value) = what.split_once('=').map_or((what, None), |(rule, it)| (rule, Some(it)));
-    Some((rule.trim().into(), value, reason.trim().into()))
+    match (rule.trim().to_owned(), reason.trim()) {
+        (rule, _) if rules::find(&rule).is_none() => Err(PolicyError::UnknownRule(rule)),
+        (rule, "") => Err(PolicyError::NoReason(rule)),
+        (rule, reason) => Ok((rule, value, reason.into())),
+    }
 }
 
 impl FromStr for LevelChange {
     type Err = PolicyError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let Some((rule, Some(level), reason)) = exception(text) else {
-            return Err(PolicyError::LevelChange);
-        };
-        let level = Level::from_str(level.trim(), false);
+        let (rule, level, reason) = exception(text, PolicyError::LevelChange)?;
+        let level = Level::from_str(level.ok_or(PolicyError::LevelChange)?.trim(), false);
         Ok(Self { rule, level: level.or(Err(PolicyError::Level))?, reason })
     }
 }
@@ -149,7 +159,7 @@ impl FromStr for Acceptance {
     type Err = PolicyError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (rule, key, reason) = exception(text).ok_or(PolicyError::Acceptance)?;
+        let (rule, key, reason) = exception(text, PolicyError::Acceptance)?;
         Ok(Self { rule, key: key.map(Into::into), subjects: None, reason })
     }
 }
@@ -217,10 +227,8 @@ impl fmt::Display for Allowance {
 mod tests {
     use super::*;
 
-    fn read(table: &str) -> Result<Policy, Box<dyn std::error::Error>> {
-        let policy: Policy = toml::from_str(table)?;
-        policy.check()?;
-        Ok(policy)
+    fn read(table: &str) -> Result<Policy, toml::de::Error> {
+        toml::from_str(table)
     }
 
     #[test]

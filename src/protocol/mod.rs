@@ -18,5 +18,5 @@ pub(crate) mod validate;
 pub use list::ListKind;
 pub(crate) use message::Message;
 pub use revision::Revision;
-pub(crate) use revision::{LEGACY, MODERN, UnknownRevision, since};
+pub(crate) use revision::{LEGACY, MODERN, since};
 pub(crate) use transport::Transport;

@@ -1,10 +1,12 @@
 //! What the user has asked of the rules.
 
-use std::time::Duration;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
 
 use super::Selection;
 use crate::protocol::Revision;
 use crate::scenario::Calls;
+use crate::setting::{self, Merge, TimeSpan, Words};
 
 #[derive(Clone, Copy)]
 pub struct Criteria<'a> {
@@ -15,11 +17,43 @@ pub struct Criteria<'a> {
     pub calls: &'a Calls,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema, Merge)]
+#[command(next_help_heading = "Budgets")]
+#[serde(default, rename_all = "kebab-case")]
+#[merge(strategy = setting::replace)]
 pub struct Budgets {
-    pub revisions: Vec<Revision>,
-    pub tokens: Option<u64>,
-    pub tool_tokens: Option<u64>,
-    pub result_tokens: Option<u64>,
-    pub cold_start: Option<Duration>,
+    /// Fail unless the server speaks this revision; repeatable
+    #[arg(long, value_name = "R", value_delimiter = ',')]
+    #[serde(deserialize_with = "revisions")]
+    #[schemars(with = "Option<Words>")]
+    pub require_revision: Option<Vec<Revision>>,
+    /// Fail if the catalogue weighs more
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Fail if one tool weighs more
+    #[arg(long, value_name = "N")]
+    pub max_tool_tokens: Option<u64>,
+    /// Fail if one result weighs more
+    #[arg(long, value_name = "N")]
+    pub max_result_tokens: Option<u64>,
+    /// Fail if the median cold start is longer
+    #[arg(long, value_name = "D")]
+    pub max_cold_start: Option<TimeSpan>,
+}
+
+impl Budgets {
+    pub fn revisions(&self) -> &[Revision] {
+        self.require_revision.as_deref().unwrap_or_default()
+    }
+}
+
+fn revisions<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<Revision>>, D::Error> {
+    let names = match Words::deserialize(input)? {
+        // An empty line is refused as a revision, since it would switch the budget off in silence.
+        Words::Line(line) if line.trim().is_empty() => vec![line],
+        Words::Line(line) => line.split_whitespace().map(Into::into).collect(),
+        Words::List(names) => names,
+    };
+    let revisions = names.iter().map(|name| name.parse().map_err(serde::de::Error::custom));
+    revisions.collect::<Result<_, _>>().map(Some)
 }

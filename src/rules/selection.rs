@@ -1,13 +1,24 @@
 //! From `--only` and `--skip` to the rules to judge.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::Criteria;
 use super::{Rule, all};
+use crate::setting::{self, Merge};
 use crate::text;
 
 /// `--only` and `--skip`: rule ids, rule groups and the names of measurements.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema, Merge)]
+#[serde(default)]
 pub struct Selection {
-    pub only: Vec<String>,
+    /// Do only this: rule ids, rule groups, tokens, cold-start, footprint
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = setting::list_item)]
+    #[merge(strategy = setting::replace)]
+    pub only: Option<Vec<String>>,
+    /// Do all but this; `tests` leaves out the file's tests
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = setting::list_item)]
+    #[merge(strategy = setting::append)]
     pub skip: Vec<String>,
 }
 
@@ -18,11 +29,12 @@ impl Selection {
     pub const TESTS: &str = "tests";
 
     pub fn nothing() -> Self {
-        Self { only: vec![String::new()], skip: Vec::new() }
+        Self { only: Some(vec![String::new()]), skip: Vec::new() }
     }
 
     pub fn includes(&self, name: &str) -> bool {
-        (self.only.is_empty() || Self::lists(&self.only, name)) && !self.skips(name)
+        let only = self.only.as_deref().unwrap_or_default();
+        (only.is_empty() || Self::lists(only, name)) && !self.skips(name)
     }
 
     pub fn skips(&self, name: &str) -> bool {
@@ -60,7 +72,7 @@ fn selectable() -> impl Iterator<Item = &'static str> {
 
 /// Refuses a name that selects nothing, since a typing mistake would silently disable a check.
 pub(crate) fn check_selection(selection: &Selection) -> Result<(), UnknownSelection> {
-    let mut names = selection.only.iter().chain(&selection.skip);
+    let mut names = selection.only.iter().flatten().chain(&selection.skip);
     let unknown = names.find(|name| !selectable().any(|it| it == *name));
     unknown.map_or(Ok(()), |name| Err(UnknownSelection(name.clone())))
 }

@@ -38,7 +38,7 @@ impl Access {
         trace: &Trace,
         announce: Announce,
     ) -> Result<Self, SetupError> {
-        deadline::start(target.max_time);
+        deadline::start(target.max_time());
         let surroundings =
             Surroundings { trace: trace.for_target(&target.label()), ..Surroundings::default() };
         let authority = Authority::start(&target.auth, &target.endpoint, announce).await?;

@@ -42,7 +42,7 @@ pub async fn examine(
         ),
         None => {
             let (record, dial_failure) = audit(&context, &plan).await;
-            let cause = cause::find(&record, target.revision, dial_failure);
+            let cause = cause::find(&record, target.connect.revision, dial_failure);
             (record, cause)
         }
     };

@@ -52,7 +52,7 @@ pub(crate) enum NotSent {
 }
 
 pub(crate) async fn list(access: &Access, target: &Target) -> Result<Offers, Cause> {
-    let connection = access.connect(&Profile::default(), target.revision).await?;
+    let connection = access.connect(&Profile::default(), target.connect.revision).await?;
     let greeting = greeting(&connection);
     let mut listings = Vec::new();
     for kind in ListKind::ALL {
@@ -71,7 +71,7 @@ pub(crate) async fn ask(
     inquiry: &Inquiry,
     deadline: impl Future<Output = ()>,
 ) -> Result<Result<Reply, NotSent>, Cause> {
-    let connection = access.connect(&inquiry.profile, target.revision).await?;
+    let connection = access.connect(&inquiry.profile, target.connect.revision).await?;
     let reply = converse(&connection, inquiry, deadline).await;
     let transcript = connection.close(Shutdown::PROMPT).await;
     access.stop().await;

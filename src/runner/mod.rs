@@ -41,6 +41,7 @@ pub(crate) use describe::server_info;
 pub use examine::examine;
 pub use plan::Plan;
 pub use target::Target;
+pub(crate) use target::{AuditSettings, ConnectSettings};
 
 /// A target on its way through the run.
 pub struct Subject {
@@ -64,7 +65,7 @@ pub(crate) async fn run(
     progress: &dyn Progress,
     announce: fn(&str),
 ) -> Result<Report, SetupError> {
-    deadline::start(targets.iter().filter_map(|target| target.max_time).min());
+    deadline::start(targets.iter().filter_map(|target| target.max_time()).min());
     let weighs =
         targets.iter().any(|target| Plan::new(target, &rules::selected(target.criteria())).weighs);
     if weighs {
@@ -93,7 +94,7 @@ pub(crate) async fn test(
     progress: &dyn Progress,
     announce: fn(&str),
 ) -> Result<Report, SetupError> {
-    deadline::start(targets.iter().filter_map(|target| target.max_time).min());
+    deadline::start(targets.iter().filter_map(|target| target.max_time()).min());
     let mut steps = targets.iter().flat_map(|it| &it.tests).flat_map(|test| &test.steps);
     if steps.any(|step| step.max_tokens.is_some()) {
         tokens::preload();
@@ -121,7 +122,7 @@ pub fn finish(subject: Subject) -> TargetReport {
         report.rules.push(result);
     }
     report.rules.sort_by_cached_key(|result| selected.iter().position(|rule| rule.id == result.id));
-    rules::host::verdicts::conclude(&target.hosts, &mut report);
+    rules::host::verdicts::conclude(target.hosts(), &mut report);
     report.exercised = report.count_exercised();
     report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
     report.machine = Some(machine::describe());

@@ -43,8 +43,8 @@ impl Plan {
         Self {
             scenarios,
             rungs: rules::auth::rungs(selected),
-            revision: target.revision,
-            every_revision: !target.budgets.revisions.is_empty()
+            revision: target.connect.revision,
+            every_revision: !target.budgets.revisions().is_empty()
                 || active().any(|rule| !AT_ONE_REVISION.contains(&rule.group())),
             weighs: takes("tokens", Measurement::Tokens),
             times: takes("cold-start", Measurement::ColdStart),

@@ -19,7 +19,7 @@ pub(crate) struct Sample {
 }
 
 pub(crate) async fn take(access: &Access, target: &Target) -> Result<Sample, Cause> {
-    let connection = access.connect(&Profile::default(), target.revision).await?;
+    let connection = access.connect(&Profile::default(), target.connect.revision).await?;
     let (greeting, revision) = (inspect::greeting(&connection), connection.revision());
     let (mut listing, mut lists_tools) = (None, false);
     for kind in ListKind::ALL {

@@ -1,37 +1,91 @@
 //! What to measure, and how: the settings of each module below, side by side.
 
+use std::path::PathBuf;
 use std::time::Duration;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::auth::AuthSettings;
 use crate::gate::Policy;
 use crate::protocol::Revision;
 use crate::rules::{Budgets, Criteria, Selection};
-use crate::sandbox;
 use crate::scenario::Calls;
 use crate::scenario::test_case::TestCase;
+use crate::setting::{self, Merge, TimeSpan};
 use crate::transport::{Command, Endpoint};
+
+/// How a server is reached. Every command that talks to one takes these.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema, Merge)]
+#[serde(default, rename_all = "kebab-case")]
+#[merge(strategy = setting::replace)]
+pub struct ConnectSettings {
+    /// The revision at which to call, weigh and time [default: the newest that the server speaks]
+    #[arg(long, value_name = "R")]
+    #[schemars(with = "Option<String>")]
+    pub revision: Option<Revision>,
+    /// The limit for start-up, and for each request [default: 30s]
+    #[arg(long, value_name = "D")]
+    pub timeout: Option<TimeSpan>,
+    /// End the whole run after this long, report what was measured, and exit with 3
+    #[arg(long, value_name = "D")]
+    pub max_time: Option<TimeSpan>,
+
+    /// The server's working directory
+    #[arg(long, value_name = "DIR", help_heading = Self::SERVER)]
+    pub cwd: Option<PathBuf>,
+    /// Pass on only the variables that hosts pass
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = Self::SERVER)]
+    pub clean_env: Option<bool>,
+    /// Launch the server with no network and a throwaway copy of the file system (Linux)
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = Self::SERVER)]
+    pub sandbox: Option<bool>,
+    /// Let the sandboxed server see this file or folder too; repeatable
+    #[arg(long = "sandbox-path", value_name = "PATH", help_heading = Self::SERVER)]
+    #[merge(strategy = setting::append)]
+    pub sandbox_paths: Vec<PathBuf>,
+    /// Also trust the certificate authorities in this PEM file; repeatable
+    #[arg(long = "ca-cert", value_name = "FILE", help_heading = Self::SERVER)]
+    #[merge(strategy = setting::append)]
+    pub ca_certs: Vec<PathBuf>,
+}
+
+impl ConnectSettings {
+    pub const SERVER: &str = "The server's surroundings";
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandbox == Some(true)
+    }
+}
+
+/// The settings of an audit that are about neither calls, budgets nor the choice of rules.
+#[derive(Clone, Debug, Default, Args, Deserialize, JsonSchema, Merge)]
+#[serde(default, rename_all = "kebab-case")]
+#[merge(strategy = setting::replace)]
+pub struct AuditSettings {
+    /// Timed launches; 0 leaves out cold start and footprint [default: 25]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
+    pub launches: Option<u32>,
+    /// The hosts that host/ rules judge for [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = setting::list_item)]
+    pub hosts: Option<Vec<String>>,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     /// Where the user gave none, the report uses the name that the server gives itself.
     pub name: Option<String>,
     pub endpoint: Endpoint,
+    pub connect: ConnectSettings,
     pub auth: AuthSettings,
+    pub audit: AuditSettings,
     pub calls: Calls,
     pub tests: Vec<TestCase>,
-    /// `config::confine` turns them into the sandbox of the endpoint's command.
-    pub sandbox: sandbox::Settings,
-    pub launches: Option<usize>,
-    /// Ends the whole run; of several targets' limits, the shortest holds.
-    pub max_time: Option<Duration>,
     /// Asks for the verbose form of any report that has this target.
     pub verbose: bool,
-    /// The revision at which to weigh and time; else the newest that the server speaks.
-    pub revision: Option<Revision>,
     pub selection: Selection,
     pub budgets: Budgets,
-    /// The hosts that `host/` rules judge for; all where empty.
-    pub hosts: Vec<String>,
     pub policy: Policy,
     /// The words that take another `mcpbench` command to this server. Not yet redacted.
     pub route: Vec<String>,
@@ -44,12 +98,22 @@ pub struct Target {
 impl Target {
     /// How many launches are timed.
     pub fn launches(&self) -> usize {
-        self.launches.unwrap_or(25)
+        self.audit.launches.unwrap_or(25) as usize
+    }
+
+    /// The limit for the whole run. Of several targets' limits, the shortest holds.
+    pub fn max_time(&self) -> Option<Duration> {
+        self.connect.max_time.map(|limit| limit.0)
+    }
+
+    /// The hosts that `host/` rules judge for. An empty list stands for all.
+    pub fn hosts(&self) -> &[String] {
+        self.audit.hosts.as_deref().unwrap_or_default()
     }
 
     pub fn criteria(&self) -> Criteria<'_> {
-        let Self { selection, budgets, hosts, calls, .. } = self;
-        Criteria { selection, budgets, hosts, calls }
+        let Self { selection, budgets, calls, .. } = self;
+        Criteria { selection, budgets, hosts: self.hosts(), calls }
     }
 
     /// A name for progress lines, and for the report when the server gives none.

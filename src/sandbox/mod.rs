@@ -39,14 +39,6 @@ pub(crate) use journal::{Journal, Watch, Write};
 pub(crate) use system::{Instance, open_as_seen_by, own_pid, run_stage};
 use view::View;
 
-/// What the user has asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub is_on: bool,
-    /// What the server sees beside the system, its installation and its working folder.
-    pub paths: Vec<PathBuf>,
-}
-
 /// How one target is confined. Each launch gets an [`Instance`] of its own.
 #[derive(Clone, Debug)]
 pub struct Sandbox {

@@ -30,6 +30,7 @@ use crate::record::auth::Rung;
 use crate::record::{ProbeSet, Record};
 use crate::transport::Dialer;
 pub(crate) use session::Session;
+pub(crate) use step::CallSettings;
 pub use step::Calls;
 pub(crate) use step::{Action, Step};
 pub(crate) use tool_filter::ToolFilter;

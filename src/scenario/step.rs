@@ -13,17 +13,33 @@ use crate::model::CallPolicy;
 use crate::protocol::ListKind;
 use crate::record::probes::{FETCH, MEANT_TO_FAIL, SCRIPTED};
 use crate::record::{Listing, Probe, Request};
+use crate::setting::{self, Merge, TimeSpan};
+
+#[derive(Clone, Debug, Default, clap::Args, serde::Deserialize, schemars::JsonSchema, Merge)]
+#[serde(default, rename_all = "kebab-case")]
+#[merge(strategy = setting::replace)]
+pub struct CallSettings {
+    /// Which tools may be called [default: read-only; none for a host's config; all under --sandbox]
+    #[arg(long, value_name = "WHICH")]
+    pub calls: Option<CallPolicy>,
+    /// Calls to generate from each tool's schema, beyond the fixed ones [default: 0; 25 under --sandbox]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=10_000))]
+    pub examples: Option<u16>,
+    /// For generated calls: the same seed gives the same calls [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// A slower tool call is cancelled and listed as unanswered [default: 3s]
+    #[arg(long, value_name = "D")]
+    pub call_timeout: Option<TimeSpan>,
+}
 
 /// Which calls may be made, and which must be.
 #[derive(Clone, Debug)]
 pub struct Calls {
+    /// As the user gave them. `policy` and `timeout` hold the values that are in force.
+    pub settings: CallSettings,
     pub policy: CallPolicy,
-    /// Whether the user has named the policy, which `--sandbox` then leaves as it is.
-    pub is_policy_chosen: bool,
     pub is_sandboxed: bool,
-    /// How many calls are generated for each tool, and from which seed, if the user has said.
-    pub examples: Option<usize>,
-    pub seed: Option<u64>,
     pub timeout: Duration,
     /// Made in order, whatever the policy.
     pub script: Vec<Step>,
@@ -35,16 +51,11 @@ pub struct Calls {
 
 impl Calls {
     pub fn examples(&self) -> usize {
-        self.examples.unwrap_or(if self.is_sandboxed { 25 } else { 0 })
+        self.settings.examples.unwrap_or(if self.is_sandboxed { 25 } else { 0 }).into()
     }
 
     pub fn seed(&self) -> u64 {
-        self.seed.unwrap_or(0)
-    }
-
-    pub fn choose_policy(&mut self, chosen: Option<CallPolicy>) {
-        self.policy = chosen.unwrap_or(self.policy);
-        self.is_policy_chosen |= chosen.is_some();
+        self.settings.seed.unwrap_or(0)
     }
 }
 
@@ -52,10 +63,8 @@ impl Default for Calls {
     fn default() -> Self {
         Self {
             policy: CallPolicy::ReadOnly,
-            is_policy_chosen: false,
+            settings: CallSettings::default(),
             is_sandboxed: false,
-            examples: None,
-            seed: None,
             timeout: Duration::from_secs(3),
             script: Vec::new(),
             test_steps: Vec::new(),

@@ -7,8 +7,6 @@ use super::FORMAT;
 use super::spanned::Spanned;
 use crate::config::VariableError;
 use crate::config::check::TargetError;
-use crate::config::duration::DurationError;
-use crate::protocol::UnknownRevision;
 use crate::rules::UnknownSelection;
 use crate::transport::CommandLineError;
 use crate::{pattern, text};
@@ -96,10 +94,6 @@ pub(crate) enum Cause {
     Regex(#[from] regex::Error),
     #[error(transparent)]
     CommandLine(#[from] CommandLineError),
-    #[error(transparent)]
-    Duration(#[from] DurationError),
-    #[error(transparent)]
-    Revision(#[from] UnknownRevision),
     #[error(transparent)]
     Selection(#[from] UnknownSelection),
     #[error(transparent)]

@@ -2,6 +2,7 @@
 
 mod entry;
 mod error;
+mod settings;
 mod spanned;
 pub(crate) mod starter;
 mod step;
@@ -15,12 +16,15 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde::Deserialize;
 use serde_json::Value;
+use toml::de::DeTable;
 
+use crate::protocol::json;
 use crate::runner::Target;
 use crate::transport::Endpoint;
-use entry::Entry;
+use entry::{Entry, Section};
 pub(crate) use error::FileError;
 use error::{Cause, Mistake};
+use settings::{Settings, Table};
 use spanned::Spanned;
 
 const FORMAT: i64 = 1;
@@ -60,12 +64,30 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// The keys at the top, and each `[[target]]`.
-fn parse(text: &str) -> Result<(Entry, Vec<Spanned<Entry>>), Mistake> {
-    check_format(text)?;
-    let mut shared: Entry = toml::from_str(text)?;
-    let entries = std::mem::take(&mut shared.target);
-    shared.check_is_top_level()?;
-    Ok((shared, entries))
+fn parse(text: &str) -> Result<(Section<'_>, Vec<Section<'_>>), Mistake> {
+    let top = DeTable::parse(text)?;
+    check_format(&top)?;
+    let schema = schema();
+    let known: Vec<_> = json::entries(&schema["properties"]).map(|(key, _)| &**key).collect();
+    let shared = section(top.clone(), &known)?;
+    let listed = top.get_ref().get("target").and_then(|it| it.get_ref().as_array());
+    let tables = listed
+        .into_iter()
+        .flatten()
+        .filter_map(|target| Some(Table::new(target.span(), target.get_ref().as_table()?.clone())));
+    let sections = tables.map(|table| section(table, &known)).collect::<Result<_, _>>()?;
+    shared.entry.check_is_top_level()?;
+    Ok((shared, sections))
+}
+
+/// Refuses a key that is not `known` or has the wrong type, even in a target that is not wanted.
+fn section<'a>(table: Table<'a>, known: &[&str]) -> Result<Section<'a>, Mistake> {
+    if let Some(key) = table.get_ref().keys().find(|key| !known.contains(&key.get_ref().as_ref())) {
+        let message = format!("unknown field `{key}`, expected one of `{}`", known.join("`, `"));
+        return Err(Mistake { span: Some(key.span()), cause: Cause::Toml(message) });
+    }
+    Settings::read(&table)?;
+    Ok(Section { entry: settings::read(&table)?, table })
 }
 
 fn targets(
@@ -73,18 +95,17 @@ fn targets(
     folder: &Path,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Target>, Mistake> {
-    let (shared, entries) = parse(text)?;
-    if entries.is_empty() {
+    let (shared, sections) = parse(text)?;
+    if sections.is_empty() {
         return Err(Mistake { span: None, cause: Cause::NoTarget });
     }
-    // Each target's own entry, after those that it extends.
-    let mut chains: HashMap<&str, Vec<&Entry>> = HashMap::new();
+    // Each target's own section, after those that it extends.
+    let mut chains: HashMap<&str, Vec<&Section>> = HashMap::new();
     let mut targets = Vec::new();
-    for spanned in &entries {
-        let entry = spanned.get_ref();
+    for section @ Section { entry, table } in &sections {
         entry.check_is_target()?;
         let name = entry.name.as_ref().filter(|name| !name.get_ref().trim().is_empty());
-        let name = name.ok_or_else(|| Mistake::at(spanned, Cause::NoName))?;
+        let name = name.ok_or(Mistake { span: Some(table.span()), cause: Cause::NoName })?;
         let mut chain = match &entry.extends {
             Some(base) => chains.get(base.get_ref().as_str()).cloned().ok_or_else(|| {
                 let earlier = chains.keys().map(|name| name.to_string()).collect();
@@ -92,7 +113,7 @@ fn targets(
             })?,
             None => vec![&shared],
         };
-        chain.push(entry);
+        chain.push(section);
         if chains.insert(name.get_ref(), chain.clone()).is_some() {
             return Err(Mistake::at(name, Cause::DuplicateName(name.get_ref().clone())));
         }
@@ -109,12 +130,12 @@ fn targets(
 }
 
 /// Comes first, since a newer file's unknown keys are no typing mistakes.
-fn check_format(text: &str) -> Result<(), Mistake> {
+fn check_format(top: &Table) -> Result<(), Mistake> {
     #[derive(Deserialize)]
     struct Version {
         format: Option<Spanned<i64>>,
     }
-    match toml::from_str::<Version>(text)?.format.filter(|format| *format.get_ref() != FORMAT) {
+    match settings::read::<Version>(top)?.format.filter(|format| *format.get_ref() != FORMAT) {
         Some(format) => Err(Mistake::at(&format, Cause::Format(*format.get_ref()))),
         None => Ok(()),
     }

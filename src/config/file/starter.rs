@@ -1,15 +1,15 @@
 //! The `mcpbench.toml` that `init` writes.
 
-use std::path::PathBuf;
-
 use indexmap::IndexSet;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::pattern;
 use crate::protocol::{ListKind, json};
-use crate::runner::Target;
 use crate::runner::sample::Sample;
+use crate::runner::{ConnectSettings, Target};
 use crate::secrets;
+use crate::setting::TimeSpan;
 use crate::text;
 use crate::transport::Endpoint;
 
@@ -37,24 +37,17 @@ pub(crate) fn write(
     file.text += "\n[[target]]\n";
     file.key("name", secrets::redact(name).into());
     file.add_endpoint(&target.endpoint, headers);
-    if target.sandbox.is_on {
-        file.key("sandbox", true.into());
-    }
-    file.paths("sandbox-paths", &target.sandbox.paths);
-    target.revision.iter().for_each(|it| file.key("revision", it.as_str().into()));
+    // A host's file gives these to the endpoint directly, and not as settings.
+    let command = target.endpoint.command.as_ref();
     let timeout = Some(target.endpoint.timeout).filter(|it| *it != Endpoint::default().timeout);
-    for (key, span) in [("timeout", timeout), ("max-time", target.max_time)] {
-        span.iter()
-            .for_each(|it| file.key(key, humantime::format_duration(*it).to_string().into()));
-    }
-    for (key, value) in json::entries(&json!(target.auth)) {
-        let is_empty = value.is_null() || *value == json!([]) || *value == json!({});
-        // `${VAR}` is not read here, so a secret is left for the user to see to.
-        let value = json::reparse(&secrets::redact_json(&value.to_string()));
-        if !is_empty {
-            file.key(&format!("auth.{key}"), value);
-        }
-    }
+    let connect = ConnectSettings {
+        cwd: command.and_then(|it| it.cwd.clone()),
+        clean_env: command.is_some_and(|it| it.clean_env).then_some(true),
+        timeout: timeout.map(TimeSpan),
+        ..target.connect.clone()
+    };
+    file.add_settings("", &connect);
+    file.add_settings("auth.", &target.auth);
     file.add_test(sample);
     file
 }
@@ -64,9 +57,14 @@ impl Starter {
         self.text += &format!("{key} = {}\n", in_toml(&value));
     }
 
-    fn paths(&mut self, key: &str, paths: &[PathBuf]) {
-        if !paths.is_empty() {
-            self.key(key, paths.iter().map(|it| it.to_string_lossy()).collect());
+    fn add_settings(&mut self, prefix: &str, settings: &impl Serialize) {
+        for (key, value) in json::entries(&serde_json::to_value(settings).unwrap_or_default()) {
+            let is_empty = value.is_null() || *value == json!([]) || *value == json!({});
+            // `${VAR}` is not read here, so a secret is left for the user to see to.
+            let value = json::reparse(&secrets::redact_json(&value.to_string()));
+            if !is_empty {
+                self.key(&format!("{prefix}{key}"), value);
+            }
         }
     }
 
@@ -88,10 +86,6 @@ impl Starter {
                 let value = self.without_secrets(value, name);
                 self.key(&format!("env.{}", bare_or_quoted(name)), value.into());
             }
-            command.cwd.iter().for_each(|cwd| self.key("cwd", cwd.to_string_lossy().into()));
-            if command.clean_env {
-                self.key("clean-env", true.into());
-            }
             if !endpoint.mentions("{scratch}") {
                 self.text +=
                     "# env.DATA_DIR = \"{scratch}\"  # a new, empty folder for each launch\n";
@@ -103,7 +97,6 @@ impl Starter {
                 self.without_secrets(typed.map_or(value, |it| it.1), &format!("MCP_{name}"));
             self.key(&format!("headers.{}", bare_or_quoted(name)), value.into());
         }
-        self.paths("ca-certs", &endpoint.ca_certs);
     }
 
     /// Puts `${VAR}` for each secret in `text`. `name` says what the text is.

@@ -29,10 +29,10 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::Tokens),
         summary: "the catalogue weighs more than --max-tokens",
         fix: "Start with the `savings/` findings and the heaviest tools, or raise the budget.",
-        asked: Some(|criteria| criteria.budgets.tokens.is_some()),
+        asked: Some(|criteria| criteria.budgets.max_tokens.is_some()),
         check: |j| {
             let weight = j.report.tokens().map(|tokens| tokens.tools);
-            within(j, "catalogue", "The catalogue", weight, j.criteria.budgets.tokens);
+            within(j, "catalogue", "The catalogue", weight, j.criteria.budgets.max_tokens);
         },
         ..BUDGET
     },
@@ -41,7 +41,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::Tokens),
         summary: "a tool weighs more than --max-tool-tokens",
         fix: "Shorten the tool's description and schemas, or raise the budget.",
-        asked: Some(|criteria| criteria.budgets.tool_tokens.is_some()),
+        asked: Some(|criteria| criteria.budgets.max_tool_tokens.is_some()),
         check: tool_tokens,
         ..BUDGET
     },
@@ -51,7 +51,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::Tokens),
         summary: "the result of a call, a read or a prompt weighs more than --max-result-tokens",
         fix: "Return less: page long results, leave out fields that a model does not use, and do not indent JSON.",
-        asked: Some(|criteria| criteria.budgets.result_tokens.is_some()),
+        asked: Some(|criteria| criteria.budgets.max_result_tokens.is_some()),
         check: result_tokens,
         ..BUDGET
     },
@@ -60,7 +60,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::ColdStart),
         summary: "the median cold start is over --max-cold-start",
         fix: "Load less before the first reply, start the server without a launcher, or raise the budget.",
-        asked: Some(|criteria| criteria.budgets.cold_start.is_some()),
+        asked: Some(|criteria| criteria.budgets.max_cold_start.is_some()),
         check: cold_start,
         ..BUDGET
     },
@@ -70,7 +70,7 @@ static RULES: &[Rule] = &[
         summary: "the server does not speak a revision named by --require-revision",
         fix: "Upgrade the server's SDK to one that speaks the revision.",
         idle: "no revision is required",
-        asked: Some(|criteria| !criteria.budgets.revisions.is_empty()),
+        asked: Some(|criteria| !criteria.budgets.revisions().is_empty()),
         check: revision,
         ..BUDGET
     },
@@ -117,7 +117,7 @@ fn tool_tokens(j: &mut Judge) {
             &tool.name,
             &format!("`{}`", tool.name),
             tool.tokens,
-            j.criteria.budgets.tool_tokens,
+            j.criteria.budgets.max_tool_tokens,
         );
     }
 }
@@ -145,7 +145,7 @@ fn result_tokens(j: &mut Judge) {
     if weights.is_empty() {
         unverified(j, "No call gave a result to weigh");
     }
-    let (longest, most) = (longest_replies(j), j.criteria.budgets.result_tokens);
+    let (longest, most) = (longest_replies(j), j.criteria.budgets.max_result_tokens);
     for (name, tokens) in weights {
         let draft = within(j, name, &format!("The result of `{name}`"), tokens, most);
         if let (Some(draft), Some(call)) =
@@ -167,7 +167,7 @@ fn longest_replies<'a>(j: &Judge<'a>) -> HashMap<&'a str, &'a Exchange> {
 }
 
 fn cold_start(j: &mut Judge) {
-    let most = j.criteria.budgets.cold_start.map_or(0.0, text::to_ms);
+    let most = j.criteria.budgets.max_cold_start.map_or(0.0, |limit| text::to_ms(limit.0));
     match j.report.cold_start.as_ref().map(|timing| timing.median_ms) {
         Some(median) if median > most => {
             j.fail(
@@ -186,7 +186,7 @@ fn cold_start(j: &mut Judge) {
 
 fn revision(j: &mut Judge) {
     let spoken = &j.report.revisions;
-    for required in j.criteria.budgets.revisions.iter().filter(|_| !spoken.is_empty()) {
+    for required in j.criteria.budgets.revisions().iter().filter(|_| !spoken.is_empty()) {
         j.pass();
         if spoken.contains(&required.to_string()) {
             continue;

@@ -65,7 +65,7 @@ fn names_are_judged_by_length_too() {
 fn an_invalid_schema_is_left_to_its_catalogue_rule_if_that_is_selected() {
     let tuple = || taking(json!({"type": "array", "items": [{}]}));
     assert_snapshot!(tuple().judge("host/tuple-items"), @"skip: already reported by catalogue/input-schema");
-    let alone = tuple().with(|it| it.selection.only = vec!["host".into()]);
+    let alone = tuple().with(|it| it.selection.only = Some(vec!["host".into()]));
     assert_snapshot!(alone.judge("host/tuple-items"), @"tuple: `a` has a list under `items` at `properties.x`: Anthropic API will fail every request; Claude Code will leave the tool out, or hide its arguments from the model");
     assert_snapshot!(taking(json!(false)).judge("host/boolean-schema"), @"boolean: `a` has `false` as the schema of `x`: Claude Code dropped all of the server's tools (September 2026; it may no longer)");
 }

@@ -206,7 +206,7 @@ impl Suite<'_> {
 
     /// The first connection finds the revision, and the others ask for it at once.
     async fn connect(&mut self, profile: &Profile) -> Result<Connection, Cause> {
-        let wanted = self.tested.revision.or(self.target.revision);
+        let wanted = self.tested.revision.or(self.target.connect.revision);
         let connection = self.access.connect(profile, wanted).await?;
         if self.tested.revision.replace(connection.revision()).is_none() {
             self.tested.greeting = inspect::greeting(&connection);

@@ -12,7 +12,9 @@ fn generate(schema: &Value, calls: &Calls, wanted: usize) -> Result<Cases, Omiss
 }
 
 fn arguments(schema: &Value, seed: u64) -> Vec<Value> {
-    let cases = generate(schema, &Calls { seed: Some(seed), ..Calls::default() }, 25).unwrap();
+    let mut calls = Calls::default();
+    calls.settings.seed = Some(seed);
+    let cases = generate(schema, &calls, 25).unwrap();
     cases.list.into_iter().map(|case| case.arguments).collect()
 }
 

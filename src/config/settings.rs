@@ -1,0 +1,78 @@
+//! From the merged settings to a target that can be launched.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+
+use super::check::{TargetError, check_target};
+use crate::model::CallPolicy;
+use crate::rules::{Budgets, Selection};
+use crate::runner::{AuditSettings, Target};
+use crate::sandbox::{Sandbox, SandboxError, ServerCommand};
+use crate::scenario::CallSettings;
+use crate::setting::Merge;
+use crate::transport::http::is_loopback;
+
+/// The settings that only the measuring commands take. Each module declares its own.
+#[derive(Clone, clap::Args, JsonSchema)]
+pub(crate) struct MeasureSettings {
+    #[command(flatten)]
+    #[schemars(flatten)]
+    pub calls: CallSettings,
+    #[command(flatten)]
+    #[schemars(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    #[schemars(flatten)]
+    pub audit: AuditSettings,
+    #[command(flatten)]
+    #[schemars(flatten)]
+    pub budgets: Budgets,
+}
+
+impl MeasureSettings {
+    pub(crate) fn apply(self, target: &mut Target) {
+        target.calls.settings.merge(self.calls);
+        target.selection.merge(self.selection);
+        target.audit.merge(self.audit);
+        target.budgets.merge(self.budgets);
+    }
+}
+
+/// Puts the settings into force, once all are merged. `Err` means that nothing may be launched.
+pub(crate) fn complete(target: &mut Target) -> Result<(), TargetError> {
+    let Target { connect, endpoint, calls, unusable, .. } = target;
+    endpoint.timeout = connect.timeout.map_or(endpoint.timeout, |it| it.0);
+    endpoint.ca_certs.clone_from(&connect.ca_certs);
+    if let Some(command) = &mut endpoint.command {
+        command.cwd = connect.cwd.clone().or(command.cwd.take());
+        command.clean_env |= connect.clean_env == Some(true);
+    }
+    calls.is_sandboxed = connect.is_sandboxed() && unusable.is_none();
+    calls.timeout = calls.settings.call_timeout.map_or(calls.timeout, |it| it.0);
+    let usual = if calls.is_sandboxed { CallPolicy::All } else { calls.policy };
+    calls.policy = calls.settings.calls.unwrap_or(usual);
+    super::register_secrets(target);
+    check_target(target)?;
+    if target.calls.is_sandboxed {
+        confine(target)?;
+    }
+    Ok(())
+}
+
+fn confine(Target { connect, endpoint, .. }: &mut Target) -> Result<(), SandboxError> {
+    let command = endpoint.command.as_mut().ok_or(SandboxError::NotLaunched)?;
+    let url = endpoint.url.as_ref().and_then(|url| url.replace("{port}", "1").parse().ok());
+    if url.is_some_and(|url| !is_loopback(&url)) {
+        return Err(SandboxError::NotLoopback);
+    }
+    let server = ServerCommand {
+        name: command.program_name(),
+        words: &command.words,
+        variables: &command.env,
+        cwd: command.cwd.as_deref().unwrap_or(Path::new(".")),
+    };
+    command.sandbox = Some(Sandbox::new(&server, &connect.sandbox_paths)?);
+    command.clean_env = true;
+    Ok(())
+}
