@@ -5,13 +5,13 @@ mod support;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use mcpbench::internals::auth::Authority;
+use mcpbench::internals::caller::{Caller, Ledger};
 use mcpbench::internals::measure::weights::weigh_tools;
 use mcpbench::internals::model::Report;
 use mcpbench::internals::protocol::ListKind;
 use mcpbench::internals::render::{self, Format};
 use mcpbench::internals::runner::Plan;
 use mcpbench::internals::runner::Target;
-use mcpbench::internals::scenario::Context;
 use mcpbench::internals::transport::framing::{Lines, classify};
 use mcpbench::internals::transport::trace::Trace;
 use mcpbench::internals::transport::{Command, Dialer, Endpoint, Surroundings};
@@ -32,9 +32,9 @@ fn parts(criterion: &mut Criterion) {
     let dialer = Dialer::new(target.endpoint.clone(), Surroundings::default());
     let authority =
         runtime.block_on(Authority::start(&target.auth, &target.endpoint, |_| {})).unwrap();
-    let context =
-        Context { dialer: &dialer, calls: &target.calls, authority: &authority, rungs: &[] };
-    let (record, _) = runtime.block_on(runner::audit(&context, &Plan::new(&target, &selected)));
+    let ledger = Ledger::default();
+    let caller = Caller::new(&dialer, &authority, &target.calls, &ledger);
+    let (record, _) = runtime.block_on(runner::audit(caller, &Plan::new(&target, &selected)));
 
     // The space keeps these from being recognised as the messages that `record` already holds.
     let pages = record.listing(ListKind::Tools).unwrap().pages.iter().flat_map(|page| &page.reply);

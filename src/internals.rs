@@ -4,6 +4,9 @@
 pub mod auth {
     pub use crate::auth::Authority;
 }
+pub mod caller {
+    pub use crate::caller::{Caller, Calls, Ledger};
+}
 pub mod client {
     pub use crate::client::Connection;
 }
@@ -71,7 +74,7 @@ pub mod runner {
     pub use crate::runner::{Plan, Target, audit, examine, finish};
 }
 pub mod scenario {
-    pub use crate::scenario::{Calls, Context};
+
     pub mod arguments {
         pub use crate::scenario::arguments::{plain, wrong_typed};
     }

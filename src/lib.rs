@@ -8,6 +8,7 @@
 pub mod internals;
 
 mod auth;
+mod caller;
 mod census;
 mod cli;
 mod client;

@@ -14,6 +14,7 @@ const ROWS: &[&[&str]] = &[
     &["render", "gate", "census"],
     &["rules"],
     &["scenario", "measure"],
+    &["caller"],
     &["client", "auth"],
     &["transport"],
     &["sandbox"],

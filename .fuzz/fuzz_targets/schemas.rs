@@ -4,7 +4,8 @@
 
 use mcpbench::internals::protocol::{Revision, headers, json};
 use mcpbench::internals::scenario::generate::Input;
-use mcpbench::internals::scenario::{Calls, arguments};
+use mcpbench::internals::caller::Calls;
+use mcpbench::internals::scenario::arguments;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let schema = json::reparse(text);

@@ -8,14 +8,15 @@ use super::output::{self, OutputArgs};
 use super::targets::TargetArgs;
 use super::user::User;
 use super::{Exit, Outcome, measure};
+use crate::caller::{Action, Call};
 use crate::client::Profile;
 use crate::measure::tokens;
 use crate::model::{Level, RuleResult};
+use crate::record::Origin;
 use crate::render::sections::findings;
 use crate::render::{offers, result};
-use crate::runner::inspect::{self, Inquiry, Reply};
+use crate::runner::inspect::{self, CallOptions, Reply};
 use crate::runner::{self, Access, Cause, Target};
-use crate::scenario::{Action, Step};
 use crate::{secrets, text};
 
 const LIST_EXAMPLES: &str = "\
@@ -66,7 +67,7 @@ pub(crate) struct ListArgs {
 pub(crate) struct CallArgs {
     /// The tool, with its arguments as JSON
     #[arg(value_name = "TOOL[={\"arg\":1}]")]
-    step: Step,
+    call: Call,
     #[command(flatten)]
     arguments: Arguments,
     #[command(flatten)]
@@ -87,7 +88,7 @@ pub(crate) struct ReadArgs {
 pub(crate) struct PromptArgs {
     /// The prompt, with its arguments as JSON
     #[arg(value_name = "NAME[={\"arg\":\"a\"}]")]
-    step: Step,
+    call: Call,
     #[command(flatten)]
     arguments: Arguments,
     #[command(flatten)]
@@ -138,16 +139,16 @@ pub(crate) fn list(args: &ListArgs) -> Outcome {
 }
 
 pub(crate) fn call(args: &CallArgs) -> Outcome {
-    args.request.send(args.step.clone(), &args.arguments)
+    args.request.send(args.call.clone(), &args.arguments)
 }
 
 pub(crate) fn read(args: &ReadArgs) -> Outcome {
-    let step = Step { action: Action::Read, name: args.uri.clone(), ..Step::default() };
-    args.request.send(step, &Arguments::default())
+    let call = Call::new(Origin::User, Action::Read, &args.uri, serde_json::json!({}));
+    args.request.send(call, &Arguments::default())
 }
 
 pub(crate) fn prompt(args: &PromptArgs) -> Outcome {
-    args.request.send(Step { action: Action::Prompt, ..args.step.clone() }, &args.arguments)
+    args.request.send(Call { action: Action::Prompt, ..args.call.clone() }, &args.arguments)
 }
 
 impl Common {
@@ -184,25 +185,25 @@ pub(crate) fn talk<T>(
 }
 
 impl RequestArgs {
-    fn send(&self, step: Step, arguments: &Arguments) -> Outcome {
+    fn send(&self, call: Call, arguments: &Arguments) -> Outcome {
         let pair = |text: &String| {
             let (name, value) = text.split_once('=').ok_or(UsageError::ArgSyntax)?;
             secrets::add_variable(name, value);
             Ok((name.to_owned(), value.to_owned()))
         };
         let pairs = arguments.arg.iter().map(pair).collect::<Result<_>>()?;
-        crate::config::register_arguments(&step);
+        crate::config::register_arguments(&call);
         let user = Arc::new(User::new(!self.plain));
         let level = if self.common.verbose { "debug" } else { "info" };
-        let inquiry = Inquiry {
-            step,
+        let options = CallOptions {
             pairs,
             is_unchecked: arguments.unchecked,
             profile: Profile { capabilities: user.capabilities(), responder: Some(user.clone()) },
             log_level: (!self.plain).then_some(level),
         };
         let asked = self.common.talk(async |access, target| {
-            inspect::ask(access, target, &inquiry, user.waited_for(target.endpoint.timeout)).await
+            inspect::ask(access, target, call, &options, user.waited_for(target.endpoint.timeout))
+                .await
         })?;
         asked.map_or(Ok(Exit::Unmeasured), |reply| self.show(&reply?))
     }

@@ -4,16 +4,16 @@ use clap::Args;
 
 use super::connect::ConnectArgs;
 use super::error::Result;
+use crate::caller::{Call, Step};
 use crate::config::MeasureSettings;
 use crate::rules::Selection;
 use crate::runner::Target;
-use crate::scenario::Step;
 
 #[derive(Args)]
 pub(crate) struct Options {
     /// Also make this call, whatever --calls says; repeatable
     #[arg(long, value_name = "TOOL={\"arg\":1}")]
-    pub call: Vec<Step>,
+    pub call: Vec<Call>,
     #[command(flatten)]
     settings: MeasureSettings,
     #[command(flatten, next_help_heading = None)]
@@ -32,7 +32,7 @@ impl Options {
         if target.selection.skips(Selection::TESTS) {
             target.tests.clear();
         }
-        target.calls.script.extend(self.call.iter().cloned());
+        target.calls.script.extend(self.call.iter().cloned().map(Step::from));
         self.connect.complete(target)
     }
 }

@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Connection;
 use super::wire::client_info;
-use crate::protocol::{codes, json};
+use crate::protocol::{Revision, codes, json};
 use crate::record::{Exchange, Kind, Probe, Request};
 
 /// `Err` is the opening in which the server did not agree to a known revision.
@@ -28,6 +28,11 @@ impl Connection {
     pub fn opening(&self) -> Option<Exchange> {
         let inbox = self.inbox();
         inbox.exchanges().take_while(|it| it.probe().kind == Kind::Opening).last().cloned()
+    }
+
+    /// Chooses the revision of the next opening.
+    pub fn set_revision(&self, revision: Revision) {
+        self.inbox().revision = revision;
     }
 
     /// For a modern connection that goes straight to its requests.

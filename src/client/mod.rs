@@ -2,7 +2,7 @@
 
 mod call;
 mod connection;
-mod either_era;
+
 mod handshake;
 mod http;
 mod inbox;

@@ -6,29 +6,21 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::Connection;
-use crate::protocol::ListKind;
-use crate::record::{Exchange, Listing, Probe, Request};
+use crate::record::{Exchange, Probe, Request};
 
 const AWAIT_TASK: Probe = Probe::other("await-task");
 const ABANDON_TASK: Probe = Probe::other("abandon-task");
 const TIME_TO_CANCEL: Duration = Duration::from_secs(2);
 
 impl Connection {
-    /// Like [`Self::call_unless`]. If `tools` says that the tool requires a task, it starts one,
-    /// and gives the task's result as if the call had returned it.
-    pub async fn call_as_listed(
+    /// Like [`Self::call_unless`]. If the call starts a task, it gives the task's result as if the
+    /// call had returned it.
+    pub async fn call_through_task(
         &self,
-        mut request: Request,
-        tools: Option<&Listing>,
-        give_up: Option<&CancellationToken>,
+        request: Request,
+        give_up: &CancellationToken,
     ) -> Exchange {
-        let mut listed =
-            tools.into_iter().filter(|it| it.kind == ListKind::Tools).flat_map(Listing::items);
-        let tool = listed.find(|tool| tool["name"] == request.params["name"]);
-        let requires_a_task = tool.is_some_and(|it| it["execution"]["taskSupport"] == "required");
-        if requires_a_task && request.method == "tools/call" && !self.revision().is_modern() {
-            request.params["task"] = json!({});
-        }
+        let give_up = Some(give_up);
         let (patience, log_start) = (request.patience, self.log_position());
         let start = self.call_unless(request, give_up).await;
         let Some(task) = start.started_task().filter(|_| !self.revision().is_modern()) else {

@@ -11,10 +11,10 @@ pub(crate) use variables::{VariableError, expand_variables};
 
 use serde_json::Value;
 
+use crate::caller::Call;
+use crate::caller::expect::Captured;
 use crate::protocol::json;
 use crate::runner::Target;
-use crate::scenario::Step;
-use crate::scenario::expect::Captured;
 use crate::secrets;
 use crate::transport::Placeholders;
 
@@ -28,16 +28,15 @@ pub(crate) fn register_secrets(target: &Target) {
             secrets::add_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
     }
-    target.calls.script.iter().for_each(register_arguments);
-    for planned in target.tests.iter().flat_map(|test| &test.steps) {
-        register_arguments(&planned.step);
-        let forms = planned.answers.elicitation.iter();
+    for step in target.tests.iter().flat_map(|test| &test.steps).chain(&target.calls.script) {
+        register_arguments(&step.call);
+        let forms = step.answers.elicitation.iter();
         forms.flat_map(|it| json::entries(&it["content"])).for_each(register_field);
     }
 }
 
-pub(crate) fn register_arguments(step: &Step) {
-    step.arguments.iter().for_each(register_field);
+pub(crate) fn register_arguments(call: &Call) {
+    json::entries(&call.arguments).for_each(register_field);
 }
 
 fn register_field((name, value): (&String, &Value)) {

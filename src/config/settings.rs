@@ -5,11 +5,11 @@ use std::path::Path;
 use schemars::JsonSchema;
 
 use super::check::{TargetError, check_target};
+use crate::caller::CallSettings;
 use crate::model::CallPolicy;
 use crate::rules::{Budgets, Selection};
 use crate::runner::{AuditSettings, Target};
 use crate::sandbox::{Sandbox, SandboxError, ServerCommand};
-use crate::scenario::CallSettings;
 use crate::setting::Merge;
 use crate::transport::http::is_loopback;
 

@@ -36,7 +36,7 @@ pub(crate) use listing::{Listing, Unfinished};
 pub use probe_set::ProbeSet;
 pub use request::Probe;
 pub use request::Request;
-pub(crate) use request::{Await, Kind};
+pub(crate) use request::{Await, Kind, Origin};
 pub(crate) use role::Role;
 pub(crate) use set_aside::{ReplyFile, SetAside};
 pub use spelling::Spelling;

@@ -13,8 +13,13 @@ impl Exchange {
             .or(self.aftermath.as_ref())
     }
 
+    /// Whether the wait ended with no reply and no other cause.
+    pub fn is_silent(&self) -> bool {
+        matches!(self.failure, Some(Failure::Silent(_)))
+    }
+
     pub fn has_timed_out(&self) -> bool {
-        self.late || matches!(self.failure, Some(Failure::Silent(_)))
+        self.late || self.is_silent()
     }
 
     pub fn has_exited(&self) -> bool {

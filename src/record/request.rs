@@ -90,6 +90,20 @@ impl Probe {
     }
 }
 
+/// Who wants a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// mcpbench has made it up from a list, or repeats an earlier call.
+    #[default]
+    Derived,
+    /// mcpbench has generated it from the tool's schema.
+    Generated,
+    /// The user has named it with `--call`, `[[call]]` or a command.
+    User,
+    /// It is a step of one of the user's tests.
+    Test,
+}
+
 /// What ends the wait after sending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Await {
@@ -105,6 +119,8 @@ pub enum Await {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub probe: Probe,
+    #[serde(default)]
+    pub origin: Origin,
     pub method: String,
     /// A null in `_meta` leaves out what the client would put there.
     pub params: Value,
@@ -135,6 +151,7 @@ impl Request {
         let (method, awaits, http) = (method.to_owned(), Await::Reply, HttpOptions::default());
         Self {
             probe,
+            origin: Origin::Derived,
             method,
             params,
             id: None,

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::Selection;
+use crate::caller::Calls;
 use crate::protocol::Revision;
-use crate::scenario::Calls;
 use crate::setting::{self, Merge, TimeSpan, Words};
 
 #[derive(Clone, Copy)]

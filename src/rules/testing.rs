@@ -6,12 +6,12 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::{Budgets, Criteria, Selection};
+use crate::caller::Calls;
 use crate::model::{Outcome, TargetReport};
 use crate::protocol::{ListKind, Message, Revision, Transport};
 use crate::record::{
     Await, Event, Failure, Frame, Head, Log, Probe, Purpose, Record, Request, Sent,
 };
-use crate::scenario::Calls;
 
 /// What a rule sees. Each method that adds a frame adds it to the latest exchange of the latest
 /// connection.

@@ -6,7 +6,6 @@
 
 mod alone;
 mod capable;
-mod eras;
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -18,15 +17,13 @@ use tokio_util::sync::CancellationToken;
 use self::alone::Retry;
 pub(crate) use self::alone::{Repetition, repeat};
 use self::capable::Spare;
-use super::{Plan, connect};
-use crate::client::{Connection, Profile, Shutdown};
+use super::Plan;
+use crate::caller::{Caller, FailedOpenings, Session};
+use crate::client::Profile;
 use crate::deadline;
 use crate::protocol::{Revision, Transport, json};
-use crate::record::{Exchange, Failure, Record};
-use crate::scenario::{Context, Run, Scenario, Session, lists};
-
-/// How long an opening may still take once that of the other era has been answered.
-const LEAST_GRACE: Duration = Duration::from_secs(3);
+use crate::record::{Exchange, Failure, ProbeSet, Record};
+use crate::scenario::{Run, Scenario};
 
 /// How long conversations have, after `--max-time`, to close and hand in their transcripts.
 const TIME_TO_CLOSE: Duration = Duration::from_millis(500);
@@ -47,7 +44,7 @@ enum Role {
 }
 
 struct Audit<'a> {
-    context: &'a Context<'a>,
+    caller: Caller<'a>,
     plan: &'a Plan,
     record: RefCell<Record>,
     dial_failure: RefCell<Option<Failure>>,
@@ -57,23 +54,23 @@ struct Audit<'a> {
     /// Absent once connections take turns.
     retries: RefCell<Option<Vec<Retry>>>,
     repetition: Option<&'a Repetition>,
-    spare: RefCell<Option<Spare>>,
+    spare: RefCell<Option<Spare<'a>>>,
 }
 
 /// Gives the record, and the first failure to connect. Leaves a launched HTTP server running.
-pub async fn audit(context: &Context<'_>, plan: &Plan) -> (Record, Option<Failure>) {
-    let audit = Audit::new(context, plan);
+pub async fn audit(caller: Caller<'_>, plan: &Plan) -> (Record, Option<Failure>) {
+    let audit = Audit::new(caller, plan);
     audit.retries.replace(Some(Vec::new()));
     if deadline::limit_after(TIME_TO_CLOSE, Box::pin(audit.run())).await.is_err() {
         audit.note_unfinished(None);
     }
     let (mut record, dial_failure) = audit.conclude();
-    for scenario in
-        plan.scenarios.iter().filter(|it| it.transports.contains(&context.dialer.transport()))
-    {
+    for scenario in plan.scenarios.iter().filter(|it| it.transports.contains(&caller.transport())) {
         if let Run::Last(run) = scenario.run
             && (deadline::has_passed()
-                || deadline::limit_after(TIME_TO_CLOSE, run(context, &mut record)).await.is_err()
+                || deadline::limit_after(TIME_TO_CLOSE, run(caller, &plan.rungs, &mut record))
+                    .await
+                    .is_err()
                 || deadline::has_passed())
         {
             record.unfinished.push(scenario.id().into());
@@ -94,10 +91,10 @@ impl Opening {
 }
 
 impl<'a> Audit<'a> {
-    fn new(context: &'a Context<'a>, plan: &'a Plan) -> Self {
+    fn new(caller: Caller<'a>, plan: &'a Plan) -> Self {
         let (record, dial_failure, is_measured, tried, retries, spare) = Default::default();
         Self {
-            context,
+            caller,
             plan,
             record,
             dial_failure,
@@ -111,7 +108,7 @@ impl<'a> Audit<'a> {
 
     fn conclude(self) -> (Record, Option<Failure>) {
         let mut record = self.record.into_inner();
-        record.transport = self.context.dialer.transport();
+        record.transport = self.caller.transport();
         record.transcripts.sort_by_key(|transcript| {
             let asked =
                 transcript.opening().map(|x| x.request.params["protocolVersion"].to_string());
@@ -128,33 +125,34 @@ impl<'a> Audit<'a> {
 
     /// `--max-time` has kept a scenario from its own connection, or else a revision from its lists.
     fn note_unfinished(&self, scenario: Option<&Scenario>) {
-        self.record.borrow_mut().unfinished.push(scenario.unwrap_or(&lists::SCENARIO).id().into());
+        self.record
+            .borrow_mut()
+            .unfinished
+            .push(scenario.map_or(ProbeSet::Lists, |it| it.sends).id().into());
     }
 
     async fn run(&self) {
-        let wanted = self.plan.revision;
-        if let (Some(wanted), false) = (wanted, self.plan.every_revision) {
-            self.retries.take();
-            self.open_and_converse(Opening::usual(wanted)).await;
-            if self.try_sse(wanted).await {
-                self.open_and_converse(Opening::usual(wanted)).await;
-            }
-            return;
+        if self.needs_one_connection() {
+            return self.run_on_one_connection().await;
         }
-        let legacy = wanted.filter(|it| !it.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
-        let mut leads = self.open_both_eras(legacy).await;
-        if leads.is_empty() && self.try_sse(legacy).await {
-            leads.extend(self.open(Opening::usual(legacy), None).await);
-        }
+        let legacy =
+            self.plan.revision.filter(|it| !it.is_modern()).unwrap_or(Revision::NEWEST_LEGACY);
+        let open = async |it, give_up: &_| self.open(Opening::usual(it), Some(give_up)).await;
+        let mut leads = self.caller.open_both_eras(legacy, open).await;
         if leads.is_empty() {
             self.close_spare().await;
+            let falls_back = self.caller.falls_back_on_sse(&self.record.borrow());
+            if falls_back.await {
+                self.record.borrow_mut().transcripts.clear();
+                leads.extend(self.open(Opening::usual(legacy), None).await);
+            }
         }
         let further = self.further_openings(&leads);
         let further = further.into_iter().map(|opening| self.open_and_converse(opening));
-        let roles: Vec<_> = leads.iter().map(|lead| self.assign_role(lead.revision())).collect();
+        let roles: Vec<_> = leads.iter().map(|lead| self.assign_role(lead.revision)).collect();
         let leads =
             leads.into_iter().zip(roles).map(|(lead, role)| self.converse(lead, role, None));
-        if self.context.dialer.transport() == Transport::Stdio {
+        if self.caller.transport() == Transport::Stdio {
             join(join_all(leads), join_all(further)).await;
         } else {
             for conversation in leads {
@@ -173,22 +171,31 @@ impl<'a> Audit<'a> {
         self.converse_as_capable(side_by_side).await;
     }
 
-    /// Falls back on HTTP+SSE where Streamable HTTP was refused as that transport's servers do.
-    async fn try_sse(&self, revision: Revision) -> bool {
-        let was_refused =
-            !revision.is_modern() && connect::was_refused_as_by_sse(&self.record.borrow());
-        let is_sse = connect::falls_back_on_sse(self.context.dialer, was_refused).await;
-        if is_sse {
-            self.record.borrow_mut().transcripts.clear();
-        }
-        is_sse
+    /// Whether no selected rule judges another revision or another client.
+    fn needs_one_connection(&self) -> bool {
+        let connects_anew = |it: &&Scenario| matches!(it.run, Run::Alone(_) | Run::Capable(_));
+        let seeks_newest = self.has_copies() && !self.plan.scenarios.iter().any(connects_anew);
+        !self.plan.every_revision && (self.plan.revision.is_some() || seeks_newest)
     }
 
-    fn further_openings(&self, leads: &[Connection]) -> Vec<Opening> {
-        let discovered =
-            leads.iter().filter(|it| it.revision().is_modern()).find_map(Connection::opening);
-        let greeting = discovered.as_ref().and_then(Exchange::result).unwrap_or_default();
-        let has_handshake = leads.iter().any(|lead| !lead.revision().is_modern());
+    async fn run_on_one_connection(&self) {
+        self.retries.borrow_mut().take_if(|_| self.plan.revision.is_some());
+        let mut failed = FailedOpenings::default();
+        let found = self.caller.find(&Profile::default(), self.plan.revision, &mut failed).await;
+        self.record.replace(failed.record);
+        self.dial_failure.replace(failed.dial_failure);
+        if let Some(session) = found {
+            self.take_up(Opening::usual(session.revision), session).await;
+            self.retry_alone().await;
+        } else if deadline::has_passed() {
+            self.note_unfinished(None);
+        }
+    }
+
+    fn further_openings(&self, leads: &[Session<'_>]) -> Vec<Opening> {
+        let modern = leads.iter().find(|it| it.revision.is_modern());
+        let greeting = modern.map(Session::greeting).unwrap_or_default();
+        let has_handshake = leads.iter().any(|lead| !lead.revision.is_modern());
         let is_refusal =
             |x: &Exchange| x.method() == "initialize" && x.reply.is_some() && !x.was_turned_away();
         let was_refused = self.record.borrow().exchanges().any(is_refusal);
@@ -202,11 +209,10 @@ impl<'a> Audit<'a> {
         };
         let mut openings: Vec<_> =
             Revision::ALL.into_iter().rev().filter(is_worth_asking).map(Opening::usual).collect();
-        for scenario in self.plan.scenarios.iter().filter(|it| matches!(it.run, Run::Alone { .. }))
-        {
-            let revisions = leads.iter().map(Connection::revision);
+        for scenario in self.plan.scenarios.iter().filter(|it| matches!(it.run, Run::Alone(_))) {
+            let revisions = leads.iter().map(|lead| lead.revision);
             let revisions =
-                revisions.filter(|it| scenario.applies_to(*it, self.context.dialer.transport()));
+                revisions.filter(|it| scenario.applies_to(*it, self.caller.transport()));
             openings
                 .extend(revisions.map(|revision| Opening { revision, scenario: Some(scenario) }));
         }
@@ -216,59 +222,51 @@ impl<'a> Audit<'a> {
     }
 
     async fn open_and_converse(&self, opening: Opening) {
-        if let Some(connection) = self.open(opening, None).await {
-            self.take_up(opening, connection).await;
+        if let Some(session) = self.open(opening, None).await {
+            self.take_up(opening, session).await;
         }
     }
 
-    async fn take_up(&self, opening: Opening, connection: Connection) {
-        let agreed = connection.revision();
+    async fn take_up(&self, opening: Opening, session: Session<'a>) {
+        let agreed = session.revision;
         let is_known =
             agreed != opening.revision && self.record.borrow().revisions.contains(&agreed);
         match opening.scenario {
-            Some(_) => self.converse(connection, Role::Other, opening.scenario).await,
+            Some(_) => self.converse(session, Role::Other, opening.scenario).await,
             // The revision that was offered instead has a connection of its own.
             None if is_known && self.plan.every_revision => {
-                let transcript = connection.close(Shutdown::PROMPT).await;
-                self.record.borrow_mut().transcripts.push(transcript);
+                let part = session.finish().await;
+                self.record.borrow_mut().append(part);
             }
-            None => self.converse(connection, self.assign_role(agreed), None).await,
+            None => self.converse(session, self.assign_role(agreed), None).await,
         }
     }
 
-    /// The connection if its first request worked; otherwise its transcript is kept.
+    /// Gives the session if its opening worked, and otherwise keeps its transcript.
     async fn open(
         &self,
         opening: Opening,
         give_up: Option<&CancellationToken>,
-    ) -> Option<Connection> {
-        let own = opening.scenario.and_then(|scenario| match scenario.run {
-            Run::Alone { profile, open, .. } => Some((scenario.id(), profile, open)),
-            _ => None,
-        });
-        let profile = own.map_or_else(Profile::default, |(_, profile, _)| profile());
+    ) -> Option<Session<'a>> {
         self.tried.borrow_mut().push(opening);
-        let dialed = Connection::dial_as(profile, self.context.dialer, opening.revision).await;
+        let dialed = self.caller.dial(Profile::default(), opening.revision).await;
         if dialed.is_err() && deadline::has_passed() {
             self.note_unfinished(opening.scenario);
         }
-
-        let connection =
+        let mut session =
             dialed.map_err(|it| _ = self.dial_failure.borrow_mut().get_or_insert(it)).ok()?;
-        let is_open = match own {
-            Some((id, _, open)) => {
-                connection.set_scenario(id);
-                open(&connection).await
+        session.scenario = opening.owner();
+        if let Some(Scenario { run: Run::Alone(open), .. }) = opening.scenario {
+            open(&mut session).await;
+            if !session.has_ended {
+                return Some(session);
             }
-            None => connection.open_unless(give_up).await.is_ok(),
-        };
-        if is_open {
-            return Some(connection);
+        } else if session.open(give_up).await.is_ok() {
+            return Some(session);
         }
-        let mut session = Session::new(self.context, connection, false);
         for scenario in &self.plan.scenarios {
-            if let (Run::IfRefused(body), None) = (scenario.run, own) {
-                session.run(scenario, body).await;
+            if let Run::IfRefused(body) = scenario.run {
+                scenario.run_in(&mut session, body).await;
             }
         }
         self.keep_spare(opening, &mut session).await;
@@ -295,13 +293,10 @@ impl<'a> Audit<'a> {
         }
     }
 
-    async fn converse(&self, connection: Connection, role: Role, own: Option<&'static Scenario>) {
-        let opening = Opening { revision: connection.revision(), scenario: own };
-        let mut session = Session::new(self.context, connection, role > Role::Other);
+    async fn converse(&self, mut session: Session<'a>, role: Role, own: Option<&'static Scenario>) {
+        let opening = Opening { revision: session.revision, scenario: own };
+        (session.is_lead, session.reconnects) = (role > Role::Other, true);
         session.confirming = self.repetition.map(|it| it.provoker);
-        if let Some(scenario @ Scenario { run: Run::Alone { body: Some(body), .. }, .. }) = own {
-            session.run(scenario, *body).await;
-        }
         for scenario in &self.plan.scenarios {
             let body = match scenario.run {
                 Run::OnEvery(body) if role > Role::Other || self.plan.every_revision => body,
@@ -311,7 +306,7 @@ impl<'a> Audit<'a> {
                 _ => continue,
             };
             if self.repetition.is_none_or(|it| it.includes(scenario, opening.revision)) {
-                session.run(scenario, body).await;
+                scenario.run_in(&mut session, body).await;
             }
             // Its calls are left to the next try, so that none is made twice.
             if role == Role::Measured && self.may_be_locked_out(&session) {

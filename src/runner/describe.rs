@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::Plan;
 use super::cause::Cause;
 use super::describe_calls::{self, Fetch};
+use crate::caller::ToolFilter;
 use crate::measure::{tokens, weights};
 use crate::model::*;
 use crate::protocol::{ListKind, Revision, Transport, json, meta};
@@ -18,7 +19,7 @@ use crate::record::probes::{
 use crate::record::{Exchange, Listing, Unfinished};
 use crate::record::{Failure, Record};
 use crate::runner::Target;
-use crate::scenario::{ToolFilter, prompts};
+use crate::scenario::prompts;
 use crate::transport::Command;
 use crate::{rules, secrets};
 

@@ -3,13 +3,13 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use crate::caller::Calls;
 use crate::measure::weights;
 use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size};
 use crate::record::probes::{
     CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
 use crate::record::{Exchange, Failure, NoMessage, Record};
-use crate::scenario::Calls;
 use crate::{secrets, text};
 
 const ERROR_BYTES: usize = 400;

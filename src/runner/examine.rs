@@ -1,10 +1,11 @@
 //! Talks to one target, and keeps of the transcripts only what the report says of them.
 
 use super::cause::{self, Cause};
-use super::suite::{self, Manner, Snapshots};
+use super::suite::{self, Extras, Snapshots};
 use super::verdicts::Verdicts;
 use super::{Access, Plan, Subject, audit, describe, describe_auth, reproduce, traffic};
 use crate::auth::SetupError;
+use crate::caller::{Caller, Calls};
 use crate::client::Shutdown;
 use crate::deadline;
 use crate::model::{CallOutcome, Outcome, Size, Status, TargetReport};
@@ -12,7 +13,6 @@ use crate::protocol::ListKind;
 use crate::record::Record;
 use crate::rules::{self, Rule, Selection};
 use crate::runner::Target;
-use crate::scenario::{Calls, Context};
 use crate::transport::trace::Trace;
 use crate::transport::tree;
 
@@ -25,23 +25,22 @@ pub async fn examine(
     let plan = Plan::new(target, &selected);
     let access = Access::start(target, trace, announce).await?;
     // They come first, to find the server as `mcpbench test` does.
-    let manner = Manner {
+    let extras = Extras {
         weighs: plan.weighs,
         awaits_exit: target.selection.includes("stdio/dirty-stdout"),
     };
-    let tested = suite::run(&access, target, &mut Snapshots::default(), manner, None).await;
-    let Access { authority, dialer } = access;
+    let tested = suite::run(&access, target, &mut Snapshots::default(), extras, None).await;
+    let Access { authority, dialer, ledger } = access;
     dialer.use_sse(false);
     let calls = Calls { test_steps: tested.standalone_steps(target), ..target.calls.clone() };
-    let context =
-        Context { dialer: &dialer, calls: &calls, authority: &authority, rungs: &plan.rungs };
+    let caller = Caller::new(&dialer, &authority, &calls, &ledger);
     let (mut record, mut cause) = match &target.unusable {
         Some(cause) => (
             Record { transport: dialer.transport(), ..Record::default() },
             Some(Cause::plain(cause.clone())),
         ),
         None => {
-            let (record, dial_failure) = audit(&context, &plan).await;
+            let (record, dial_failure) = audit(caller, &plan).await;
             let cause = cause::find(&record, target.connect.revision, dial_failure);
             (record, cause)
         }
@@ -65,7 +64,7 @@ pub async fn examine(
     }
     report.savings = rules::savings::measure(&target.selection, &mut record, &report);
     let due: Vec<_> = selected.iter().copied().filter(|rule| !rule.awaits_timing()).collect();
-    let verdicts = Verdicts { context: &context, plan: &plan, criteria: target.criteria() };
+    let verdicts = Verdicts { caller, plan: &plan, criteria: target.criteria() };
     report.rules = verdicts.reach(&due, &mut record, &mut report).await;
     report.cut_short = deadline::has_passed();
     tree::sweep();

@@ -3,19 +3,18 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
 use super::cause::Cause;
 use super::{Access, Target, traffic};
-use crate::client::{Connection, Profile, Shutdown};
+use crate::caller::expect::Captured;
+use crate::caller::{Action, Call, Session, Step};
+use crate::client::Profile;
 use crate::model::RuleResult;
 use crate::protocol::{ListKind, Revision, meta};
 use crate::record::probes::SET_LEVEL;
-use crate::record::{Exchange, Listing, Probe, Request};
-use crate::scenario::expect::Captured;
+use crate::record::{Exchange, Listing, Omission, Request};
 use crate::scenario::names::{self, UnknownName};
 use crate::scenario::typed_argument::{self, Mistyped};
-use crate::scenario::{Action, Step};
 
 /// What a server says of itself.
 pub(crate) struct Offers {
@@ -24,9 +23,8 @@ pub(crate) struct Offers {
     pub listings: Vec<Listing>,
 }
 
-/// One call, read or prompt.
-pub(crate) struct Inquiry {
-    pub step: Step,
+/// How `call`, `read` and `prompt` make their request.
+pub(crate) struct CallOptions {
     /// Arguments as text, for the schema to give their types.
     pub pairs: Vec<(String, String)>,
     /// Whether to send names that the server does not list.
@@ -49,17 +47,18 @@ pub(crate) enum NotSent {
     Unknown(#[from] UnknownName),
     #[error(transparent)]
     Mistyped(#[from] Mistyped),
+    #[error("the call was not made: {0}")]
+    LeftOut(#[from] Omission),
 }
 
 pub(crate) async fn list(access: &Access, target: &Target) -> Result<Offers, Cause> {
-    let connection = access.connect(&Profile::default(), target.connect.revision).await?;
-    let greeting = greeting(&connection);
+    let mut session = access.connect(target, &Profile::default(), target.connect.revision).await?;
     let mut listings = Vec::new();
     for kind in ListKind::ALL {
-        listings.extend(listing(&connection, kind).await);
+        listings.extend(session.list_if_offered(kind).await.as_deref().cloned());
     }
-    let revision = connection.revision();
-    connection.close(Shutdown::PROMPT).await;
+    let (revision, greeting) = (session.revision, session.greeting().clone());
+    session.finish().await;
     access.stop().await;
     Ok(Offers { revision, greeting, listings })
 }
@@ -68,93 +67,54 @@ pub(crate) async fn list(access: &Access, target: &Target) -> Result<Offers, Cau
 pub(crate) async fn ask(
     access: &Access,
     target: &Target,
-    inquiry: &Inquiry,
+    call: Call,
+    options: &CallOptions,
     deadline: impl Future<Output = ()>,
 ) -> Result<Result<Reply, NotSent>, Cause> {
-    let connection = access.connect(&inquiry.profile, target.connect.revision).await?;
-    let reply = converse(&connection, inquiry, deadline).await;
-    let transcript = connection.close(Shutdown::PROMPT).await;
+    access.ledger.allow(&call);
+    let mut session = access.connect(target, &options.profile, target.connect.revision).await?;
+    let reply = converse(&mut session, call, options, deadline).await;
+    let mut record = session.finish_alone().await;
     access.stop().await;
-    let mut record = traffic::record_of(transcript, access.dialer.transport());
     Ok(reply.map(|reply| Reply { rules: traffic::judge(target, &mut record).rules, ..reply }))
 }
 
 async fn converse(
-    connection: &Connection,
-    inquiry: &Inquiry,
+    session: &mut Session<'_>,
+    mut call: Call,
+    options: &CallOptions,
     deadline: impl Future<Output = ()>,
 ) -> Result<Reply, NotSent> {
-    let (mut step, kind) = (inquiry.step.clone(), inquiry.step.action.list());
-    let is_read = step.action == Action::Read;
-    let listed = if is_read { None } else { listing(connection, kind).await };
-    let item = listed.as_ref().and_then(|it| names::find(it, &step.name).ok().flatten());
-    for (name, text) in &inquiry.pairs {
-        let input = &item.unwrap_or_default()["inputSchema"];
-        let value = match step.action {
+    let (kind, is_read) = (call.action.list(), call.action == Action::Read);
+    let listed = if is_read { None } else { session.list_if_offered(kind).await };
+    let input = &session.tool(&call.name)["inputSchema"];
+    for (name, text) in &options.pairs {
+        call.arguments[name] = match call.action {
             Action::Call => typed_argument::parse(name, text, &input["properties"][name], input)?,
             _ => text.as_str().into(),
         };
-        step.arguments.insert(name.clone(), value);
     }
-    if let Some(listed) = listed.as_ref().filter(|_| !inquiry.is_unchecked) {
-        names::check(listed, &step.name, &step.arguments)?;
+    if let Some(listed) = listed.filter(|_| !options.is_unchecked) {
+        names::check(&listed, &call.name, &call.arguments)?;
     }
-    let request = step.request(listed.as_ref(), &Captured::default());
-    let request = ask_for_logs(connection, inquiry.log_level, request).await;
-    let give_up = CancellationToken::new();
-    let lose_patience = async {
-        deadline.await;
-        give_up.cancel();
-        std::future::pending().await
-    };
+    let request = Step::from(call.clone()).request(&Captured::default());
+    let request = ask_for_logs(session, options.log_level, request).await;
     let request = request.meta(meta::PROGRESS_TOKEN, "mcpbench").within(A_DAY);
-    let exchange = tokio::select! {
-        exchange = connection.call_as_listed(request, listed.as_ref(), Some(&give_up)) => exchange,
-        never = lose_patience => never,
-    };
-    if give_up.is_cancelled() {
-        connection.cancel(&exchange).await;
-    }
-    let resources =
-        if is_read && exchange.error().is_some() { listing(connection, kind).await } else { None };
-    let unlisted = resources.and_then(|it| names::find(&it, &step.name).err());
+    let exchange = session.call_as_host(request, deadline).await?;
+    let has_failed_read = is_read && exchange.error().is_some();
+    let resources = if has_failed_read { session.list_if_offered(kind).await } else { None };
+    let unlisted = resources.and_then(|it| names::find(&it, &call.name).err());
     Ok(Reply { exchange, unlisted, rules: Vec::new() })
 }
 
 const A_DAY: Duration = Duration::from_secs(86_400);
-/// For a request that a server may ignore.
-const BRIEFLY: Duration = Duration::from_secs(2);
 
-async fn ask_for_logs(connection: &Connection, level: Option<&str>, request: Request) -> Request {
-    let Some(level) = level.filter(|_| declares(connection, "logging")) else { return request };
-    if connection.revision().is_modern() {
+async fn ask_for_logs(session: &mut Session<'_>, level: Option<&str>, request: Request) -> Request {
+    let Some(level) = level.filter(|_| session.declares("logging")) else { return request };
+    if session.revision.is_modern() {
         return request.meta(meta::LOG_LEVEL, level);
     }
     let set_level = Request::new(SET_LEVEL, "logging/setLevel", json!({"level": level}));
-    connection.send(set_level.within(BRIEFLY)).await;
+    session.send(set_level.within(session.patience_for(Duration::ZERO))).await;
     request
-}
-
-pub(super) fn greeting(connection: &Connection) -> Value {
-    connection.opening().and_then(|opening| opening.result().cloned()).unwrap_or_default()
-}
-
-fn declares(connection: &Connection, capability: &str) -> bool {
-    !greeting(connection)["capabilities"][capability].is_null()
-}
-
-/// None for a list that the server does not have. Hosts ask for tools that are not declared.
-pub(super) async fn listing(connection: &Connection, kind: ListKind) -> Option<Listing> {
-    let is_declared = declares(connection, kind.capability());
-    let is_optional = !is_declared || kind == ListKind::Templates;
-    if !is_declared && kind != ListKind::Tools {
-        return None;
-    }
-    let mut request = Request::bare(Probe::LIST, kind.method());
-    request.patience = is_optional.then_some(BRIEFLY);
-    let first = connection.send(request).await;
-    if is_optional && first.result().is_none() {
-        return None;
-    }
-    Some(connection.list_on(Listing::new(kind, first)).await)
 }

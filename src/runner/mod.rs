@@ -96,7 +96,7 @@ pub(crate) async fn test(
 ) -> Result<Report, SetupError> {
     deadline::start(targets.iter().filter_map(|target| target.max_time()).min());
     let mut steps = targets.iter().flat_map(|it| &it.tests).flat_map(|test| &test.steps);
-    if steps.any(|step| step.max_tokens.is_some()) {
+    if steps.any(|step| step.expect.max_tokens.is_some()) {
         tokens::preload();
     }
     let mut reports = Vec::new();
@@ -104,7 +104,7 @@ pub(crate) async fn test(
         progress.begin(&format!("Testing {}", target.label()), Some(target.tests.len() as u64));
         let access = Access::start(target, trace, announce).await?;
         let tested =
-            suite::run(&access, target, snapshots, suite::Manner::default(), Some(progress)).await;
+            suite::run(&access, target, snapshots, suite::Extras::default(), Some(progress)).await;
         access.stop().await;
         trace.flush();
         reports.push(redact(&tested.into_report(target, &access)));

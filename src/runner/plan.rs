@@ -37,7 +37,7 @@ impl Plan {
         if selection.includes("tokens") {
             needed.extend([ProbeSet::ToolCalls, ProbeSet::ResourceReads, ProbeSet::Prompts]);
         }
-        let mut scenarios = scenario::ALL.to_vec();
+        let mut scenarios = Vec::from_iter(scenario::ALL);
         scenarios.retain(|scenario| needed.contains(&scenario.sends));
         scenarios.sort_by_key(|scenario| scenario.is_disruptive);
         Self {

@@ -1,11 +1,12 @@
 //! Completes the command that shows a finding again.
 
 use super::Target;
+use crate::caller::Call;
 use crate::model::RuleResult;
 use crate::protocol::ListKind;
 use crate::record::{Exchange, Record};
 use crate::rules::reproduce;
-use crate::scenario::{Step, names};
+use crate::scenario::names;
 use crate::secrets;
 
 /// The rules that judge a result's weight from the report, and key their findings by its subject.
@@ -43,6 +44,6 @@ fn is_unlisted(words: &[String], record: &Record) -> bool {
         "prompt" => ListKind::Prompts,
         _ => return false,
     };
-    let both = record.listing(kind).zip(subject.parse::<Step>().ok());
-    both.is_some_and(|(listing, step)| names::check(listing, &step.name, &step.arguments).is_err())
+    let both = record.listing(kind).zip(subject.parse::<Call>().ok());
+    both.is_some_and(|(listing, call)| names::check(listing, &call.name, &call.arguments).is_err())
 }

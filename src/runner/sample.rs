@@ -2,11 +2,16 @@
 
 use serde_json::Value;
 
-use super::{Access, Cause, Target, inspect, traffic};
+use super::{Access, Cause, Target, traffic};
+use crate::caller::{Call, Session};
 use crate::client::Profile;
 use crate::model::RuleResult;
-use crate::protocol::ListKind;
-use crate::scenario::{Context, Session, Step, first_success};
+use crate::protocol::{ListKind, json};
+use crate::record::probes::SCRIPTED;
+use crate::scenario::selection;
+use crate::secrets;
+
+const MOST_TRIES: usize = 5;
 
 pub(crate) struct Sample {
     pub greeting: Value,
@@ -14,44 +19,46 @@ pub(crate) struct Sample {
     /// The first list that has an item, with the name of that item.
     pub listed: Option<(ListKind, String)>,
     /// A read-only call that succeeded and broke no rule, with its result.
-    pub call: Option<(Step, Value)>,
+    pub call: Option<(Call, Value)>,
     pub rules: Vec<RuleResult>,
 }
 
 pub(crate) async fn take(access: &Access, target: &Target) -> Result<Sample, Cause> {
-    let connection = access.connect(&Profile::default(), target.connect.revision).await?;
-    let (greeting, revision) = (inspect::greeting(&connection), connection.revision());
-    let (mut listing, mut lists_tools) = (None, false);
+    let mut session = access.connect(target, &Profile::default(), target.connect.revision).await?;
+    let (mut listed, mut lists_tools) = (None, false);
     for kind in ListKind::ALL {
-        listing = inspect::listing(&connection, kind).await;
-        lists_tools |=
-            kind == ListKind::Tools && listing.as_ref().is_some_and(|it| it.is_complete());
-        listing.take_if(|it| !it.is_complete() || it.items().next().is_none());
-        if listing.is_some() {
+        let listing = session.list_if_offered(kind).await.filter(|it| it.is_complete());
+        lists_tools |= kind == ListKind::Tools && listing.is_some();
+        listed = listing.and_then(|it| Some((kind, kind.identity(it.items().next()?).into())));
+        if listed.is_some() {
             break;
         }
     }
-    let Access { authority, dialer } = access;
-    let context = Context { dialer, calls: &target.calls, authority, rungs: &[] };
-    let mut session = Session::new(&context, connection, true);
-    let call = match listing.as_ref().filter(|it| it.kind == ListKind::Tools) {
-        Some(tools) => first_success::find(&mut session, tools).await,
-        None => None,
-    };
-    let mut record = session.finish().await;
+    let call = if lists_tools { first_success(&mut session).await } else { None };
+    let greeting = session.greeting().clone();
+    let mut record = session.finish_alone().await;
     access.stop().await;
-    (record.transport, record.revision) = (dialer.transport(), Some(revision));
-    record.revisions.push(revision);
     let judged = traffic::judge(target, &mut record);
-    let breaks_no_rule = |step: &Step| {
-        judged.errors.iter().all(|breach| !breach.finding.subjects.contains(&step.name))
+    let breaks_no_rule = |call: &Call| {
+        judged.errors.iter().all(|breach| !breach.finding.subjects.contains(&call.name))
     };
-    let call = call.filter(|(step, _)| breaks_no_rule(step));
-    Ok(Sample {
-        greeting,
-        lists_tools,
-        listed: listing.and_then(|it| Some((it.kind, it.kind.identity(it.items().next()?).into()))),
-        call: call.and_then(|(step, exchange)| Some((step, exchange.result()?.clone()))),
-        rules: judged.rules,
-    })
+    let call = call.filter(|(call, _)| breaks_no_rule(call));
+    Ok(Sample { greeting, lists_tools, listed, call, rules: judged.rules })
+}
+
+/// Calls read-only tools until one works. Those that need the fewest arguments come first.
+async fn first_success(session: &mut Session<'_>) -> Option<(Call, Value)> {
+    session.reconnects = true;
+    let mut calls = Vec::from_iter(selection::read_only_calls(session));
+    calls.sort_by_key(|call| json::entries(&call.arguments).count());
+    for call in calls.into_iter().take(MOST_TRIES) {
+        let exchange = session.call(call.request(SCRIPTED)).await.ok()?;
+        let has_secret = exchange.messages().any(|it| !secrets::find(&it.text).is_empty());
+        if let Some(result) =
+            exchange.success().filter(|_| !exchange.hides_failure() && !has_secret)
+        {
+            return Some((call, result.clone()));
+        }
+    }
+    None
 }

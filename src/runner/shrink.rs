@@ -3,18 +3,17 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::ValueEnum;
 
+use crate::caller::{Call, Caller, Calls};
 use crate::model::TargetReport;
 use crate::protocol::{ListKind, Revision};
 use crate::record::probes::GENERATED;
 use crate::record::{Exchange, GeneratedCall, Listing, Record, Sent, Transcript};
 use crate::rules::{Criteria, Judgement, Rule};
 use crate::scenario::generate::{Input, smaller};
-use crate::scenario::replay::{Caller, Planned};
-use crate::scenario::{Calls, Context};
+use crate::scenario::replay::{self, Replay};
 use crate::{deadline, secrets, text};
 
 const MOST_FINDINGS: usize = 12;
@@ -29,7 +28,7 @@ const PATIENCE: u32 = 4;
 const ONLY_SLOW: &str = "a generated call got no answer once, and did on a new launch";
 
 pub(crate) struct Shrinker<'a> {
-    pub context: &'a Context<'a>,
+    pub caller: Caller<'a>,
     pub criteria: Criteria<'a>,
     pub record: &'a Record,
     pub report: &'a TargetReport,
@@ -81,7 +80,7 @@ impl Shrinker<'_> {
             }
         }
         if room < MOST_FINDINGS {
-            self.context.dialer.stop(Duration::ZERO).await;
+            self.caller.stop_server().await;
         }
     }
 
@@ -106,9 +105,9 @@ impl Shrinker<'_> {
         let sound = siblings.into_iter().find(|x| x.result().is_some() && !suspect.is_shown_by(x));
         suspect.sound.extend(sound);
 
-        let failing = Planned::again(&calls[place], tools)?;
+        let failing = replay::again(&calls[place]);
         for places in histories(calls, place) {
-            let earlier = places.iter().filter_map(|it| Planned::again(&calls[*it], suspect.tools));
+            let earlier = places.iter().map(|it| replay::again(&calls[*it]));
             let earlier = Vec::from_iter(earlier);
             let Some(first) = suspect.confirm(&earlier, &failing).await else { continue };
             let smallest = suspect.reduce(&earlier, failing.clone()).await;
@@ -128,7 +127,7 @@ impl Shrinker<'_> {
 
     /// The same seed gives the same calls, each with the ids that this time's results give.
     fn whole_run(&self, rule: &Rule) -> Vec<String> {
-        let calls = self.context.calls;
+        let calls = self.caller.calls;
         let policy = calls.policy.to_possible_value().unwrap_or_default();
         let (policy, examples, seed) = (policy.get_name(), calls.examples(), calls.seed());
         let line = format!(
@@ -188,41 +187,34 @@ impl Suspect<'_> {
         self.judge(Record::default(), Some(call)).is_some()
     }
 
-    async fn launch<'c>(
-        &self,
-        context: &Context<'c>,
-        earlier: &[Planned<'_>],
-    ) -> Option<Caller<'c>> {
-        let mut caller = Caller::open(context, self.revision, 0).await?;
-        for planned in earlier {
-            if caller.is_lost() || caller.call(planned).await.is_none() {
-                caller.finish().await;
+    async fn launch<'c>(&self, caller: Caller<'c>, earlier: &[Call]) -> Option<Replay<'c>> {
+        let mut replay = Replay::open(caller, self.revision, 0).await?;
+        for call in earlier {
+            if replay.session.is_broken() || replay.call(call).await.is_err() {
+                replay.session.finish().await;
                 return None;
             }
         }
-        Some(caller)
+        Some(replay)
     }
 
     /// Makes these calls and no others on a new launch.
-    async fn confirm(
-        &self,
-        earlier: &[Planned<'_>],
-        last: &Planned<'_>,
-    ) -> Option<(Judgement, Exchange)> {
-        let usual = self.shrinker.context;
+    async fn confirm(&self, earlier: &[Call], last: &Call) -> Option<(Judgement, Exchange)> {
+        let usual = self.shrinker.caller;
         let calls =
             Calls { timeout: usual.calls.timeout.saturating_mul(PATIENCE), ..usual.calls.clone() };
-        let mut caller = self.launch(&Context { calls: &calls, ..*usual }, earlier).await?;
+        let mut caller = self.launch(usual.with(&calls), earlier).await?;
         let made = caller.call(last).await;
-        Some((self.judge(caller.finish().await, None)?, made?.0))
+        Some((self.judge(caller.session.finish().await, None)?, made.ok()?.0))
     }
 
     /// Trials share a launch for as long as the server lasts.
-    async fn reduce<'t>(&self, earlier: &[Planned<'_>], mut smallest: Planned<'t>) -> Planned<'t> {
-        let (input, is_valid) =
-            (Input::of(smallest.tool, self.revision), smallest.probe == GENERATED);
+    async fn reduce(&self, earlier: &[Call], mut smallest: Call) -> Call {
+        let tool =
+            self.tools.items().find(|tool| tool["name"] == smallest.name).unwrap_or_default();
+        let (input, is_valid) = (Input::of(tool, self.revision), smallest.is_valid);
         let (mut trials, mut launches, mut time_outs) = (0, 0, 0);
-        let (mut caller, mut tried) = (None::<Caller>, std::collections::HashSet::new());
+        let (mut caller, mut tried) = (None::<Replay>, std::collections::HashSet::new());
         'rounds: loop {
             let candidates = smaller::than(&smallest.arguments);
             let verdicts = input.admits(candidates.clone()).unwrap_or_default();
@@ -237,15 +229,15 @@ impl Suspect<'_> {
                     break 'rounds;
                 }
                 if caller.is_none() {
-                    caller = self.launch(self.shrinker.context, earlier).await;
+                    caller = self.launch(self.shrinker.caller, earlier).await;
                 }
                 let (Some(open), planned) = (&mut caller, smallest.with(arguments)) else {
                     break 'rounds;
                 };
-                let Some((exchange, _)) = open.call(&planned).await else { break 'rounds };
+                let Ok((exchange, _)) = open.call(&planned).await else { break 'rounds };
                 time_outs += usize::from(exchange.has_timed_out());
-                if let Some(lost) = caller.take_if(|it| it.is_lost()) {
-                    lost.finish().await;
+                if let Some(lost) = caller.take_if(|it| it.session.is_broken()) {
+                    lost.session.finish().await;
                 }
                 if self.is_shown_by(&exchange) {
                     smallest = planned;
@@ -255,7 +247,7 @@ impl Suspect<'_> {
             break;
         }
         if let Some(caller) = caller {
-            caller.finish().await;
+            caller.session.finish().await;
         }
         smallest
     }

@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::auth::AuthSettings;
+use crate::caller::Calls;
 use crate::gate::Policy;
 use crate::protocol::Revision;
 use crate::rules::{Budgets, Criteria, Selection};
-use crate::scenario::Calls;
 use crate::scenario::test_case::TestCase;
 use crate::setting::{self, Merge, TimeSpan};
 use crate::transport::{Command, Endpoint};

@@ -7,25 +7,12 @@ use serde_json::{Value, json};
 
 use super::{Plan, Target, audit, describe};
 use crate::auth::Authority;
-use crate::client::{Profile, Responder, Shutdown};
+use crate::caller::{Caller, Ledger};
+use crate::client::{Connection, Profile, Responder, Shutdown};
 use crate::protocol::{Revision, meta};
-use crate::record::{Event, Kind, Probe, ProbeSet, Purpose, Record, Request, Transcript};
+use crate::record::{Event, Kind, Probe, Purpose, Record, Request, Transcript};
 use crate::rules;
-use crate::scenario::{Context, Run, Scenario, Session};
 use crate::transport::{Command, Dialer, Surroundings};
-
-static OVERLAP: Scenario = Scenario {
-    sends: ProbeSet::Overlap,
-    run: Run::Alone {
-        profile: || Profile {
-            capabilities: [("elicitation".into(), json!({}))].into_iter().collect(),
-            responder: Some(Arc::new(User)),
-        },
-        open: |connection| Box::pin(async { connection.open().await.is_ok() }),
-        body: Some(|session| Box::pin(overlap(session))),
-    },
-    ..Scenario::HARMLESS
-};
 
 const GATHER: Probe = Probe::new("gather", Kind::Call);
 const ELICIT: Probe = Probe::new("elicit", Kind::Call);
@@ -40,14 +27,18 @@ impl Responder for User {
 }
 
 /// The server answers no `gather` until eight are open, and the eighth follows the elicitation.
-async fn overlap(session: &mut Session<'_>) {
-    let connection = session.connection().await.unwrap();
+async fn overlap(dialer: &Dialer, revision: Revision) -> Transcript {
+    let capabilities = [("elicitation".into(), json!({}))].into_iter().collect();
+    let profile = Profile { capabilities, responder: Some(Arc::new(User)) };
+    let connection = Connection::dial_as(profile, dialer, revision).await.unwrap();
+    connection.open().await.unwrap();
     let call = |probe, name| Request::tool_call(probe, &json!({"name": name}), json!({}));
     let gather = |n: u8| connection.call(call(GATHER, "gather").meta(meta::PROGRESS_TOKEN, n));
     tokio::join!(biased; join_all((1..8).map(gather)), async {
         connection.call(call(ELICIT, "name_notebook")).await;
         gather(8).await
     });
+    connection.close(Shutdown::PROMPT).await
 }
 
 fn fixture(is_http: bool, flags: &[&str]) -> Target {
@@ -65,9 +56,8 @@ fn fixture(is_http: bool, flags: &[&str]) -> Target {
 async fn record_of(target: &Target, plan: &Plan) -> Record {
     let authority = Authority::start(&target.auth, &target.endpoint, |_| {}).await.unwrap();
     let dialer = Dialer::new(target.endpoint.clone(), Surroundings::default());
-    let context =
-        Context { dialer: &dialer, calls: &target.calls, authority: &authority, rungs: &[] };
-    let (record, _) = audit(&context, plan).await;
+    let ledger = Ledger::default();
+    let (record, _) = audit(Caller::new(&dialer, &authority, &target.calls, &ledger), plan).await;
     dialer.stop(Shutdown::PROMPT.term_grace).await;
     record
 }
@@ -87,15 +77,10 @@ fn most_open_at_once(transcript: &Transcript) -> i32 {
 async fn eight_calls_stay_open_while_an_elicitation_is_answered() {
     for is_http in [false, true] {
         let target = fixture(is_http, &["--quirk", "gathers", "--quirk", "elicits"]);
-        let record =
-            record_of(&target, &Plan { scenarios: vec![&OVERLAP], ..Plan::default() }).await;
-        let own = record.transcripts.iter().filter(|it| it.capabilities["elicitation"].is_object());
-        let own: Vec<_> = own.collect();
-        assert_eq!(
-            Vec::from_iter(own.iter().map(|it| it.revision)),
-            [Revision::NEWEST, Revision::NEWEST_LEGACY]
-        );
-        for transcript in own {
+        let dialer = Dialer::new(target.endpoint, Surroundings::default());
+        for revision in [Revision::NEWEST, Revision::NEWEST_LEGACY] {
+            let transcript = &overlap(&dialer, revision).await;
+            assert_eq!(transcript.revision, revision);
             let of = |probe| transcript.exchanges.iter().filter(move |x| x.probe() == probe);
             assert_eq!(most_open_at_once(transcript), 8);
             for call in of(GATHER) {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::Target;
 use crate::gate;
 use crate::model::{Finding, Level, Outcome, RuleResult, TargetReport};
-use crate::protocol::Transport;
-use crate::record::{Omission, Record, Sent, Transcript};
+use crate::record::{Omission, Record, Sent};
 use crate::rules::{self, Judgement};
 
 const GROUPS: [&str; 6] = ["stdio", "rpc", "result", "input", "leak", "http"];
@@ -24,17 +23,6 @@ pub(crate) struct Breach {
     pub rule: &'static str,
     pub finding: Finding,
     pub origin: Arc<Sent>,
-}
-
-pub(crate) fn record_of(transcript: Transcript, transport: Transport) -> Record {
-    let revision = Some(transcript.revision).filter(|_| transcript.established);
-    Record {
-        transport,
-        revisions: Vec::from_iter(revision),
-        revision,
-        transcripts: vec![transcript],
-        ..Record::default()
-    }
 }
 
 pub(crate) fn judge(target: &Target, record: &mut Record) -> Judged {

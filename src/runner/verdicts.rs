@@ -3,25 +3,25 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use super::Plan;
 use super::audit::{self, Repetition};
 use super::shrink::Shrinker;
+use crate::caller::{Caller, Calls};
 use crate::deadline;
 use crate::model::{CallPolicy, RuleResult, TargetReport};
 use crate::protocol::Revision;
-use crate::record::{Exchange, Kind, Record, Sent, Transcript};
+use crate::record::{Exchange, Kind, ProbeSet, Record, Sent, Transcript};
 use crate::rules::{Criteria, Doubt, Judgement, Rule};
-use crate::scenario::{Calls, Context, Run, Scenario, lists, ping};
+use crate::scenario::{Run, Scenario};
 
 const NOT_CONFIRMED: &str = "what was seen once did not happen again on a connection of its own";
 const NO_TIME: &str = "--max-time ran out before what was seen could be confirmed";
 
 pub(crate) struct Verdicts<'a> {
-    pub context: &'a Context<'a>,
+    pub caller: Caller<'a>,
     pub plan: &'a Plan,
     pub criteria: Criteria<'a>,
 }
@@ -38,7 +38,7 @@ impl Verdicts<'_> {
         report: &mut TargetReport,
     ) -> Vec<RuleResult> {
         let mut judgements = self.judge(rules, record, report);
-        let shrinker = Shrinker { context: self.context, criteria: self.criteria, record, report };
+        let shrinker = Shrinker { caller: self.caller, criteria: self.criteria, record, report };
         Box::pin(shrinker.shrink_all(&mut judgements)).await;
         // A provocation that shows one error must not explain another, so each is repeated apart.
         let mut by_provoker = IndexMap::<_, Doubts>::new();
@@ -91,7 +91,7 @@ impl Verdicts<'_> {
         record: &Record,
     ) -> Record {
         let origins = || doubts.iter().filter_map(|(_, doubt)| doubt.origin.as_ref());
-        let mut ids = vec![ping::SCENARIO.id(), lists::SCENARIO.id()];
+        let mut ids = vec![ProbeSet::Ping.id(), ProbeSet::Lists.id()];
         ids.extend(rules.iter().flat_map(|rule| rule.needs).map(|it| it.id()));
         ids.extend(origins().map(|origin| origin.scenario));
         let connections = origins().filter_map(|origin| conversation_of(origin, record));
@@ -116,14 +116,12 @@ impl Verdicts<'_> {
         let revisions = Revision::ALL.into_iter().rev().filter(is_needed).collect();
 
         // No call that could change the server's data is made a second time.
-        let first = self.context.calls;
-        let policy =
-            if first.policy == CallPolicy::None { first.policy } else { CallPolicy::ReadOnly };
-        let calls = Calls { policy, script: Vec::new(), ..first.clone() };
-        let context = Context { calls: &calls, ..*self.context };
+        let calls =
+            Calls { policy: CallPolicy::ReadOnly, script: Vec::new(), ..self.caller.calls.clone() };
+        let caller = self.caller.with(&calls);
         let repetition = Repetition { revisions, seen_at, provoker };
-        let repeated = deadline::limit(Box::pin(audit::repeat(&context, &plan, &repetition))).await;
-        context.dialer.stop(Duration::ZERO).await;
+        let repeated = deadline::limit(Box::pin(audit::repeat(caller, &plan, &repetition))).await;
+        caller.stop_server().await;
         repeated.unwrap_or_default()
     }
 }

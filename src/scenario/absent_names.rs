@@ -2,28 +2,21 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
+use crate::caller::{Call, NO_SUCH_NAME, Session};
+use crate::record::Request;
 use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL};
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::AbsentNames,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-pub(crate) const NAME: &str = "mcpbench_no_such_name";
 pub(crate) const URI: &str = "mcpbench:no-such-resource";
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let requests = [
-        ("tools", Request::new(ABSENT_TOOL, "tools/call", json!({"name": NAME, "arguments": {}}))),
-        ("resources", Request::new(ABSENT_RESOURCE, "resources/read", json!({"uri": URI}))),
-        ("prompts", Request::new(ABSENT_PROMPT, "prompts/get", json!({"name": NAME}))),
+        ("tools", Call::tool(NO_SUCH_NAME, json!({})).request(ABSENT_TOOL)),
+        ("resources", Call::read(URI).request(ABSENT_RESOURCE)),
+        ("prompts", Request::new(ABSENT_PROMPT, "prompts/get", json!({"name": NO_SUCH_NAME}))),
     ];
     for (capability, request) in requests {
-        if session.may_call() && session.declares(capability) {
-            session.call(request).await;
+        if session.declares(capability) {
+            _ = session.call(request).await;
         }
     }
 }

@@ -2,17 +2,11 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session, absent_names};
+use crate::caller::{NO_SUCH_NAME, Session};
+use crate::record::Request;
 use crate::record::probes::{ARGUMENTS_AS_TEXT, MALFORMED, NUMBER_AS_METHOD};
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::BadInput,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::DISRUPTIVE
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let method = session.plain(MALFORMED).method;
     let invalid = json!({"jsonrpc": "2.0", "id": "mcpbench-invalid", "method": 7}).to_string();
     let invalid = Request::raw(NUMBER_AS_METHOD, &method, invalid).id("mcpbench-invalid");
@@ -20,8 +14,8 @@ async fn run(session: &mut Session<'_>) {
     let malformed = Request::raw(MALFORMED, &method, r#"{"jsonrpc":"2.0","method":}"#.into());
     session.send_with_barrier(malformed).await;
     // Some clients pass on the model's arguments unparsed.
-    if session.may_call() && session.declares("tools") {
-        let params = json!({"name": absent_names::NAME, "arguments": "{}"});
+    if session.declares("tools") {
+        let params = json!({"name": NO_SUCH_NAME, "arguments": "{}"});
         session.send_with_barrier(Request::new(ARGUMENTS_AS_TEXT, "tools/call", params)).await;
     }
 }

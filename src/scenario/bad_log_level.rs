@@ -2,18 +2,12 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::meta;
+use crate::record::Request;
 use crate::record::probes::BAD_LEVEL;
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::BadLogLevel,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let request = match session.revision.is_modern() {
         true => session.plain(BAD_LEVEL).meta(meta::LOG_LEVEL, "loudest"),
         false => Request::new(BAD_LEVEL, "logging/setLevel", json!({"level": "loudest"})),

@@ -2,17 +2,11 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
+use crate::record::Request;
 use crate::record::probes::BOGUS_CURSOR;
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::BogusCursor,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let list = session.plain(BOGUS_CURSOR);
     if list.method.ends_with("/list") {
         session.ask(Request { params: json!({"cursor": "mcpbench-no-such-cursor"}), ..list }).await;

@@ -3,17 +3,11 @@
 use std::time::Duration;
 
 use super::variation::Usual;
-use super::{Run, Scenario, Session, precedent};
+use crate::caller::{AnsweredCall, Session};
 use crate::deadline;
 use crate::protocol::{Transport, meta};
+use crate::record::Request;
 use crate::record::probes::{AFTERWARDS, CALL_AFTERWARDS, IN_FLIGHT, RACED};
-use crate::record::{Failure, ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::CancelInFlight,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
 
 const AFTER: &str = "after a call had been cancelled";
 const LONG_ENOUGH: Duration = Duration::from_millis(100);
@@ -23,10 +17,9 @@ const EARLIEST_ON_HTTP: Duration = Duration::from_millis(5);
 /// A handler often fails only when it ends, and finds that nobody waits for it.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
-async fn run(session: &mut Session<'_>) -> Option<()> {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     // What a cancellation leaves of a write is not known.
-    let readers =
-        precedent::repeatable(session).into_iter().filter(|it| it.is_tool() && !it.writes());
+    let readers = session.repeatable().into_iter().filter(AnsweredCall::is_read_only_tool);
     let slowest = readers.max_by_key(|it| it.took.unwrap_or(Duration::MAX))?;
     let took = slowest.took.unwrap_or(session.calls.timeout);
     let (probe, delay) = match session.transport() {
@@ -34,9 +27,9 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
         Transport::Stdio => (RACED, Duration::ZERO),
         _ => (RACED, EARLIEST_ON_HTTP),
     };
-    let request = slowest.again(probe).meta(meta::PROGRESS_TOKEN, "mcpbench-cancelled");
+    let request = slowest.call.request(probe).meta(meta::PROGRESS_TOKEN, "mcpbench-cancelled");
     let call = session.send(request.case("that was then cancelled").within(delay)).await?;
-    if !matches!(call.failure, Some(Failure::Silent(_))) {
+    if !call.is_silent() {
         return None;
     }
     session.cancel(&call).await;
@@ -50,7 +43,7 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
     ask(light.copy_as(AFTERWARDS)).await?;
     // The same tool shows a lock that the cancelled call has kept.
     if slowest.is_quick() {
-        ask(slowest.again(CALL_AFTERWARDS)).await?;
+        ask(slowest.call.request(CALL_AFTERWARDS)).await?;
     }
     Some(())
 }

@@ -1,38 +1,40 @@
 //! Connects as a host does: with capabilities, and listening for the server's own messages.
 
 use http::Method;
-use serde_json::{Map, json};
+use serde_json::Map;
 
 use super::capable::Capable;
-use super::{Run, Scenario, Session, get_stream};
-use crate::client::Connection;
-use crate::protocol::{ListKind, Revision, Transport};
+use super::subscription;
+use crate::caller::Session;
+use crate::client::Profile;
+use crate::protocol::Transport;
 use crate::record::probes::{GET_STREAM, LISTEN, SUBSCRIBE, WITHOUT_STREAM};
-use crate::record::{Await, Exchange, Head, Probe, ProbeSet, Request};
+use crate::record::{Exchange, Head, Probe, ProbeSet, Request};
 
-/// [`connect`] begins every conversation of the capable client, so this has nothing left to do.
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::CapableClient,
-    run: Run::Capable(|_| Box::pin(async {})),
-    ..Scenario::HARMLESS
-};
+/// [`connect`] begins every conversation of the capable client, so nothing is left to do here.
+pub(super) async fn run(_: &mut Session<'_>, _: &Capable) {}
 
-pub(crate) async fn open(connection: &Connection, probe: Probe, revision: Revision) -> bool {
-    connection.set_scenario(SCENARIO.id());
-    if !revision.is_modern() {
-        return connection.initialize(probe, revision.as_str(), None).await.is_ok();
-    }
-    let is_open = connection.send(Request::bare(probe, "server/discover")).await.result().is_some();
-    connection.set_established(is_open);
-    is_open
+pub(crate) async fn open(session: &mut Session<'_>, probe: Probe) -> bool {
+    session.scenario = ProbeSet::CapableClient.id();
+    session.open_as(probe, session.revision.as_str()).await
 }
 
-pub(crate) async fn connect(session: &mut Session<'_>) {
-    let Some(capable) = session.capable.clone() else { return };
+/// Opens a second client for the current scenario. Nothing is kept of an opening that fails.
+pub(super) async fn open_beside<'a>(first: &Session<'a>, profile: Profile) -> Option<Session<'a>> {
+    let mut second = first.dial_beside(profile).await?;
+    if !open(&mut second, Probe::OPENING).await {
+        second.finish().await;
+        return None;
+    }
+    second.scenario = first.scenario;
+    Some(second)
+}
+
+pub(crate) async fn connect(session: &mut Session<'_>, capable: &Capable) {
     if session.transport() == Transport::StreamableHttp {
         match session.revision.is_modern() {
-            true => subscribe(session, &capable).await,
-            false => listen(session, &capable).await,
+            true => subscribe(session, capable).await,
+            false => listen(session, capable).await,
         }
     }
     super::lists::run(session).await;
@@ -46,8 +48,7 @@ async fn listen(session: &mut Session<'_>, capable: &Capable) {
         return;
     }
     for _ in 0..2 {
-        let request = Request { stays_open: true, ..Request::http(LISTEN, Method::GET) };
-        let get = session.send(request.within(get_stream::patience(session))).await;
+        let get = session.listen(Request::http(LISTEN, Method::GET)).await;
         if !get.as_ref().is_some_and(is_stream) {
             return;
         }
@@ -56,14 +57,8 @@ async fn listen(session: &mut Session<'_>, capable: &Capable) {
 
 async fn subscribe(session: &mut Session<'_>, capable: &Capable) {
     let is_acknowledged = |x: &Exchange| x.others.iter().any(|it| it.is_acknowledgement());
-    let offered = [ListKind::Tools, ListKind::Prompts, ListKind::Resources]
-        .map(ListKind::capability)
-        .into_iter()
-        .filter(|capability| session.capabilities[*capability]["listChanged"] == true);
-    let filter: Map<_, _> = offered.map(|it| (format!("{it}ListChanged"), true.into())).collect();
+    let filter: Map<_, _> = subscription::list_changes(session).collect();
     if !filter.is_empty() && capable.plain(SUBSCRIBE).any(is_acknowledged) {
-        let params = json!({"notifications": filter});
-        let listen = Request::new(SUBSCRIBE, "subscriptions/listen", params);
-        session.ask(Request { awaits: Await::Acknowledgement, stays_open: true, ..listen }).await;
+        session.ask(Request { stays_open: true, ..subscription::request(filter) }).await;
     }
 }

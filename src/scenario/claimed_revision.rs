@@ -2,18 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Run, Scenario, Session, unknown_version};
-use crate::protocol::{MODERN, codes};
-use crate::record::{Exchange, ProbeSet};
+use super::unknown_version;
+use crate::caller::Session;
+use crate::protocol::codes;
+use crate::record::Exchange;
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::ClaimedRevision,
-    revisions: MODERN,
-    run: Run::IfRefused(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     if session.opening.as_ref().and_then(Exchange::error_code) == Some(codes::METHOD_NOT_FOUND) {
         session.send(unknown_version::list_of_tools().within(Duration::from_secs(1))).await;
     }

@@ -2,21 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::{ListKind, json};
+use crate::record::Request;
 use crate::record::probes::COMPLETE;
-use crate::record::{ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Completion,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
 
 /// Of each kind. Most arguments have no completions, so the first alone would show little.
 const ARGUMENTS: usize = 4;
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     if !session.declares("completions") {
         return;
     }

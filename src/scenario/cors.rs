@@ -2,28 +2,19 @@
 
 use http::Method;
 
-use super::{Run, STREAMABLE, Scenario, Session};
-use crate::protocol::{ListKind, Revision, headers, json};
+use crate::caller::Session;
+use crate::protocol::{Revision, headers, json};
+use crate::record::Request;
 use crate::record::inputs::{ALLOWED_ORIGIN, PAGE_ORIGIN, REQUESTED_HEADERS};
 use crate::record::probes::{FROM_PAGE, PLAIN_REQUEST, PREFLIGHT, WITHOUT_TOKEN};
-use crate::record::{ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Cors,
-    transports: STREAMABLE,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
 
 const MOST_MIRRORED: usize = 20;
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     if !session.has_served(PLAIN_REQUEST) {
         return;
     }
-    let Some(connection) = session.connection().await else { return };
-    let has_session = connection.session().is_some();
-    let has_token = sends_token(session).await;
+    let (has_session, has_token) = (session.has_http_session().await, session.sends_token().await);
     let mut wanted = mcp_headers(session);
     wanted.extend(has_session.then(|| headers::SESSION.into()));
     wanted.extend(has_token.then(|| "authorization".into()));
@@ -44,11 +35,6 @@ async fn run(session: &mut Session<'_>) {
     }
 }
 
-async fn sends_token(session: &Session<'_>) -> bool {
-    let link = session.dialer.connect().await;
-    matches!(link, Ok(crate::transport::Link::Http(link, _)) if link.authorization().is_some())
-}
-
 /// The headers that every client of this revision sends, and that a browser must be allowed.
 fn mcp_headers(session: &Session<'_>) -> Vec<String> {
     let mut names = vec!["content-type".to_owned()];
@@ -57,8 +43,7 @@ fn mcp_headers(session: &Session<'_>) -> Vec<String> {
     );
     if session.revision.is_modern() {
         names.extend([headers::METHOD.into(), headers::NAME.into()]);
-        let listing = session.listing(ListKind::Tools);
-        let schemas = listing.iter().flat_map(|it| it.items()).map(|tool| &tool["inputSchema"]);
+        let schemas = session.tools().map(|tool| &tool["inputSchema"]);
         let mirrored = schemas.flat_map(|schema| {
             let every = json::entries(&schema["properties"]).map(|(name, _)| (name.clone(), ""));
             headers::parameters(schema, &every.collect())

@@ -7,20 +7,15 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::generate::Input;
-use super::replay::{Caller, Planned};
-use super::{Context, Run, Scenario, consent};
+use super::replay::Replay;
+use super::selection;
+use crate::caller::{Action, Call, Caller};
 use crate::deadline;
 use crate::guess::{effect, parameter};
-use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, schema};
-use crate::record::probes::{CALL, GENERATED, GENERATED_INVALID};
-use crate::record::{Listing, Omission, ProbeSet, Record};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::GeneratedCalls,
-    run: Run::Last(|context, record| Box::pin(run(context, record))),
-    ..Scenario::HARMLESS
-};
+use crate::record::auth::Rung;
+use crate::record::probes::CALL;
+use crate::record::{Omission, Origin, ProbeSet, Record};
 
 const MOST_LAUNCHES: usize = 20;
 const MOST_UNANSWERED: usize = 8;
@@ -28,30 +23,26 @@ const MOST_UNANSWERED: usize = 8;
 const MOST_MAKERS: usize = 10;
 
 struct Explorer<'a> {
-    context: &'a Context<'a>,
+    caller: Caller<'a>,
     record: &'a mut Record,
     revision: Revision,
-    caller: Option<Caller<'a>>,
+    replay: Option<Replay<'a>>,
     launches: usize,
     unanswered: usize,
     /// The first call that worked of each tool that makes things.
-    makers: Vec<Planned<'a>>,
+    makers: Vec<Call>,
 }
 
-async fn run(context: &Context<'_>, record: &mut Record) {
-    let calls = context.calls;
-    let is_wanted = calls.examples() > 0 && calls.policy != CallPolicy::None;
-    let listing = record.listing(ListKind::Tools).filter(|it| it.items().next().is_some());
-    let (Some(revision), Some(listing)) = (record.revision, listing.filter(|_| is_wanted).cloned())
+pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
+    let has_tools = record.listing(ListKind::Tools).is_some_and(|it| it.items().next().is_some());
+    let is_wanted = caller.calls.examples() > 0 && caller.may_call() && has_tools;
+    let Some(revision) = record.revision.filter(|_| is_wanted && record.idle_exit().is_none())
     else {
         return;
     };
-    if record.idle_exit().is_some() {
-        return;
-    }
-    let (caller, launches, unanswered, makers) = Default::default();
-    let mut explorer = Explorer { context, record, revision, caller, launches, unanswered, makers };
-    explorer.call_all(&listing).await;
+    let (replay, launches, unanswered, makers) = Default::default();
+    let mut explorer = Explorer { caller, record, revision, replay, launches, unanswered, makers };
+    explorer.call_all().await;
     explorer.close().await;
 }
 
@@ -63,23 +54,18 @@ fn turn(tool: &Value) -> impl Ord + use<> {
 }
 
 impl<'a> Explorer<'a> {
-    async fn call_all(&mut self, listing: &'a Listing) {
+    async fn call_all(&mut self) {
         let unanswered = self.record.exchanges().filter(|x| x.probe() == CALL);
         let unanswered = unanswered.filter(|x| !x.has_reply() || x.late);
         let unanswered: HashSet<_> = unanswered.map(|x| x.subject().to_owned()).collect();
-        let policy = self.context.calls.policy;
-        let mut tools = match self.caller().await {
-            Ok(caller) => consent::tools(&caller.session, listing, policy),
-            Err(_) => {
-                return self
-                    .record
-                    .unfinished
-                    .extend(deadline::has_passed().then(|| SCENARIO.id().into()));
-            }
+        let Ok(replay) = self.replay().await else {
+            let id = ProbeSet::GeneratedCalls.id();
+            return self.record.unfinished.extend(deadline::has_passed().then(|| id.into()));
         };
-        tools.retain(|(_, plain)| plain.as_ref().err().is_none_or(|it| it.is_about_arguments()));
-        tools.sort_by_cached_key(|(tool, _)| turn(tool));
-        for (tool, _) in tools {
+        let allowed = selection::tools(&replay.session).filter(|(_, verdict)| verdict.is_ok());
+        let mut tools: Vec<_> = allowed.map(|(tool, _)| tool.clone()).collect();
+        tools.sort_by_cached_key(turn);
+        for tool in &tools {
             let name = ListKind::Tools.identity(tool);
             let done = match () {
                 () if unanswered.contains(name) => Err(Omission::Unanswered),
@@ -90,10 +76,11 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    async fn call_tool(&mut self, tool: &'a Value) -> Result<(), Omission> {
-        let calls = self.context.calls;
+    async fn call_tool(&mut self, tool: &Value) -> Result<(), Omission> {
+        let calls = self.caller.calls;
         let cases = Input::of(tool, self.revision).cases(calls, calls.examples())?;
-        let mut is_new_maker = effect::creates(ListKind::Tools.identity(tool)).is_some();
+        let name = ListKind::Tools.identity(tool);
+        let mut is_new_maker = effect::creates(name).is_some();
         let (mut spent, mut losses) = (Duration::ZERO, 0);
         for case in cases.list {
             match () {
@@ -101,20 +88,17 @@ impl<'a> Explorer<'a> {
                 () if spent / 3 > calls.timeout => return Err(Omission::TooSlow),
                 () => {}
             }
-            let probe = if case.is_valid { GENERATED } else { GENERATED_INVALID };
-            let planned =
-                Planned { tool, probe, arguments: case.arguments, stand_ins: case.stand_ins };
-            let caller = self.caller().await?;
-            let Some((exchange, call)) = caller.call(&planned).await else {
-                return Err(caller.session.reason_for_no_call("tools/call"));
-            };
-            losses += usize::from(caller.is_lost());
+            let call = Call::new(Origin::Generated, Action::Call, name, case.arguments);
+            let call = Call { is_valid: case.is_valid, stand_ins: case.stand_ins, ..call };
+            let replay = self.replay().await?;
+            let (exchange, made) = replay.call(&call).await?;
+            losses += usize::from(replay.session.is_broken());
             spent += exchange.elapsed().unwrap_or_default();
-            if is_new_maker && call.succeeded && self.makers.len() < MOST_MAKERS {
-                self.makers.push(planned);
+            if is_new_maker && made.succeeded && self.makers.len() < MOST_MAKERS {
+                self.makers.push(call);
                 is_new_maker = false;
             }
-            self.record.generated.calls.push(call);
+            self.record.generated.calls.push(made);
             if exchange.has_timed_out() {
                 self.unanswered += 1;
                 // The call may still be at work, and must not be taken for another's doing.
@@ -125,33 +109,33 @@ impl<'a> Explorer<'a> {
         if cases.has_more { Err(Omission::MoreBoundaries) } else { Ok(()) }
     }
 
-    /// The one that there is, or that of a new launch.
-    async fn caller(&mut self) -> Result<&mut Caller<'a>, Omission> {
+    /// Gives the current launch, or a new one if the server was lost.
+    async fn replay(&mut self) -> Result<&mut Replay<'a>, Omission> {
         if self.unanswered >= MOST_UNANSWERED {
             return Err(Omission::TooManyUnanswered);
         }
-        if self.caller.as_ref().is_none_or(Caller::is_lost) {
+        if self.replay.as_ref().is_none_or(|it| it.session.is_broken()) {
             self.close().await;
             self.launch().await;
         }
         let lost = if deadline::has_passed() { Omission::OutOfTime } else { Omission::ServerLost };
-        self.caller.as_mut().ok_or(lost)
+        self.replay.as_mut().ok_or(lost)
     }
 
     async fn launch(&mut self) -> Option<()> {
         self.launches = Some(self.launches + 1).filter(|it| *it <= MOST_LAUNCHES)?;
         let made = &mut self.record.generated.calls;
-        let caller =
-            self.caller.insert(Caller::open(self.context, self.revision, made.len()).await?);
+        let replay =
+            self.replay.insert(Replay::open(self.caller, self.revision, made.len()).await?);
         for maker in &self.makers {
-            made.push(caller.call(maker).await?.1);
+            made.push(replay.call(maker).await.ok()?.1);
         }
         Some(())
     }
 
     async fn close(&mut self) {
-        if let Some(caller) = self.caller.take() {
-            self.record.append(caller.finish().await);
+        if let Some(replay) = self.replay.take() {
+            self.record.append(replay.session.finish().await);
         }
     }
 }

@@ -1,22 +1,15 @@
 //! The same POST with the headers that other clients and proxies send.
 
 use super::variation::Usual;
-use super::{HTTP, Run, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::Transport;
+use crate::record::Spelling;
 use crate::record::probes::TOLERATED;
 use crate::record::variations::{
     ACCEPT_ANY, ACCEPT_ORDER, ACCEPT_WEIGHTS, CAPITALS, CHARSET, CHUNKED,
 };
-use crate::record::{ProbeSet, Spelling};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::HeaderSpellings,
-    transports: HTTP,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) -> Option<()> {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     let light = Usual::light(session);
     let mut variations = vec![
         (CAPITALS, light.copy().spelled(Spelling::Capitalised)),

@@ -2,25 +2,18 @@
 
 use http::Method;
 
-use super::{Run, STREAMABLE, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::headers;
 use crate::record::probes::{ENDED_SESSION, IN_SESSION, NO_SESSION, STALE_SESSION};
-use crate::record::{Probe, ProbeSet, Request};
+use crate::record::{Probe, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::HttpSessions,
-    transports: STREAMABLE,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::DISRUPTIVE
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let delete = Request::http(Probe::DELETE, Method::DELETE);
     if session.revision.is_modern() {
         session.ask(delete).await;
         let stale = session.plain(STALE_SESSION).header(headers::SESSION, "mcpbench-stale-session");
         session.ask(stale).await;
-    } else if session.connection().await.is_some_and(|it| it.session().is_some()) {
+    } else if session.has_http_session().await {
         session.ask(session.plain(NO_SESSION).without_header(headers::SESSION)).await;
         let next = match session.ask(delete).await.and_then(|it| it.status()) {
             Some(200..300) => ENDED_SESSION,

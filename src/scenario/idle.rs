@@ -3,39 +3,34 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Context, Run, Scenario};
-use crate::client::{Connection, Shutdown};
+use crate::caller::Caller;
+use crate::client::Profile;
 use crate::protocol::Transport;
-use crate::record::{Crash, Occasion, ProbeSet, Record, Transcript};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Idle,
-    run: Run::Last(|context, record| Box::pin(run(context, record))),
-    ..Scenario::HARMLESS
-};
+use crate::record::auth::Rung;
+use crate::record::{Crash, Occasion, Record, Transcript};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const MARGIN: Duration = Duration::from_millis(300);
 const POLL: Duration = Duration::from_millis(25);
 
-async fn run(context: &Context<'_>, record: &mut Record) {
+pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
     let lifetimes =
         record.transcripts.iter().filter_map(|it| Some((lifetime(record, it)?, it.revision)));
     let Some((lifetime, revision)) = lifetimes.min() else { return };
-    context.dialer.stop(Duration::ZERO).await;
+    caller.stop_server().await;
     let started = Instant::now();
-    let Ok(connection) = Connection::dial(context.dialer, revision).await else { return };
-    let _ = connection.open().await;
+    let Ok(mut session) = caller.dial(Profile::default(), revision).await else { return };
+    _ = session.open(None).await;
     let span = (lifetime.mul_f64(1.25) + MARGIN).min(LONGEST_WAIT);
     let exit = loop {
-        match connection.exit().await {
+        match session.exit().await {
             None if started.elapsed() < span => tokio::time::sleep(POLL).await,
             exit => break exit,
         }
     };
     let occasion = Occasion::Idle(started.elapsed());
-    let stderr = connection.close(Shutdown::PROMPT).await.stderr;
-    let stderr = context.dialer.stop(Duration::ZERO).await.map_or(stderr, |(_, output)| output);
+    let stderr = session.finish().await.transcripts.pop().map(|it| it.stderr);
+    let stderr = caller.stop_server().await.or(stderr).unwrap_or_default();
     record.crashes.extend(exit.map(|how| Crash { occasion, how, stderr }));
 }
 

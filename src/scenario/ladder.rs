@@ -7,27 +7,19 @@ use std::collections::BTreeMap;
 use url::Url;
 
 use self::requests::{candidates, has_untried_tools, is_repeatable};
-use super::{Context, HTTP, Run, Scenario};
 use crate::auth::{Authority, Token};
-use crate::client::{Connection, Shutdown};
+use crate::caller::Caller;
+use crate::client::Profile;
 use crate::protocol::{ListKind, Revision, json};
 use crate::record::auth::{AuthRecord, Backend, Rung, Source, Unproven, is_served};
 use crate::record::probes::AUTHORIZATION;
 use crate::record::{Exchange, Head, Probe, ProbeSet, Record, Request, Transcript};
-use crate::transport::Dialer;
 use crate::transport::http::Credentials;
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Ladder,
-    transports: HTTP,
-    run: Run::Last(|context, record| Box::pin(run(context, record))),
-    ..Scenario::HARMLESS
-};
 
 const GARBAGE: &str = "mcpbench-is-not-a-token";
 
-async fn run(context: &Context<'_>, record: &mut Record) {
-    let &Context { authority, dialer, rungs, .. } = context;
+pub(super) async fn run(caller: Caller<'_>, rungs: &[Rung], record: &mut Record) {
+    let authority = caller.authority;
     let was_challenged = authority.state.lock().await.keyring.is_some();
     let may_be_protected =
         was_challenged || authority.header_token.is_some() || authority.settings.has_source();
@@ -35,7 +27,7 @@ async fn run(context: &Context<'_>, record: &mut Record) {
     if rungs.is_empty() || !may_be_protected || (requests.is_empty() && !was_challenged) {
         return;
     }
-    let mut ladder = Ladder { authority, dialer, earlier: record, transcripts: Vec::new() };
+    let mut ladder = Ladder { authority, caller, earlier: record, transcripts: Vec::new() };
     let auth = ladder.run(&requests, rungs, was_challenged).await;
     // The refusals are kept with everything else, since they may leak.
     record.transcripts.extend(ladder.transcripts);
@@ -44,7 +36,7 @@ async fn run(context: &Context<'_>, record: &mut Record) {
 
 struct Ladder<'a> {
     authority: &'a Authority,
-    dialer: &'a Dialer,
+    caller: Caller<'a>,
     earlier: &'a Record,
     transcripts: Vec<Transcript>,
 }
@@ -65,7 +57,7 @@ impl Ladder<'_> {
         wanted: &[Rung],
         was_challenged: bool,
     ) -> Option<AuthRecord> {
-        let (settings, url) = (&self.authority.settings, self.dialer.url().await.ok()?);
+        let (settings, url) = (&self.authority.settings, self.caller.url().await.ok()?);
         let bare = self.first_refusal(requests, None).await;
         let refusal = bare.as_ref().ok().filter(|(_, answer)| !is_served(answer));
         let (open, guarded) = requests.split_at(refusal.map_or(requests.len(), |(at, _)| *at));
@@ -162,7 +154,7 @@ impl Ladder<'_> {
 
     /// Asked anew for each rung: a token may have expired, and a server that died has a new port.
     async fn good_token(&self) -> Result<(Url, Token), Unproven> {
-        let url = self.dialer.url().await?;
+        let url = self.caller.url().await?;
         self.authority.prepare(&url).await;
         let state = self.authority.state.lock().await;
         let held = state.keyring.as_ref().and_then(|keyring| keyring.held(&url));
@@ -253,18 +245,18 @@ impl Ladder<'_> {
 
     /// Repeats `request` on a new connection. It carries the good token unless it says otherwise.
     async fn repeat(&mut self, revision: Revision, request: Request) -> Result<Exchange, Unproven> {
-        let connection = Connection::dial(self.dialer, revision).await?;
-        connection.set_scenario(SCENARIO.id());
+        let mut session = self.caller.dial(Profile::default(), revision).await?;
+        session.scenario = ProbeSet::Ladder.id();
         let needs_session = !revision.is_modern() && request.method != "initialize";
-        let opened = if needs_session { connection.open().await.map(drop) } else { Ok(()) };
+        let opened = if needs_session { session.open(None).await } else { Ok(()) };
         let request = Request { probe: AUTHORIZATION, id: None, patience: None, ..request };
         let answer = match opened {
-            Ok(()) => Ok(connection.send(request).await),
+            Ok(()) => session.send(request).await.ok_or(Unproven::NotRepeatable),
             Err(opening) => Err(Unproven::Unanswered(opening)),
         };
         // What a server does with a bad token says nothing of its protocol.
-        connection.set_established(false);
-        self.transcripts.push(connection.close(Shutdown::PROMPT).await);
+        session.set_established(false);
+        self.transcripts.extend(session.finish().await.transcripts);
         answer
     }
 

@@ -2,16 +2,9 @@
 
 use std::time::Duration;
 
-use super::variation::{OWN_KEY, Usual};
-use super::{Run, Scenario, Session, precedent};
-use crate::record::ProbeSet;
+use super::variation::{OWN_KEY, Usual, free_text};
+use crate::caller::Session;
 use crate::record::probes::VARIED_CALL;
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::LargeRequests,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
 
 /// Below and above the usual limits: 64 KiB for a line or a pipe, and 100 kB for a body.
 const PADDINGS: [(usize, &str); 3] =
@@ -19,17 +12,18 @@ const PADDINGS: [(usize, &str); 3] =
 const ARGUMENT: (usize, &str) = (150_000, "with an argument of 150 kB");
 const TIME_TO_SEND: Duration = Duration::from_millis(500);
 
-async fn run(session: &mut Session<'_>) -> Option<()> {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     let light = Usual::light(session);
     let patience = light.patience(session).max(session.patience_for(TIME_TO_SEND));
     for (bytes, case) in PADDINGS {
         let request = light.copy().meta(OWN_KEY, words(bytes)).case(case);
         session.ask(request.within(patience)).await?.result()?;
     }
-    let ((bytes, case), precedents) = (ARGUMENT, precedent::quick(session));
-    let mut readers = precedents.iter().filter(|it| it.is_tool() && !it.writes());
-    let (reader, name) = readers.find_map(|it| Some((it, it.free_text(bytes)?)))?;
-    session.call(reader.with(VARIED_CALL, [(name, words(bytes).into())]).case(case)).await.map(drop)
+    let ((bytes, case), answered) = (ARGUMENT, session.quick_repeatable());
+    let mut readers = answered.iter().filter(|it| it.is_read_only_tool());
+    let (reader, name) = readers.find_map(|it| Some((it, free_text(it, bytes)?)))?;
+    let call = reader.call.changed([(name, words(bytes).into())]);
+    session.call(call.request(VARIED_CALL).case(case)).await.ok().map(drop)
 }
 
 fn words(bytes: usize) -> String {

@@ -1,14 +1,8 @@
 //! Every list that the server declares, to its last page.
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::ListKind;
-use crate::record::{Probe, ProbeSet};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Lists,
-    run: Run::OnEvery(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
+use crate::record::Probe;
 
 pub(super) async fn run(session: &mut Session<'_>) {
     for kind in ListKind::ALL {
@@ -19,7 +13,8 @@ pub(super) async fn run(session: &mut Session<'_>) {
         }
         let is_lost = session.listing(kind).is_some_and(|it| it.pages[0].failure.is_some());
         if kind == ListKind::Tools && is_declared && is_lost {
-            return session.end();
+            session.has_ended = true;
+            return;
         }
     }
 }

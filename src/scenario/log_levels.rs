@@ -2,23 +2,17 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::meta;
+use crate::record::Request;
 use crate::record::inputs::CHOSEN_LOG_LEVEL;
 use crate::record::probes::EACH_LEVEL;
-use crate::record::{ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::LogLevels,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
 
 /// The last sets the level back, and is the control for the others.
 const LEVELS: [&str; 7] =
     ["notice", "warning", "error", "critical", "alert", "emergency", CHOSEN_LOG_LEVEL];
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     if !session.declares("logging") {
         return;
     }

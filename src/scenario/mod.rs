@@ -3,109 +3,113 @@
 pub(crate) mod answers;
 pub(crate) mod arguments;
 pub(crate) mod capable;
-mod consent;
-pub(crate) mod expect;
-pub(crate) mod first_success;
-mod fresh;
 pub(crate) mod generate;
 pub(crate) mod names;
-mod precedent;
 pub(crate) mod replay;
-mod session;
-mod step;
+pub(crate) mod selection;
 pub(crate) mod test_case;
-mod tool_filter;
 pub(crate) mod typed_argument;
-mod unanswered;
-pub(crate) mod variation;
+mod variation;
 
 use std::ops::RangeInclusive;
 
 use futures::future::LocalBoxFuture;
 
-use crate::auth::Authority;
-use crate::client::{Connection, Profile};
-use crate::protocol::{Revision, Transport, since};
+use self::capable::Capable;
+use crate::caller::{Caller, Session};
+use crate::deadline;
+use crate::protocol::Revision::{V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25};
+use crate::protocol::{LEGACY, MODERN, Revision, Transport, since};
 use crate::record::auth::Rung;
 use crate::record::{ProbeSet, Record};
-use crate::transport::Dialer;
-pub(crate) use session::Session;
-pub(crate) use step::CallSettings;
-pub use step::Calls;
-pub(crate) use step::{Action, Step};
-pub(crate) use tool_filter::ToolFilter;
 
+/// Each row names a module with a function `run`, the probes that it sends, its [`Run`], and the
+/// fields in which it differs from [`Scenario::USUAL`].
 macro_rules! register {
-    ($($name:ident,)*) => {
+    ($($name:ident: $set:ident, $run:ident $(, $field:ident: $value:expr)*;)*) => {
         $(pub(crate) mod $name;)*
         /// In the order in which they run, except that disruptive ones come last.
-        pub(crate) static ALL: &[&Scenario] = &[$(&$name::SCENARIO),*];
+        pub(crate) static ALL: &[Scenario] = &[$(Scenario {
+            sends: ProbeSet::$set,
+            run: Run::$run(register!(@body $run $name)),
+            $($field: $value,)*
+            ..Scenario::USUAL
+        }),*];
+    };
+    (@body Last $name:ident) => {
+        |caller, rungs, record| Box::pin(async move { _ = $name::run(caller, rungs, record).await })
+    };
+    (@body Capable $name:ident) => {
+        |session, capable| Box::pin(async { _ = $name::run(session, capable).await })
+    };
+    (@body $run:ident $name:ident) => {
+        |session| Box::pin(async { _ = $name::run(session).await })
     };
 }
 
 register! {
-    exit,
-    ping,
-    lists,
-    set_log_level,
-    get_stream,
-    beside_stream,
-    meanwhile,
-    resource_reads,
-    template_reads,
-    prompts,
-    prompt_arguments,
-    script,
-    tool_calls,
-    other_era_calls,
-    test_steps,
-    bad_arguments,
-    relist,
-    absent_names,
-    logged_calls,
-    completion,
-    odd_ids,
-    spellings,
-    optional_arguments,
-    real_text,
-    large_requests,
-    overlap,
-    second_client,
-    cancel_in_flight,
-    log_levels,
-    resumption,
-    bogus_cursor,
-    unknown_version,
-    request_meta,
-    subscription,
-    resource_subscription,
-    bad_log_level,
-    stream_end,
-    foreign_origin,
-    cors,
-    header_spellings,
-    version_header,
-    mirrored_headers,
-    odd_completions,
-    undeclared_lists,
-    unknown_method,
-    unknown_notification,
-    cancel_unknown,
-    batch,
-    bad_input,
-    http_sessions,
-    claimed_revision,
-    negotiation,
-    stateless,
-    capable_client,
-    app_resources,
-    capable_calls,
-    bystander,
-    tasks,
-    ladder,
-    idle,
-    generated_calls,
-    read_only_writes,
+    exit: Exit, OnEvery;
+    ping: Ping, OnEvery, revisions: LEGACY;
+    lists: Lists, OnEvery;
+    set_log_level: SetLogLevel, InEachEra, revisions: LEGACY;
+    get_stream: GetStream, InEachEra, transports: STREAMABLE;
+    beside_stream: BesideStream, InEachEra, revisions: LEGACY, transports: STREAMABLE;
+    meanwhile: Meanwhile, InEachEra;
+    resource_reads: ResourceReads, Once;
+    template_reads: TemplateReads, InEachEra;
+    prompts: Prompts, Once;
+    prompt_arguments: PromptArguments, Once;
+    script: Script, Once;
+    tool_calls: ToolCalls, Once;
+    other_era_calls: OtherEraCalls, InOtherEra;
+    test_steps: TestSteps, InEachEra;
+    bad_arguments: BadArguments, Once;
+    relist: Relist, InEachEra;
+    absent_names: AbsentNames, InEachEra;
+    logged_calls: LoggedCalls, InEachEra, revisions: MODERN;
+    completion: Completion, InEachEra;
+    odd_ids: OddIds, InEachEra;
+    spellings: Spellings, InEachEra;
+    optional_arguments: OptionalArguments, InEachEra;
+    real_text: RealText, InEachEra;
+    large_requests: LargeRequests, InEachEra;
+    overlap: Overlap, InEachEra;
+    second_client: SecondClient, InEachEra, transports: HTTP;
+    cancel_in_flight: CancelInFlight, InEachEra;
+    log_levels: LogLevels, InEachEra;
+    resumption: Resumption, InEachEra, revisions: LEGACY, transports: STREAMABLE;
+    bogus_cursor: BogusCursor, InEachEra;
+    unknown_version: UnknownVersion, InEachEra, revisions: MODERN;
+    request_meta: RequestMeta, InEachEra, revisions: MODERN;
+    subscription: Subscription, InEachEra, revisions: MODERN;
+    resource_subscription: ResourceSubscription, InEachEra, revisions: LEGACY;
+    bad_log_level: BadLogLevel, InEachEra;
+    stream_end: StreamEnd, InEachEra, transports: HTTP;
+    foreign_origin: ForeignOrigin, InEachEra, transports: HTTP;
+    cors: Cors, InEachEra, transports: STREAMABLE;
+    header_spellings: HeaderSpellings, InEachEra, transports: HTTP;
+    version_header: VersionHeader, InEachEra, revisions: V2025_06_18..=Revision::NEWEST_LEGACY, transports: STREAMABLE;
+    mirrored_headers: MirroredHeaders, InEachEra, revisions: MODERN, transports: STREAMABLE;
+    odd_completions: OddCompletions, InEachEra, revisions: since(V2025_03_26);
+    undeclared_lists: UndeclaredLists, InEachEra, is_disruptive: true;
+    unknown_method: UnknownMethod, InEachEra, is_disruptive: true;
+    unknown_notification: UnknownNotification, InEachEra, is_disruptive: true;
+    cancel_unknown: CancelUnknown, InEachEra, is_disruptive: true;
+    batch: Batch, OnEvery, revisions: V2025_03_26..=V2025_03_26, is_disruptive: true;
+    bad_input: BadInput, InEachEra, is_disruptive: true;
+    http_sessions: HttpSessions, InEachEra, transports: STREAMABLE, is_disruptive: true;
+    claimed_revision: ClaimedRevision, IfRefused, revisions: MODERN;
+    negotiation: Negotiation, Alone, revisions: LEGACY;
+    stateless: Stateless, Alone, revisions: MODERN;
+    capable_client: CapableClient, Capable;
+    app_resources: AppResources, Capable;
+    capable_calls: CapableCalls, Capable;
+    bystander: Bystander, Capable, revisions: LEGACY, transports: STREAMABLE;
+    tasks: Tasks, Capable, revisions: since(V2025_11_25);
+    ladder: Ladder, Last, transports: HTTP;
+    idle: Idle, Last;
+    generated_calls: GeneratedCalls, Last;
+    read_only_writes: ReadOnlyWrites, Last;
 }
 
 pub struct Scenario {
@@ -117,9 +121,8 @@ pub struct Scenario {
     pub run: Run,
 }
 
-pub(crate) type Body = for<'a> fn(&'a mut Session<'_>) -> LocalBoxFuture<'a, ()>;
-/// Tells whether the conversation can go on.
-pub(crate) type Opener = for<'a> fn(&'a Connection) -> LocalBoxFuture<'a, bool>;
+type Work<'a> = LocalBoxFuture<'a, ()>;
+type Body = for<'a> fn(&'a mut Session<'_>) -> Work<'a>;
 
 /// On which connections a scenario runs.
 #[derive(Clone, Copy)]
@@ -133,40 +136,26 @@ pub enum Run {
     InOtherEra(Body),
     /// One whose opening the server has refused.
     IfRefused(Body),
-    /// One of its own in each era, on which the scenarios for every connection follow it.
-    Alone {
-        profile: fn() -> Profile,
-        open: Opener,
-        body: Option<Body>,
-    },
+    /// One of its own in each era, which it opens itself. Unless it ends the session, the
+    /// scenarios for every connection follow it.
+    Alone(Body),
     /// The capable client's, in each era.
-    Capable(Body),
-    /// After all the others, with what they recorded.
-    Last(for<'a> fn(&'a Context<'_>, &'a mut Record) -> LocalBoxFuture<'a, ()>),
-}
-
-/// What every scenario of one target is given.
-pub struct Context<'a> {
-    pub dialer: &'a Dialer,
-    pub calls: &'a Calls,
-    pub authority: &'a Authority,
-    /// Those that the selected rules judge.
-    pub rungs: &'a [Rung],
+    Capable(for<'a> fn(&'a mut Session<'_>, &'a Capable) -> Work<'a>),
+    /// Its own, after all other scenarios. It gets the rungs that the rules judge, and the record.
+    Last(for<'a> fn(Caller<'a>, &'a [Rung], &'a mut Record) -> Work<'a>),
 }
 
 const HTTP: &[Transport] = &[Transport::StreamableHttp, Transport::Sse];
 const STREAMABLE: &[Transport] = &[Transport::StreamableHttp];
 
 impl Scenario {
-    /// What a scenario need not spell out: `..Scenario::HARMLESS`.
-    pub const HARMLESS: Self = Self {
+    const USUAL: Self = Self {
         sends: ProbeSet::Lists,
-        revisions: since(Revision::V2024_11_05),
+        revisions: since(V2024_11_05),
         transports: &[Transport::Stdio, Transport::StreamableHttp, Transport::Sse],
         is_disruptive: false,
         run: Run::OnEvery(|_| Box::pin(async {})),
     };
-    pub const DISRUPTIVE: Self = Self { is_disruptive: true, ..Self::HARMLESS };
 
     pub fn applies_to(&self, revision: Revision, transport: Transport) -> bool {
         self.revisions.contains(&revision) && self.transports.contains(&transport)
@@ -174,5 +163,20 @@ impl Scenario {
 
     pub const fn id(&self) -> &'static str {
         self.sends.id()
+    }
+
+    /// Runs `body` under the scenario's name, if the scenario applies to `session`.
+    pub(crate) async fn run_in(
+        &self,
+        session: &mut Session<'_>,
+        body: impl AsyncFnOnce(&mut Session<'_>),
+    ) {
+        if !session.has_ended && self.applies_to(session.revision, session.transport()) {
+            session.scenario = self.id();
+            body(session).await;
+            if deadline::has_passed() {
+                session.record.unfinished.push(self.id().into());
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Holds the names that a user has typed against those that the server lists.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::protocol::{ListKind, json, schema};
 use crate::record::Listing;
@@ -27,16 +27,12 @@ pub(crate) fn find<'a>(listing: &'a Listing, name: &str) -> Result<Option<&'a Va
 }
 
 /// Refuses a tool or prompt that is not listed, and an argument that it does not take.
-pub(crate) fn check(
-    listing: &Listing,
-    name: &str,
-    arguments: &Map<String, Value>,
-) -> Result<(), UnknownName> {
+pub(crate) fn check(listing: &Listing, name: &str, arguments: &Value) -> Result<(), UnknownName> {
     let Some(listed) = find(listing, name)?.and_then(|item| argument_names(listing.kind, item))
     else {
         return Ok(());
     };
-    match arguments.keys().find(|given| !listed.contains(given)) {
+    match json::entries(arguments).map(|(name, _)| name).find(|given| !listed.contains(given)) {
         Some(given) => Err(UnknownName::Argument { of: name.into(), name: given.clone(), listed }),
         None => Ok(()),
     }

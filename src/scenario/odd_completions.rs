@@ -2,26 +2,19 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
-use crate::protocol::{ListKind, Revision, since};
+use crate::caller::Session;
+use crate::protocol::ListKind;
+use crate::record::Request;
 use crate::record::probes::{COMPLETE, UNDECLARED_COMPLETION, UNKNOWN_COMPLETION};
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::OddCompletions,
-    revisions: since(Revision::V2025_03_26),
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Prompts) else { return };
     let Some(prompt) = listing.items().find(|it| it["arguments"][0]["name"].is_string()) else {
         return;
     };
     let (probe, name) = match session.declares("completions") {
         // A server that cannot answer a sound completion would fail for that reason.
-        true if session.answered(COMPLETE).is_empty() => return,
+        true if !session.has_answered(COMPLETE) => return,
         true => (UNKNOWN_COMPLETION, "mcpbench_no_such_prompt"),
         false => (UNDECLARED_COMPLETION, ListKind::Prompts.identity(prompt)),
     };

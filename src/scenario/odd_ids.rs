@@ -2,17 +2,11 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
+use crate::record::Exchange;
 use crate::record::probes::{ODD_ID, USUAL_ID};
-use crate::record::{Exchange, ProbeSet};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::OddIds,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     for id in [json!("mcpbench-id"), json!(0)] {
         let exchange = session.ask(session.plain(ODD_ID).id(id)).await;
         if exchange.as_ref().is_some_and(Exchange::is_refused) {

@@ -3,36 +3,30 @@
 use serde_json::Value;
 
 use super::variation::Usual;
-use super::{Run, Scenario, Session, precedent};
+use crate::caller::Session;
 use crate::protocol::{json, schema};
+use crate::record::Standing;
 use crate::record::probes::VARIED_CALL;
 use crate::record::variations::{DEFAULTS, LEFT_OUT};
-use crate::record::{ProbeSet, Standing};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::OptionalArguments,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) -> Option<()> {
-    let mut precedents = precedent::quick(session);
-    precedents.retain(|it| it.standing == Standing::Served);
-    let most = precedent::allowance(session);
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
+    let mut answered = session.quick_repeatable();
+    answered.retain(|it| it.standing == Standing::Served);
+    let most = session.most_repeats();
     let bare =
-        precedents.iter().filter(|it| it.arguments().as_object().is_some_and(|it| it.is_empty()));
+        answered.iter().filter(|it| it.call.arguments.as_object().is_some_and(|it| it.is_empty()));
     for usual in bare.take(most).map(Usual::call) {
         let mut varied = usual.copy();
         varied.params.as_object_mut()?.shift_remove("arguments");
         usual.vary(session, LEFT_OUT, varied).await?;
     }
-    let with_defaults = precedents.iter().filter_map(|precedent| {
-        let unsent =
-            precedent.properties().filter(|(name, _)| precedent.arguments().get(name).is_none());
+    let with_defaults = answered.iter().filter_map(|answered| {
+        let properties = json::entries(&answered.schema["properties"]);
+        let unsent = properties.filter(|(name, _)| answered.call.arguments.get(name).is_none());
         let defaults: Vec<_> =
             unsent.filter_map(|(name, it)| Some((&**name, default(it)?.clone()))).collect();
         (!defaults.is_empty())
-            .then(|| (Usual::call(precedent), precedent.with(VARIED_CALL, defaults)))
+            .then(|| (Usual::call(answered), answered.call.changed(defaults).request(VARIED_CALL)))
     });
     for (usual, varied) in with_defaults.take(most) {
         usual.vary(session, DEFAULTS, varied).await?;

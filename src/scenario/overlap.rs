@@ -3,27 +3,19 @@
 
 use std::time::{Duration, Instant};
 
-use futures::future::join_all;
-
-use super::precedent::{self, Precedent};
-use super::variation::Usual;
-use super::{Run, Scenario, Session, arguments};
+use super::arguments;
+use super::variation::{Usual, free_text};
+use crate::caller::{AnsweredCall, Session};
 use crate::protocol::{ListKind, meta};
 use crate::record::inputs::{MARK, twin};
 use crate::record::probes::{ALONE, LIST_TOGETHER, TOGETHER};
-use crate::record::{Exchange, ProbeSet, Request, Standing};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Overlap,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
+use crate::record::{Exchange, Request, Standing};
 
 const AT_ONCE: usize = 4;
 /// No further calls are begun after this long.
 const ENOUGH: Duration = Duration::from_secs(2);
 
-async fn run(session: &mut Session<'_>) -> Option<()> {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     let light = Usual::light(session);
     let is_served =
         |kind: &ListKind| session.listing(*kind).is_some_and(|it| it.pages[0].result().is_some());
@@ -32,11 +24,11 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
     let requests = lists.chain([light.copy_as(LIST_TOGETHER)]).take(AT_ONCE).collect();
     together(session, requests, light.patience(session)).await?;
 
-    let mut precedents = precedent::quick(session);
-    precedents.sort_by_key(|it| !it.reported_progress);
-    precedents.truncate(precedent::allowance(session));
+    let mut answered = session.quick_repeatable();
+    answered.sort_by_key(|it| !it.reported_progress);
+    answered.truncate(session.most_repeats());
     let started = Instant::now();
-    for (number, pair) in precedents.chunks(2).enumerate() {
+    for (number, pair) in answered.chunks(2).enumerate() {
         if started.elapsed() < ENOUGH {
             overlap(session, pair, number).await?;
         }
@@ -44,9 +36,13 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
     Some(())
 }
 
-async fn overlap(session: &mut Session<'_>, precedents: &[Precedent], number: usize) -> Option<()> {
+async fn overlap(
+    session: &mut Session<'_>,
+    answered: &[AnsweredCall],
+    number: usize,
+) -> Option<()> {
     let calls: Vec<_> =
-        precedents.iter().cycle().take(AT_ONCE).zip(0..).map(|(it, n)| marked(it, n)).collect();
+        answered.iter().cycle().take(AT_ONCE).zip(0..).map(|(it, n)| marked(it, n)).collect();
     let alone = one_by_one(session, &calls).await?;
     let patience = session.patience_for(alone.iter().filter_map(Exchange::elapsed).sum());
     let is_worse = |x: &Exchange| twin(x, &alone).is_some_and(|it| x.standing() > it.standing());
@@ -66,13 +62,13 @@ async fn overlap(session: &mut Session<'_>, precedents: &[Precedent], number: us
 }
 
 /// The call, with a text of its own in place of one that mcpbench made up.
-pub(super) fn marked(precedent: &Precedent, number: usize) -> Request {
+pub(super) fn marked(answered: &AnsweredCall, number: usize) -> Request {
     let mark = format!("{MARK}{number}");
-    let name = precedent.free_text(mark.len());
-    let made_up = name.filter(|name| precedent.arguments()[name] == arguments::WORD);
-    let call = precedent.with(ALONE, made_up.map(|name| (name, mark.into())));
+    let name = free_text(answered, mark.len());
+    let made_up = name.filter(|name| answered.call.arguments[name] == arguments::WORD);
+    let call = answered.call.changed(made_up.map(|name| (name, mark.into())));
     // So that overlapping is the only difference.
-    call.meta(meta::PROGRESS_TOKEN, "mcpbench-alone")
+    call.request(ALONE).meta(meta::PROGRESS_TOKEN, "mcpbench-alone")
 }
 
 pub(super) fn beside_others(call: &Request, token: usize) -> Request {
@@ -88,7 +84,7 @@ pub(super) async fn one_by_one(
     let mut made: Vec<Exchange> = Vec::new();
     for call in calls {
         if made.iter().all(|it| it.request.params != call.params) {
-            made.push(session.call(call.clone()).await.filter(|it| it.reply.is_some())?);
+            made.push(session.call(call.clone()).await.ok().filter(|it| it.reply.is_some())?);
         }
     }
     Some(made)
@@ -100,11 +96,10 @@ async fn together(
     requests: Vec<Request>,
     patience: Duration,
 ) -> Option<Vec<Exchange>> {
-    let connection = session.connection().await?;
     let requests = requests.into_iter().map(|it| it.case("beside other requests").within(patience));
-    let exchanges = join_all(requests.map(|it| connection.call(it))).await;
+    let exchanges = session.send_together(requests.collect()).await?;
     if exchanges.iter().any(|it| it.standing() == Some(Standing::Lost)) {
-        connection.abandon();
+        session.abandon();
     }
-    (!connection.is_broken()).then_some(exchanges)
+    (!session.is_broken()).then_some(exchanges)
 }

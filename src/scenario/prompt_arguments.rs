@@ -1,25 +1,15 @@
 //! Gets a prompt without the arguments that it requires.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Run, Scenario, Session, consent, prompts};
+use super::{prompts, selection};
+use crate::caller::{Call, Session};
 use crate::protocol::ListKind;
+use crate::record::Exchange;
 use crate::record::probes::NO_ARGUMENTS;
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::PromptArguments,
-    run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
-    let Some(listing) = session.listing(ListKind::Prompts).filter(|_| session.may_call()) else {
-        return;
-    };
-    let mut first = listing.items().take(consent::FIRST);
-    if let Some(prompt) = first.find(|it| prompts::required_arguments(it).next().is_some()) {
-        let params = json!({"name": prompt["name"], "arguments": {}});
-        session.call(Request::new(NO_ARGUMENTS, "prompts/get", params)).await;
-    }
+pub(super) async fn run(session: &mut Session<'_>) -> Option<Exchange> {
+    let has_required = |it: &&Value| prompts::required_arguments(it).next().is_some();
+    let prompt = session.items(ListKind::Prompts).take(selection::FIRST).find(has_required)?;
+    session.call(Call::prompt(prompt["name"].as_str()?, json!({})).request(NO_ARGUMENTS)).await.ok()
 }

@@ -1,34 +1,24 @@
 //! Gets the first prompts.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Run, Scenario, Session, arguments, consent};
-use crate::protocol::{ListKind, json};
+use super::{arguments, selection};
+use crate::caller::{Action, Call, Session};
+use crate::protocol::json;
+use crate::record::Omission;
 use crate::record::probes::GET_PROMPT;
-use crate::record::{Omission, Probe, ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Prompts,
-    run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
-    consent::ask_for_first(session, ListKind::Prompts, "prompts/get", |it| request(GET_PROMPT, it))
-        .await;
+pub(super) async fn run(session: &mut Session<'_>) {
+    selection::ask_for_first(session, Action::Prompt, GET_PROMPT, call).await;
 }
 
-pub(crate) fn request(probe: Probe, prompt: &Value) -> Result<Request, Omission> {
+pub(crate) fn call(prompt: &Value) -> Result<Call, Omission> {
     let name = prompt["name"].as_str().ok_or(Omission::NoName)?;
     let filled = required_arguments(prompt).map(|argument| {
         let name = argument["name"].as_str().unwrap_or_default();
         Ok((name.to_owned(), arguments::text(name, argument)?.into()))
     });
-    Ok(Request::new(
-        probe,
-        "prompts/get",
-        json!({"name": name, "arguments": filled.collect::<Result<Map<_, _>, Omission>>()?}),
-    ))
+    Ok(Call::prompt(name, filled.collect::<Result<Map<_, _>, Omission>>()?.into()))
 }
 
 pub(crate) fn required_arguments(prompt: &Value) -> impl Iterator<Item = &Value> {

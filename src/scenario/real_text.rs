@@ -1,24 +1,17 @@
 //! Text that is not ASCII, in each form in which it arrives. An id always comes back, so it shows
 //! what the server has read even where no tool may be called.
 
-use super::precedent::{self, Precedent};
-use super::variation::{OWN_KEY, Usual};
-use super::{Run, Scenario, Session};
+use super::variation::{OWN_KEY, Usual, free_text};
+use crate::caller::{AnsweredCall, Session};
 use crate::record::inputs::{END, START, TEXT, echo};
 use crate::record::probes::VARIED_CALL;
 use crate::record::variations::{ESCAPED, RAW, SEPARATOR, SPLIT, Variation};
-use crate::record::{Exchange, ProbeSet, Spelling, Standing};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::RealText,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
+use crate::record::{Exchange, Spelling, Standing};
 
 const FORMS: [(Variation, Spelling); 3] =
     [(RAW, Spelling::Usual), (ESCAPED, Spelling::Escaped), (SPLIT, Spelling::Split)];
 
-async fn run(session: &mut Session<'_>) -> Option<()> {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     let (text, mut light) = (format!("{START} {TEXT} {END}"), Usual::light(session));
     light.request = light.request.meta(OWN_KEY, START);
     light.vary(session, RAW, light.copy().meta(OWN_KEY, &*text)).await?;
@@ -36,11 +29,11 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
 
 /// Each handler gets the raw text, and one, if possible one that gives it back, the other forms.
 async fn in_arguments(session: &mut Session<'_>, text: &str) -> Option<()> {
-    let precedents = precedent::repeatable(session);
-    let takers = precedents.iter().filter(|it| it.is_quick());
-    let takers = takers.filter_map(|it| Some((it, it.free_text(text.chars().count())?)));
+    let answered = session.repeatable();
+    let takers = answered.iter().filter(|it| it.is_quick());
+    let takers = takers.filter_map(|it| Some((it, free_text(it, text.chars().count())?)));
     let mut tried = Vec::new();
-    for taker in takers.take(precedent::allowance(session)) {
+    for taker in takers.take(session.most_repeats()) {
         let exchange = send(session, taker, text, FORMS[0]).await?;
         tried.push((taker, echo(&exchange.words()).is_some()));
     }
@@ -54,14 +47,15 @@ async fn in_arguments(session: &mut Session<'_>, text: &str) -> Option<()> {
 
 async fn send(
     session: &mut Session<'_>,
-    (precedent, name): (&Precedent, &str),
+    (answered, name): (&AnsweredCall, &str),
     text: &str,
     (variation, spelling): (Variation, Spelling),
 ) -> Option<Exchange> {
-    let mut usual = Usual::call(precedent);
+    let mut usual = Usual::call(answered);
     // A handler may well find nothing under this text.
     usual.standing = usual.standing.max(Standing::Failed);
-    usual.request = precedent.with(VARIED_CALL, [(name, format!("{START} {END}").into())]);
-    let varied = precedent.with(VARIED_CALL, [(name, text.into())]).spelled(spelling);
+    let saying = |text: &str| answered.call.changed([(name, text.into())]).request(VARIED_CALL);
+    usual.request = saying(&format!("{START} {END}"));
+    let varied = saying(text).spelled(spelling);
     usual.vary(session, variation, varied).await
 }

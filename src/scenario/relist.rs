@@ -1,19 +1,12 @@
 //! Lists the tools again, after the calls.
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
 use crate::protocol::ListKind;
-use crate::record::ProbeSet;
 use crate::record::probes::RELIST;
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Relist,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
 
 const AFFORDABLE_BYTES: usize = 32 * crate::limits::MIB;
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let Some(tools) = session.listing(ListKind::Tools).filter(|it| it.is_complete()) else {
         return;
     };

@@ -1,24 +1,16 @@
 //! Reads the first resources.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Run, Scenario, Session, consent};
-use crate::protocol::ListKind;
+use super::selection;
+use crate::caller::{Action, Call, Session};
+use crate::record::Omission;
 use crate::record::probes::READ;
-use crate::record::{Omission, Probe, ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::ResourceReads,
-    run: Run::Once(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
-    consent::ask_for_first(session, ListKind::Resources, "resources/read", |it| request(READ, it))
-        .await;
+pub(super) async fn run(session: &mut Session<'_>) {
+    selection::ask_for_first(session, Action::Read, READ, call).await;
 }
 
-pub(crate) fn request(probe: Probe, resource: &Value) -> Result<Request, Omission> {
-    let uri = resource["uri"].as_str().ok_or(Omission::NoUri)?;
-    Ok(Request::new(probe, "resources/read", json!({"uri": uri})))
+pub(super) fn call(resource: &Value) -> Result<Call, Omission> {
+    resource["uri"].as_str().map(Call::read).ok_or(Omission::NoUri)
 }

@@ -2,19 +2,13 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session, absent_names};
-use crate::protocol::{LEGACY, ListKind};
+use super::absent_names;
+use crate::caller::Session;
+use crate::protocol::ListKind;
+use crate::record::Request;
 use crate::record::probes::{SUBSCRIBE_RESOURCE, UNSUBSCRIBE_RESOURCE};
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::ResourceSubscription,
-    revisions: LEGACY,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let Some(uri) = uri(session) else { return };
     for (probe, method) in [
         (SUBSCRIBE_RESOURCE, "resources/subscribe"),
@@ -30,8 +24,7 @@ async fn run(session: &mut Session<'_>) {
 /// What to subscribe to, if the server offers that. With nothing listed, the refusal of a made-up
 /// URI still shows whether the method is known.
 pub(crate) fn uri(session: &Session<'_>) -> Option<String> {
-    let listing = session.listing(ListKind::Resources);
-    let listed = listing.iter().flat_map(|it| it.items()).find_map(|it| it["uri"].as_str());
-    let is_offered = session.capabilities["resources"]["subscribe"] == true;
+    let listed = session.items(ListKind::Resources).find_map(|it| it["uri"].as_str());
+    let is_offered = session.capabilities()["resources"]["subscribe"] == true;
     is_offered.then(|| listed.unwrap_or(absent_names::URI).to_owned())
 }

@@ -3,20 +3,14 @@
 use serde_json::json;
 
 use super::variation::{OWN_KEY, Usual};
-use super::{Run, Scenario, Session, precedent};
+use crate::caller::Session;
 use crate::protocol::{Transport, meta};
 use crate::record::variations::{
     CARRIAGE_RETURN, DIGITS_ID, EMPTY_PARAMS, LARGE_ID, META, REARRANGED, SLASHES, UNKNOWN_MEMBER,
 };
-use crate::record::{ProbeSet, Request, Spelling, Standing};
+use crate::record::{Request, Spelling, Standing};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Spellings,
-    run: Run::InEachEra(|session| Box::pin(async { _ = run(session).await })),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) -> Option<()> {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     let (light, list) = (Usual::light(session), Usual::list(session));
     let mut variations = vec![
         (&light, REARRANGED, light.copy().spelled(Spelling::Rearranged)),
@@ -36,7 +30,7 @@ async fn run(session: &mut Session<'_>) -> Option<()> {
     for (usual, variation, varied) in variations {
         usual.vary(session, variation, varied).await?;
     }
-    let mut call = precedent::quick(session).first().map(Usual::call);
+    let mut call = session.quick_repeatable().first().map(Usual::call);
     // The first call had a `_meta` too, which may be why it was refused.
     call.iter_mut().for_each(|it| it.standing = Standing::Served);
     for (usual, token) in [&list].into_iter().chain(&call).zip(0..) {

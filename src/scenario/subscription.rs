@@ -1,31 +1,31 @@
 //! Subscribes to one kind of notification only, so that any other shows as unrequested.
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
-use super::{Run, Scenario, Session, resource_subscription};
-use crate::protocol::MODERN;
+use super::resource_subscription;
+use crate::caller::Session;
 use crate::record::probes::SUBSCRIBE;
-use crate::record::{Await, ProbeSet, Request};
+use crate::record::{Await, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Subscription,
-    revisions: MODERN,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
-
-async fn run(session: &mut Session<'_>) {
-    let offers = |capability: &&str| session.capabilities[*capability]["listChanged"] == true;
-    let filter = match ["tools", "prompts", "resources"].into_iter().find(offers) {
-        Some(capability) => Some(json!({format!("{capability}ListChanged"): true})),
-        None => {
-            resource_subscription::uri(session).map(|uri| json!({"resourceSubscriptions": [uri]}))
-        }
-    };
-    let Some(filter) = filter else { return };
-    let listen = Request::new(SUBSCRIBE, "subscriptions/listen", json!({"notifications": filter}));
-    let request = Request { awaits: Await::Acknowledgement, ..listen };
-    if let Some(listen) = session.ask(request).await.filter(|listen| listen.reply.is_none()) {
+pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
+    let of_resource =
+        || Some(("resourceSubscriptions".into(), json!([resource_subscription::uri(session)?])));
+    let wanted = list_changes(session).next().or_else(of_resource)?;
+    let listen = session.ask(request(Map::from_iter([wanted]))).await?;
+    if listen.reply.is_none() {
         session.cancel(&listen).await;
     }
+    Some(())
+}
+
+/// A filter's entry for each list whose changes the server announces.
+pub(super) fn list_changes(session: &Session<'_>) -> impl Iterator<Item = (String, Value)> {
+    let offers = |capability: &&str| session.capabilities()[*capability]["listChanged"] == true;
+    let offered = ["tools", "prompts", "resources"].into_iter().filter(offers);
+    offered.map(|capability| (format!("{capability}ListChanged"), true.into()))
+}
+
+pub(super) fn request(filter: Map<String, Value>) -> Request {
+    let listen = Request::new(SUBSCRIBE, "subscriptions/listen", json!({"notifications": filter}));
+    Request { awaits: Await::Acknowledgement, ..listen }
 }

@@ -3,29 +3,22 @@
 //! In 2025-11-25 the client asks for a task. With the extension, any call may start one.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
-use super::answers::Choice;
-use super::capable::Candidate;
-use super::{Run, Scenario, Session, capable_calls};
+use super::answers::{Answers, Choice};
+use super::capable::{Capable, may_repeat, task_support};
+use super::capable_calls;
+use crate::caller::{Call, Session};
 use crate::client::Responder;
 use crate::deadline;
-use crate::protocol::{Revision, extensions, headers, json, meta, since};
+use crate::protocol::{extensions, headers, json, meta};
 use crate::record::probes::{
     CANCEL_TASK, GET_TASK, INVALID_TASK_REQUEST, LIST_TASKS, START_TASK, TASK_RESULT,
     UNDECLARED_TASKS, UPDATE_TASK, WITHOUT_TASK,
 };
-use crate::record::{Exchange, Probe, ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::Tasks,
-    revisions: since(Revision::V2025_11_25),
-    run: Run::Capable(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
+use crate::record::{Exchange, Probe, Request};
 
 const NO_SUCH_TASK: &str = "mcpbench-no-such-task";
 const MOST_TOOLS: usize = 3;
@@ -34,19 +27,12 @@ const LIFETIME_MS: u64 = 60_000;
 const USUAL_PAUSE: Duration = Duration::from_millis(250);
 const LEAST_PAUSE: Duration = Duration::from_millis(25);
 
-/// A progress token that no other request has.
-pub(crate) fn new_token() -> String {
-    static TOKENS: AtomicUsize = AtomicUsize::new(0);
-    format!("mcpbench-capable-{}", TOKENS.fetch_add(1, Ordering::Relaxed))
-}
-
-async fn run(session: &mut Session<'_>) {
-    let Some(capable) = session.capable.clone() else { return };
+pub(super) async fn run(session: &mut Session<'_>, capable: &Capable) {
     let unknown = |session: &Session<'_>, probe| {
         about(session, probe, "tasks/get", NO_SUCH_TASK).case("tasks/get for an unknown task")
     };
     if session.revision.is_modern() {
-        if !session.capabilities["extensions"][extensions::TASKS].is_null() {
+        if !session.capabilities()["extensions"][extensions::TASKS].is_null() {
             session.send_with_barrier(unknown(session, INVALID_TASK_REQUEST)).await;
             let plain =
                 unknown(session, UNDECLARED_TASKS).meta(meta::CLIENT_CAPABILITIES, json!({}));
@@ -54,21 +40,21 @@ async fn run(session: &mut Session<'_>) {
         }
         return;
     }
-    if session.capabilities["tasks"]["requests"]["tools"]["call"].is_null() {
+    if session.capabilities()["tasks"]["requests"]["tools"]["call"].is_null() {
         return;
     }
     // A tool that also runs without a task has had one call already.
-    let candidates = capable.candidates(session, |it| {
-        it.task_support() == "required" || (it.task_support() == "optional" && it.may_repeat)
+    let calls = capable.calls(session, |call, tool| {
+        task_support(tool) == "required" || (task_support(tool) == "optional" && may_repeat(call))
     });
     let mut finished = None;
-    for candidate in candidates.iter().take(MOST_TOOLS) {
+    for call in calls.iter().take(MOST_TOOLS) {
         capable.answers.choose(Choice::Decline);
-        finished = run_to_its_end(session, candidate).await.or(finished);
+        finished = run_to_its_end(session, call).await.or(finished);
     }
-    let repeatable = || candidates.iter().filter(|it| it.may_repeat);
-    if let Some(candidate) = repeatable().next().filter(|_| offers(session, "cancel"))
-        && let Some(id) = start(session, candidate).await
+    let repeatable = || calls.iter().filter(|it| may_repeat(it));
+    if let Some(call) = repeatable().next().filter(|_| offers(session, "cancel"))
+        && let Some(id) = start(session, call).await
     {
         session.ask(about(session, CANCEL_TASK, "tasks/cancel", &id)).await;
         session.ask(about(session, GET_TASK, "tasks/get", &id)).await;
@@ -78,13 +64,13 @@ async fn run(session: &mut Session<'_>) {
         let cancel = about(session, INVALID_TASK_REQUEST, "tasks/cancel", &id);
         session.send_with_barrier(cancel.case("tasks/cancel for a finished task")).await;
     }
-    if let Some(candidate) = repeatable().find(|it| it.task_support() == "required") {
-        session.call(candidate.request(WITHOUT_TASK)).await;
+    if let Some(call) = repeatable().find(|it| task_support(session.tool(&it.name)) == "required") {
+        _ = session.call(call.request(WITHOUT_TASK)).await;
     }
 }
 
 fn offers(session: &Session<'_>, operation: &str) -> bool {
-    !session.capabilities["tasks"][operation].is_null()
+    !session.capabilities()["tasks"][operation].is_null()
 }
 
 fn about(session: &Session<'_>, probe: Probe, method: &str, id: &str) -> Request {
@@ -95,15 +81,15 @@ fn about(session: &Session<'_>, probe: Probe, method: &str, id: &str) -> Request
     }
 }
 
-async fn start(session: &mut Session<'_>, candidate: &Candidate) -> Option<String> {
-    let mut request = candidate.request(START_TASK).meta(meta::PROGRESS_TOKEN, new_token());
+async fn start(session: &mut Session<'_>, call: &Call) -> Option<String> {
+    let mut request = capable_calls::request(call, START_TASK);
     request.params["task"] = json!({"ttl": LIFETIME_MS});
-    Some(session.call(request).await?.started_task()?["taskId"].as_str()?.into())
+    Some(session.call(request).await.ok()?.started_task()?["taskId"].as_str()?.into())
 }
 
 /// Gives the task's id if it was seen to have ended.
-async fn run_to_its_end(session: &mut Session<'_>, candidate: &Candidate) -> Option<String> {
-    let id = start(session, candidate).await?;
+async fn run_to_its_end(session: &mut Session<'_>, call: &Call) -> Option<String> {
+    let id = start(session, call).await?;
     session.ask(about(session, GET_TASK, "tasks/get", &id)).await?.result()?;
     if offers(session, "list") {
         list(session).await;
@@ -132,7 +118,11 @@ async fn list(session: &mut Session<'_>) -> Option<()> {
 }
 
 /// If `call` has started a task of the extension, polls it to its end, or else cancels it.
-pub(crate) async fn follow(session: &mut Session<'_>, call: &Exchange) -> Option<()> {
+pub(super) async fn follow(
+    session: &mut Session<'_>,
+    capable: &Capable,
+    call: &Exchange,
+) -> Option<()> {
     let id = call.started_task().filter(|_| call.revision.is_modern())?["taskId"].as_str()?;
     let (started, mut answered) = (Instant::now(), HashSet::new());
     loop {
@@ -142,7 +132,7 @@ pub(crate) async fn follow(session: &mut Session<'_>, call: &Exchange) -> Option
             // Once more, to see that it stays so.
             return session.ask(about(session, GET_TASK, "tasks/get", id)).await.map(drop);
         }
-        supply_input(session, id, task, &mut answered).await?;
+        supply_input(session, &capable.answers, id, task, &mut answered).await?;
         let asked = task["pollIntervalMs"].as_u64().map(Duration::from_millis);
         let pause = asked.unwrap_or(USUAL_PAUSE).max(LEAST_PAUSE);
         if started.elapsed().saturating_add(pause) > capable_calls::patience(session) {
@@ -154,11 +144,11 @@ pub(crate) async fn follow(session: &mut Session<'_>, call: &Exchange) -> Option
 
 async fn supply_input(
     session: &mut Session<'_>,
+    answers: &Answers,
     id: &str,
     task: &Value,
     answered: &mut HashSet<String>,
 ) -> Option<()> {
-    let answers = session.capable.as_ref()?.answers.clone();
     let answer = |(key, asked): (&String, &Value)| {
         Some((key.clone(), answers.respond(asked["method"].as_str()?, &asked["params"])?))
     };

@@ -2,21 +2,16 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Run, Scenario, Session, arguments};
+use super::arguments;
+use crate::caller::{Call, Session};
 use crate::protocol::ListKind;
+use crate::record::Request;
 use crate::record::probes::{GUESSED_READ, SUGGEST, SUGGESTED_READ};
-use crate::record::{ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::TemplateReads,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
 
 const MOST_TEMPLATES: usize = 5;
 const MOST_VARIABLES: usize = 4;
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let Some(listing) = session.listing(ListKind::Templates).filter(|_| session.may_call()) else {
         return;
     };
@@ -31,7 +26,7 @@ async fn run(session: &mut Session<'_>) {
             uri = uri.replace(expression, &value);
             chosen.insert(name.into(), value.into());
         }
-        session.call(Request::new(probe, "resources/read", json!({"uri": uri}))).await;
+        _ = session.call(Call::read(&uri).request(probe)).await;
     }
 }
 
@@ -67,7 +62,8 @@ async fn suggestion(
     if !chosen.is_empty() {
         params["context"] = json!({"arguments": chosen});
     }
-    let completion = session.call(Request::new(SUGGEST, "completion/complete", params)).await?;
+    let completion =
+        session.call(Request::new(SUGGEST, "completion/complete", params)).await.ok()?;
     let values = completion.result()?["completion"]["values"].as_array()?.iter();
     let is_plain = crate::pattern!(r"^[A-Za-z0-9_][A-Za-z0-9_.~-]{0,200}$");
     values.filter_map(Value::as_str).find(|it| is_plain.is_match(it)).map(Into::into)

@@ -5,8 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Map, Value, json};
 
-use super::expect::{Captured, Query};
-use super::{Action, Step};
+use crate::caller::expect::Captured;
+use crate::caller::step::Answers;
+use crate::caller::{Action, Step};
 use crate::client::Responder;
 use crate::transport::scratch;
 
@@ -18,52 +19,19 @@ pub struct TestCase {
     pub name: String,
     /// Those of its token, in place of the ones that the server asks for.
     pub scopes: Option<Vec<String>>,
-    pub steps: Vec<TestStep>,
+    pub steps: Vec<Step>,
     /// What relative roots start from.
     pub folder: PathBuf,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct TestStep {
-    pub step: Step,
-    pub answers: Answers,
-    pub max_tokens: Option<u64>,
-    pub snapshot: Option<Snapshot>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Snapshot {
-    pub path: PathBuf,
-    pub ignore: Vec<Query>,
-}
-
-/// Each list is used in order, and its last answer again for every further question.
-#[derive(Clone, Debug, Default)]
-pub struct Answers {
-    pub elicitation: Vec<Value>,
-    pub sampling: Vec<String>,
-    pub roots: Option<Vec<String>>,
-}
-
-impl TestStep {
-    /// Whether the test expects the server to ask the user or the model during it.
-    pub(super) fn is_asked(&self) -> bool {
-        !self.answers.elicitation.is_empty() || !self.answers.sampling.is_empty()
-    }
-
-    pub(super) fn arguments(&self) -> Value {
-        self.step.arguments.clone().into()
-    }
 }
 
 impl TestCase {
     /// Its tool call that needs nothing else of the test. That can only be the first one, since
     /// even a read-only call may leave state that the next one needs.
-    pub fn standalone_step(&self) -> Option<&TestStep> {
-        let first = self.steps.iter().find(|it| !matches!(it.step.action, Action::List(_)))?;
-        let stands_alone = first.step.action == Action::Call
-            && !first.step.expect.is_failure()
-            && !Captured::has_reference(&first.arguments().to_string())
+    pub fn standalone_step(&self) -> Option<&Step> {
+        let first = self.steps.iter().find(|it| !matches!(it.call.action, Action::List(_)))?;
+        let stands_alone = first.call.action == Action::Call
+            && !first.expect.is_failure()
+            && !Captured::has_reference(&first.call.arguments.to_string())
             && self.scopes.is_none()
             && self.steps.iter().all(|it| it.answers.roots.is_none());
         stands_alone.then_some(first)

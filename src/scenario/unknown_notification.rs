@@ -2,17 +2,11 @@
 
 use serde_json::json;
 
-use super::{Run, Scenario, Session};
+use crate::caller::Session;
+use crate::record::Request;
 use crate::record::probes::UNKNOWN_NOTIFICATION;
-use crate::record::{ProbeSet, Request};
 
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::UnknownNotification,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::DISRUPTIVE
-};
-
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     let method = "notifications/mcpbench/unknown";
     session.send_with_barrier(Request::notification(UNKNOWN_NOTIFICATION, method, json!({}))).await;
 }

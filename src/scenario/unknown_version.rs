@@ -1,21 +1,14 @@
 //! A request in a revision that does not exist, after others that were served.
 
-use super::{Run, Scenario, Session};
-use crate::protocol::{MODERN, meta};
+use crate::caller::Session;
+use crate::protocol::meta;
+use crate::record::Request;
 use crate::record::probes::UNKNOWN_VERSION;
-use crate::record::{ProbeSet, Request};
-
-pub(crate) static SCENARIO: Scenario = Scenario {
-    sends: ProbeSet::UnknownVersion,
-    revisions: MODERN,
-    run: Run::InEachEra(|session| Box::pin(run(session))),
-    ..Scenario::HARMLESS
-};
 
 /// A date in the past could fairly be taken for a revision with a handshake.
 const FUTURE_REVISION: &str = "2099-01-01";
 
-async fn run(session: &mut Session<'_>) {
+pub(super) async fn run(session: &mut Session<'_>) {
     session.send_with_barrier(in_no_revision(session.plain(UNKNOWN_VERSION))).await;
 }
 

@@ -5,8 +5,11 @@
 
 use std::time::Duration;
 
-use super::Session;
-use super::precedent::Precedent;
+use serde_json::Value;
+
+use super::arguments;
+use crate::caller::{AnsweredCall, Session};
+use crate::protocol::{headers, json, schema};
 use crate::record::probes::{CONTROL, CONTROL_CALL, PING, VARIED, VARIED_CALL};
 use crate::record::variations::Variation;
 use crate::record::{Exchange, Probe, Request, Standing};
@@ -17,7 +20,7 @@ pub(crate) const OWN_KEY: &str = "org.mcpbench/note";
 /// A request that is known to work.
 pub(crate) struct Usual {
     pub request: Request,
-    /// The worst that needs no explaining.
+    /// The worst outcome that a varied request may have without being blamed.
     pub standing: Standing,
     took: Duration,
 }
@@ -38,9 +41,10 @@ impl Usual {
         Self::served(session.plain(VARIED), session)
     }
 
-    pub(crate) fn call(precedent: &Precedent) -> Self {
-        let (request, took) = (precedent.again(VARIED_CALL), precedent.took.unwrap_or_default());
-        Self { request, standing: precedent.standing, took }
+    pub(crate) fn call(answered: &AnsweredCall) -> Self {
+        let (request, took) =
+            (answered.call.request(VARIED_CALL), answered.took.unwrap_or_default());
+        Self { request, standing: answered.standing, took }
     }
 
     fn served(request: Request, session: &Session<'_>) -> Self {
@@ -88,4 +92,23 @@ impl Usual {
         }
         Some(first)
     }
+}
+
+/// An argument of `answered` that takes any text of `length` characters. It prefers one that was sent.
+pub(super) fn free_text(answered: &AnsweredCall, length: usize) -> Option<&str> {
+    let sent = &answered.call.arguments;
+    if !answered.is_tool() {
+        return json::entries(sent).next().map(|(name, _)| &**name);
+    }
+    let is_free = |(name, property): &(&String, &Value)| {
+        let limits = ["enum", "const", "pattern", "format", "contentEncoding", headers::ANNOTATION];
+        schema::types(property).contains(&"string")
+            && limits.iter().all(|key| property.get(key).is_none())
+            && property["maxLength"].as_u64().is_none_or(|most| most >= length as u64)
+            && property["minLength"].as_u64() <= Some(arguments::WORD.len() as u64)
+            && arguments::text(name, property).is_ok()
+            && !sent[name].as_str().is_some_and(|it| it.contains("://"))
+    };
+    let free = json::entries(&answered.schema["properties"]).filter(is_free);
+    free.map(|(name, _)| &**name).min_by_key(|name| sent.get(name).is_none())
 }

@@ -142,9 +142,9 @@ impl Starter {
                 && secrets::find(text).is_empty()
                 && text::printable(text) == text
         };
-        let call = sample.call.as_ref().filter(|(step, _)| {
-            let arguments = json!(step.arguments);
-            is_plain(&step.name)
+        let call = sample.call.as_ref().filter(|(call, _)| {
+            let arguments = &call.arguments;
+            is_plain(&call.name)
                 && is_plain(&arguments.to_string())
                 && toml::Value::try_from(arguments).is_ok()
         });
@@ -154,11 +154,11 @@ impl Starter {
             self.text += "\n[[test.step]]\n";
         };
         match (call, sample.listed.as_ref().filter(|(_, name)| is_plain(name))) {
-            (Some((step, result)), _) => {
-                begin(format!("{} succeeds", step.name));
-                self.key("tool", step.name.clone().into());
-                if !step.arguments.is_empty() {
-                    self.key("arguments", step.arguments.clone().into());
+            (Some((call, result)), _) => {
+                begin(format!("{} succeeds", call.name));
+                self.key("tool", call.name.clone().into());
+                if call.arguments != json!({}) {
+                    self.key("arguments", call.arguments.clone());
                 }
                 self.key("expect.error", false.into());
                 self.add_hints(result);

@@ -10,11 +10,12 @@ use serde_json::{Map, Value, json};
 use super::entry::{Text, parsed};
 use super::error::{Cause, Mistake};
 use super::spanned::Spanned;
+use crate::caller::expect::{Capture, Expectation};
+use crate::caller::step::{Answers, Snapshot};
+use crate::caller::{Action, Call, Step};
 use crate::config::{VariableError, expand_variables};
 use crate::protocol::ListKind;
-use crate::scenario::expect::{Capture, Expectation};
-use crate::scenario::test_case::{Answers, Snapshot, TestStep};
-use crate::scenario::{Action, Step};
+use crate::record::Origin;
 
 /// One call. It has one of `tool`, `resource`, `prompt` and `list`.
 #[derive(Deserialize, JsonSchema)]
@@ -183,16 +184,13 @@ pub(crate) fn scripted_call(spanned: &Spanned<StepEntry>) -> Result<Step, Mistak
         expect.ignore.first().map(Spanned::span),
     ];
     match of_tests.into_iter().flatten().next() {
-        None => step(spanned),
+        None => step(spanned, Origin::User),
         span => Err(Mistake { span, cause: Cause::OnlyInTests }),
     }
 }
 
 /// `snapshot` is where its snapshot would be.
-pub(crate) fn test_step(
-    spanned: &Spanned<StepEntry>,
-    snapshot: PathBuf,
-) -> Result<TestStep, Mistake> {
+pub(crate) fn test_step(spanned: &Spanned<StepEntry>, snapshot: PathBuf) -> Result<Step, Mistake> {
     let StepEntry { answer, expect, .. } = spanned.get_ref();
     let has_snapshot = expect.snapshot.as_ref().is_some_and(|it| *it.get_ref());
     if let (Some(query), None) = (expect.ignore.first(), &expect.snapshot) {
@@ -201,12 +199,10 @@ pub(crate) fn test_step(
     let ignore = expect.ignore.iter().map(|it| parsed(it, str::parse)).collect::<Result<_, _>>()?;
     let answers =
         answer.as_ref().map(|it| answers(it.get_ref()).map_err(|cause| Mistake::at(it, cause)));
-    Ok(TestStep {
-        step: step(spanned)?,
-        answers: answers.transpose()?.unwrap_or_default(),
-        max_tokens: expect.max_tokens.as_ref().map(|it| *it.get_ref()),
-        snapshot: has_snapshot.then_some(Snapshot { path: snapshot, ignore }),
-    })
+    let mut step = step(spanned, Origin::Test)?;
+    step.answers = answers.transpose()?.unwrap_or_default();
+    step.expect.snapshot = has_snapshot.then_some(Snapshot { path: snapshot, ignore });
+    Ok(step)
 }
 
 fn answers(entry: &AnswerEntry) -> Result<Answers, VariableError> {
@@ -225,7 +221,7 @@ fn answers(entry: &AnswerEntry) -> Result<Answers, VariableError> {
     })
 }
 
-fn step(spanned: &Spanned<StepEntry>) -> Result<Step, Mistake> {
+fn step(spanned: &Spanned<StepEntry>, origin: Origin) -> Result<Step, Mistake> {
     let entry = spanned.get_ref();
     let (action, name) = match (&entry.tool, &entry.resource, &entry.prompt, &entry.list) {
         (Some(tool), None, None, None) => (Action::Call, tool.get_ref().clone()),
@@ -255,7 +251,8 @@ fn step(spanned: &Spanned<StepEntry>) -> Result<Step, Mistake> {
         Ok((name.clone(), capture.map_err(|cause| Mistake::at(how, cause))?))
     });
     let capture = capture.collect::<Result<_, Mistake>>()?;
-    Ok(Step { action, name, arguments, capture, expect: expectation(&entry.expect)? })
+    let call = Call::new(origin, action, &name, arguments.into());
+    Ok(Step { capture, expect: expectation(&entry.expect)?, ..call.into() })
 }
 
 fn expectation(entry: &ExpectEntry) -> Result<Expectation, Mistake> {
@@ -271,5 +268,7 @@ fn expectation(entry: &ExpectEntry) -> Result<Expectation, Mistake> {
         status: entry.status.as_ref().map(|it| *it.get_ref()),
         contains: entry.contains.clone(),
         json: json.collect::<Result<_, Mistake>>()?,
+        max_tokens: entry.max_tokens.as_ref().map(|it| *it.get_ref()),
+        snapshot: None,
     })
 }

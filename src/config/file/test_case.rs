@@ -4,15 +4,15 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::entry::Text;
 use super::error::{Cause, Mistake};
 use super::spanned::Spanned;
 use super::step::{self, StepEntry};
+use crate::caller::Step;
+use crate::caller::expect::Captured;
 use crate::protocol::json;
-use crate::scenario::expect::Captured;
-use crate::scenario::test_case::{TestCase, TestStep};
+use crate::scenario::test_case::TestCase;
 use crate::text;
 
 const SNAPSHOTS: &str = "mcpbench.snapshots";
@@ -49,7 +49,7 @@ pub(crate) fn add(
             .steps
             .iter()
             .zip(&steps)
-            .map(|(a, b)| a.snapshot.as_ref().zip(b.snapshot.as_ref()));
+            .map(|(a, b)| a.expect.snapshot.as_ref().zip(b.expect.snapshot.as_ref()));
         both.flatten().any(|(a, b)| a.path == b.path)
     };
     if name.trim().is_empty() {
@@ -74,13 +74,13 @@ pub(crate) fn add(
 }
 
 /// Text in braces is often meant as it stands, so only a near miss of a capture is refused.
-fn check_references(steps: &[TestStep], place: usize) -> Result<(), Cause> {
-    let names = |steps: &[TestStep]| -> Vec<String> {
-        steps.iter().flat_map(|it| it.step.capture.keys().cloned()).collect()
+fn check_references(steps: &[Step], place: usize) -> Result<(), Cause> {
+    let names = |steps: &[Step]| -> Vec<String> {
+        steps.iter().flat_map(|it| it.capture.keys().cloned()).collect()
     };
     let (earlier, all) = (names(&steps[..place]), names(steps));
-    let (arguments, mut texts) = (Value::from(steps[place].step.arguments.clone()), Vec::new());
-    json::each_string(&arguments, &mut |text| texts.push(text));
+    let mut texts = Vec::new();
+    json::each_string(&steps[place].call.arguments, &mut |text| texts.push(text));
     for name in texts.into_iter().filter_map(Captured::whole_reference) {
         let is_near = !text::suggestion(name, all.iter().map(String::as_str)).is_empty();
         if is_near && name != "scratch" && earlier.iter().all(|it| it != name) {

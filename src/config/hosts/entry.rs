@@ -6,11 +6,11 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{Host, Source, filter};
+use crate::caller::ToolFilter;
 use crate::config::variables::{Expander, VariableError, look_up};
 use crate::model::CallPolicy;
 use crate::protocol::json;
 use crate::runner::Target;
-use crate::scenario::ToolFilter;
 use crate::transport::Endpoint;
 use crate::{config, pattern, secrets, text};
 

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Host;
+use crate::caller::ToolFilter;
 use crate::pattern;
 use crate::protocol::json;
-use crate::scenario::ToolFilter;
 
 /// Keys of an entry that list the only tools to show.
 pub(crate) fn keys_that_show(host: Host) -> &'static [&'static str] {

@@ -3,6 +3,7 @@ use std::time::Duration;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
+use crate::caller::{Call, Step};
 use crate::protocol::{ListKind, Revision, Transport};
 use crate::record::ProbeSet::Script;
 use crate::record::probes::{
@@ -11,7 +12,6 @@ use crate::record::probes::{
 };
 use crate::record::{Failure, Probe, Request, StepOutcome, Unmet};
 use crate::rules::testing::Case;
-use crate::scenario::Step;
 
 fn modern() -> Case {
     Case::on(Transport::Stdio).open(Revision::NEWEST, json!({"tools": {}, "resources": {}}))
@@ -161,7 +161,7 @@ fn an_extension_adds_a_result_type_only_for_a_client_that_declares_it() {
 fn a_step_that_the_deadline_cut_off_has_not_failed() {
     let judge = |unfinished: &[&str]| {
         let case = modern().with(|case| {
-            let mut step: Step = "a".parse().unwrap();
+            let mut step = Step::from(Call::tool("a", json!({})));
             step.expect.error = Some(false);
             case.calls.script.push(step);
             let unmet = Some(Unmet::NotMade);

@@ -4,14 +4,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio_util::sync::CancellationToken;
+use tokio::time::sleep;
 
-use super::{Audit, LEAST_GRACE, Opening, Role};
+use super::{Audit, Opening, Role};
+use crate::caller::{Caller, LEAST_GRACE, Session, giving_up_at};
 use crate::protocol::{ListKind, Revision, Transport, codes};
 use crate::record::probes::UNKNOWN_METHOD;
-use crate::record::{Crash, Exchange, Failure, Occasion, Record, Sent, Transcript};
+use crate::record::{Crash, Exchange, Failure, Occasion, ProbeSet, Record, Sent, Transcript};
 use crate::runner::Plan;
-use crate::scenario::{Context, Run, Scenario, Session, lists};
+use crate::scenario::{Run, Scenario};
 
 pub(super) struct Retry {
     opening: Opening,
@@ -33,22 +34,21 @@ pub(crate) struct Repetition {
 
 impl Repetition {
     pub(super) fn includes(&self, scenario: &Scenario, revision: Revision) -> bool {
-        scenario.id() == lists::SCENARIO.id() || self.seen_at.contains(&revision)
+        scenario.sends == ProbeSet::Lists || self.seen_at.contains(&revision)
     }
 }
 
-pub(crate) async fn repeat(context: &Context<'_>, plan: &Plan, repetition: &Repetition) -> Record {
-    let audit = Audit { repetition: Some(repetition), ..Audit::new(context, plan) };
+pub(crate) async fn repeat(caller: Caller<'_>, plan: &Plan, repetition: &Repetition) -> Record {
+    let audit = Audit { repetition: Some(repetition), ..Audit::new(caller, plan) };
     for revision in &repetition.revisions {
-        let Some(connection) = audit.open(Opening::usual(*revision), None).await else { continue };
-        audit.converse(connection, audit.assign_role(*revision), None).await;
+        let Some(session) = audit.open(Opening::usual(*revision), None).await else { continue };
+        audit.converse(session, audit.assign_role(*revision), None).await;
     }
     let spoken = audit.record.borrow().revisions.clone();
     let leads = spoken.chunk_by(|a, b| a.is_modern() == b.is_modern()).map(|era| era[0]);
     for revision in leads {
         let has_own = |it: &&&Scenario| {
-            matches!(it.run, Run::Alone { .. })
-                && it.applies_to(revision, context.dialer.transport())
+            matches!(it.run, Run::Alone(_)) && it.applies_to(revision, caller.transport())
         };
         for scenario in plan.scenarios.iter().filter(has_own) {
             audit.open_and_converse(Opening { revision, scenario: Some(scenario) }).await;
@@ -60,7 +60,7 @@ pub(crate) async fn repeat(context: &Context<'_>, plan: &Plan, repetition: &Repe
 
 impl Audit<'_> {
     pub(super) fn has_copies(&self) -> bool {
-        self.context.dialer.transport() == Transport::Stdio && self.retries.borrow().is_some()
+        self.caller.transport() == Transport::Stdio && self.retries.borrow().is_some()
     }
 
     /// Plans another try of a failed opening, unless it was refused as any server may refuse it.
@@ -74,7 +74,7 @@ impl Audit<'_> {
                     | codes::INVALID_REQUEST
             ),
             Some(code) => code == codes::INTERNAL_ERROR,
-            None => is_silent(x),
+            None => x.is_silent(),
         };
         let mut own = part.exchanges().filter(|x| x.sent.scenario == opening.owner());
         if own.any(|x| x.has_exited() || (self.has_copies() && is_unusual(x))) {
@@ -84,7 +84,7 @@ impl Audit<'_> {
 
     /// Whether the server has declared tools and cannot list them, while other copies run.
     pub(super) fn may_be_locked_out(&self, session: &Session<'_>) -> bool {
-        let has_failed = |x: &Exchange| x.error().is_some() || x.has_exited() || is_silent(x);
+        let has_failed = |x: &Exchange| x.error().is_some() || x.has_exited() || x.is_silent();
         let listing = session.listing(ListKind::Tools).filter(|_| session.declares("tools"));
         self.has_copies() && listing.is_some_and(|it| has_failed(&it.pages[0]))
     }
@@ -100,7 +100,7 @@ impl Audit<'_> {
     pub(super) async fn retry_alone(&self) {
         let mut retries = self.retries.take().unwrap_or_default();
         retries.sort_by_key(|retry| retry.role != Some(Role::Measured));
-        let is_stdio = self.context.dialer.transport() == Transport::Stdio;
+        let is_stdio = self.caller.transport() == Transport::Stdio;
         let copies_coexist = is_stdio && copies_coexist(&self.record.borrow());
         let mut cannot_list = false;
         for retry in retries {
@@ -115,10 +115,10 @@ impl Audit<'_> {
 
     /// Tells whether the tools were listed.
     async fn retry_conversation(&self, retry: &Retry, role: Role) -> bool {
-        let Some(connection) = self.open(retry.opening, None).await else { return false };
+        let Some(session) = self.open(retry.opening, None).await else { return false };
         self.take_first_try(retry);
         let before = self.record.borrow().transcripts.len();
-        self.converse(connection, role, retry.opening.scenario).await;
+        self.converse(session, role, retry.opening.scenario).await;
         let record = self.record.borrow();
         let mut listings =
             record.transcripts[before..].iter().filter_map(|it| it.listing(ListKind::Tools));
@@ -128,20 +128,16 @@ impl Audit<'_> {
     async fn retry_opening(&self, retry: &Retry, copies_coexist: bool) {
         let is_first_try =
             |x: &&Exchange| retry.first_try.iter().any(|it| Arc::ptr_eq(it, &x.sent));
-        let was_silent = self.record.borrow().exchanges().filter(is_first_try).any(is_silent);
+        let was_silent =
+            self.record.borrow().exchanges().filter(is_first_try).any(Exchange::is_silent);
         let patience = self.patience_for_silent(retry.opening);
         if was_silent && patience.is_none() {
             return;
         }
         let first_try = self.take_first_try(retry);
-        let give_up = CancellationToken::new();
-        let lose_patience = async {
-            tokio::time::sleep(patience.filter(|_| was_silent).unwrap_or(Duration::MAX)).await;
-            give_up.cancel();
-            std::future::pending().await
-        };
-        let opened = tokio::select! { it = self.open(retry.opening, Some(&give_up)) => it, never = lose_patience => never };
-        let Some(connection) = opened else { return };
+        let end = sleep(patience.filter(|_| was_silent).unwrap_or(Duration::MAX));
+        let opened = giving_up_at(end, async |it| self.open(retry.opening, Some(it)).await).await;
+        let Some(session) = opened else { return };
         if copies_coexist {
             self.record
                 .borrow_mut()
@@ -154,13 +150,13 @@ impl Audit<'_> {
                 .borrow()
                 .revisions
                 .iter()
-                .any(|it| it.is_modern() == connection.revision().is_modern());
+                .any(|it| it.is_modern() == session.revision.is_modern());
         let further = if is_lead {
-            self.further_openings(std::slice::from_ref(&connection))
+            self.further_openings(std::slice::from_ref(&session))
         } else {
             Vec::new()
         };
-        self.take_up(retry.opening, connection).await;
+        self.take_up(retry.opening, session).await;
         for opening in further {
             self.open_and_converse(opening).await;
         }
@@ -184,10 +180,6 @@ impl Audit<'_> {
         };
         self.record.borrow_mut().transcripts.extract_if(.., is_first_try).collect()
     }
-}
-
-fn is_silent(exchange: &Exchange) -> bool {
-    matches!(exchange.failure, Some(Failure::Silent(_)))
 }
 
 fn first_request(transcript: &Transcript) -> Option<&Arc<Sent>> {

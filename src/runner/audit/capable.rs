@@ -1,61 +1,51 @@
 //! The conversations of the capable client, one in each era. They follow all others, so that
 //! they disturb nothing that is measured, and can go by what the plain client has found.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::future::join_all;
 
 use super::{Audit, Opening};
-use crate::client::{Connection, Profile, Shutdown};
+use crate::caller::Session;
+use crate::client::Profile;
 use crate::deadline;
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, codes};
 use crate::record::probes::{CAPABLE_OPENING, CONTROL_OPENING};
-use crate::record::{Exchange, Record};
+use crate::record::{Exchange, ProbeSet, Record};
 use crate::scenario::answers::Answers;
 use crate::scenario::capable::Capable;
-use crate::scenario::{Run, Scenario, Session, capable_client};
+use crate::scenario::{Run, Scenario, capable_client};
 
-/// A legacy server that has refused `server/discover`. Hosts that speak both eras go on with
-/// `initialize` in that process, and so does the capable client, or else the plain one.
-pub(super) struct Spare {
-    pub connection: Connection,
+/// The process of a legacy server that has refused `server/discover`. Hosts that speak both eras
+/// go on with `initialize` in it, and so does the capable client.
+pub(super) struct Spare<'a> {
+    session: Session<'a>,
     answers: Arc<Answers>,
 }
 
-impl Audit<'_> {
+impl<'a> Audit<'a> {
     fn capable_scenarios(&self) -> impl Iterator<Item = &'static Scenario> {
         self.plan.scenarios.iter().copied().filter(|it| matches!(it.run, Run::Capable(_)))
     }
 
-    /// Takes the connection of `session`, if its process can serve another conversation.
-    pub(super) async fn keep_spare(&self, opening: Opening, session: &mut Session<'_>) {
+    /// Takes the process of `refused`, if it can serve the capable client.
+    pub(super) async fn keep_spare(&self, opening: Opening, refused: &mut Session<'a>) {
         let is_refused = matches!(
-            session.opening.as_ref().and_then(Exchange::error_code),
+            refused.opening.as_ref().and_then(Exchange::error_code),
             Some(codes::METHOD_NOT_FOUND | codes::INVALID_PARAMS | codes::INVALID_REQUEST)
         );
-        let is_for_capable = self.has_copies() && self.capable_scenarios().next().is_some();
-        let is_wanted = is_for_capable || self.seeks_newest_only();
-        if !(is_wanted && is_refused && opening.revision.is_modern()) {
-            return;
+        let is_wanted = self.has_copies() && self.capable_scenarios().next().is_some();
+        if is_wanted && is_refused && opening.revision.is_modern() {
+            let (answers, revision) = (Arc::<Answers>::default(), Revision::NEWEST_LEGACY);
+            let session = refused.start_over(answers.profile(revision), revision).await;
+            self.spare.replace(session.map(|session| Spare { session, answers }));
         }
-        let Some(mut connection) = session.take_idle_connection() else { return };
-        let (answers, revision) = (Arc::<Answers>::default(), Revision::NEWEST_LEGACY);
-        let profile = if is_for_capable { answers.profile(revision) } else { Profile::default() };
-        let transcript = match connection.start_over(profile, revision).await {
-            Some(transcript) => {
-                self.spare.replace(Some(Spare { connection, answers }));
-                transcript
-            }
-            None => connection.close(Shutdown::PROMPT).await,
-        };
-        session.record.transcripts.push(transcript);
     }
 
     pub(super) async fn close_spare(&self) {
         if let Some(spare) = self.spare.take() {
-            spare.connection.close(Shutdown::PROMPT).await;
+            spare.session.finish().await;
         }
     }
 
@@ -68,7 +58,7 @@ impl Audit<'_> {
         });
         let is_needed = |revision: &Revision| {
             self.capable_scenarios().any(|scenario| {
-                scenario.applies_to(*revision, self.context.dialer.transport())
+                scenario.applies_to(*revision, self.caller.transport())
                     && self.repetition.is_none_or(|it| it.includes(scenario, *revision))
             })
         };
@@ -88,72 +78,59 @@ impl Audit<'_> {
     }
 
     async fn capable_conversation(&self, revision: Revision, is_measured: bool) -> Record {
-        let policy = match self.context.calls.policy {
-            CallPolicy::All if !is_measured => CallPolicy::ReadOnly,
-            policy => policy,
-        };
-        let capable = |answers| Capable::new(answers, policy, revision, &self.record.borrow());
+        // Tools that write are called in the measured era only.
+        let caller =
+            if is_measured { self.caller } else { self.caller.at_most(CallPolicy::ReadOnly) };
         let spare = if revision.is_modern() { None } else { self.spare.take() };
-        if let Some(Spare { connection, answers }) = spare {
-            // What goes wrong here may be the doing of the earlier request, so it is not kept.
-            let mut session = self.open_as(capable(answers), connection, revision).await;
+        if let Some(Spare { mut session, answers }) = spare {
+            (session.caller, session.revision) = (caller, revision);
+            let capable = self.open_as_capable(&mut session, answers).await;
             let listing = session.listing(ListKind::Tools);
-            if !session.has_ended() && listing.is_none_or(|it| it.pages[0].result().is_some()) {
-                self.run_capable_scenarios(&mut session).await;
-                return session.finish().await;
+            if !session.has_ended && listing.is_none_or(|it| it.pages[0].result().is_some()) {
+                return self.run_capable_scenarios(session, &capable).await;
             }
+            // What went wrong may be the doing of the earlier request, so it is not kept.
             session.finish().await;
         }
         let answers = Arc::<Answers>::default();
-        let profile = answers.profile(revision);
-        let Ok(connection) = Connection::dial_as(profile, self.context.dialer, revision).await
-        else {
+        let Ok(mut session) = caller.dial(answers.profile(revision), revision).await else {
             self.note_capable_unfinished();
             return Record::default();
         };
-        let mut session = self.open_as(capable(answers), connection, revision).await;
-        self.run_capable_scenarios(&mut session).await;
-        let mut part = session.finish().await;
+        let capable = self.open_as_capable(&mut session, answers).await;
+        let mut part = self.run_capable_scenarios(session, &capable).await;
         if part.transcripts.iter().all(|it| !it.established) {
             self.note_capable_unfinished();
-            self.add_control(revision, &mut part).await;
+            // The same opening without capabilities shows whether the server refuses any further client.
+            if let Ok(mut control) = caller.dial(Profile::default(), revision).await {
+                capable_client::open(&mut control, CONTROL_OPENING).await;
+                part.append(control.finish().await);
+            }
         }
         part
     }
 
-    /// The session has ended if the opening failed.
-    async fn open_as(
-        &self,
-        capable: Capable,
-        connection: Connection,
-        revision: Revision,
-    ) -> Session<'_> {
-        let is_open = capable_client::open(&connection, CAPABLE_OPENING, revision).await;
-        let mut session = Session::new(self.context, connection, false);
-        session.confirming = self.repetition.map(|it| it.provoker);
-        session.capable = Some(Rc::new(capable));
-        if !is_open {
-            session.end();
-        }
-        session.run(&capable_client::SCENARIO, |it| Box::pin(capable_client::connect(it))).await;
-        session
-    }
-
-    async fn run_capable_scenarios(&self, session: &mut Session<'_>) {
-        for scenario in self.capable_scenarios() {
-            if let Run::Capable(body) = scenario.run {
-                session.run(scenario, body).await;
+    /// Ends the session if the opening fails.
+    async fn open_as_capable(&self, session: &mut Session<'_>, answers: Arc<Answers>) -> Capable {
+        let capable = Capable::new(answers, session.revision, &self.record.borrow());
+        session.has_ended = !capable_client::open(session, CAPABLE_OPENING).await;
+        (session.confirming, session.reconnects) = (self.repetition.map(|it| it.provoker), true);
+        if !session.has_ended {
+            capable_client::connect(session, &capable).await;
+            if deadline::has_passed() {
+                session.record.unfinished.push(ProbeSet::CapableClient.id().into());
             }
         }
+        capable
     }
 
-    /// The same opening without capabilities, since a server may refuse any further client.
-    async fn add_control(&self, revision: Revision, part: &mut Record) {
-        let dialed = Connection::dial_as(Profile::default(), self.context.dialer, revision).await;
-        if let Ok(connection) = dialed {
-            capable_client::open(&connection, CONTROL_OPENING, revision).await;
-            part.transcripts.push(connection.close(Shutdown::PROMPT).await);
+    async fn run_capable_scenarios(&self, mut session: Session<'_>, capable: &Capable) -> Record {
+        for scenario in self.capable_scenarios() {
+            if let Run::Capable(body) = scenario.run {
+                scenario.run_in(&mut session, async |it| body(it, capable).await).await;
+            }
         }
+        session.finish().await
     }
 
     fn note_capable_unfinished(&self) {

@@ -25,7 +25,7 @@ pub(crate) fn saying(message: &str) -> TestFailure {
 
 /// `number` counts from 1.
 pub(crate) fn at(test: &TestCase, number: usize, failure: TestFailure) -> TestFailure {
-    let call = secrets::excerpt_of_identifier(&test.steps[number - 1].step.name, 200);
+    let call = secrets::excerpt_of_identifier(&test.steps[number - 1].call.name, 200);
     TestFailure { step: number, call, ..failure }
 }
 
@@ -39,7 +39,7 @@ pub(crate) fn before_the_first_step(cause: &Cause) -> TestFailure {
 /// A token that may not even connect is refused every step.
 pub(crate) fn of_refused_opening(test: &TestCase, status: u16) -> Checked {
     let message = format!("was not made: the server refused the connection with HTTP {status}");
-    match test.steps.iter().position(|it| it.step.expect.status != Some(status)) {
+    match test.steps.iter().position(|it| it.expect.status != Some(status)) {
         Some(place) => Err(at(test, place + 1, saying(&message)).into()),
         None => Ok(()),
     }

@@ -12,15 +12,17 @@ use serde_json::Value;
 
 pub(crate) use self::snapshot::Snapshots;
 use self::steps::Steps;
-use super::{Access, Cause, Target, describe, describe_sandbox, inspect, reproduce, traffic};
-use crate::client::{Connection, Profile, Shutdown};
+use super::connect::listen_for_questions;
+use super::{Access, Cause, Target, describe, describe_sandbox, reproduce, traffic};
+use crate::caller::{Caller, Session, Step};
+use crate::client::{Profile, Shutdown};
 use crate::limits::Limit;
 use crate::model::{Call, Exercised, Outcome, RuleResult, TargetReport, TestFailure, TestResult};
 use crate::progress::Progress;
 use crate::protocol::Revision;
 use crate::record::{Failure, NoMessage};
-use crate::scenario::test_case::{Scripted, TestCase, TestStep};
-use crate::transport::scratch;
+use crate::scenario::test_case::{Scripted, TestCase};
+use crate::transport::{Dialer, scratch};
 use crate::{deadline, secrets, text};
 
 /// What came of one target's tests.
@@ -38,9 +40,9 @@ pub(crate) struct Tested {
     cause: Option<Cause>,
 }
 
-/// What an audit wants of the tests, and `mcpbench test` has no time for.
+/// What an audit wants of the tests. `mcpbench test` saves the time for it.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Manner {
+pub(crate) struct Extras {
     /// Whether to count the tokens of every result.
     pub weighs: bool,
     /// Whether to let a stdio server exit by itself, which brings out what its handlers printed.
@@ -51,7 +53,7 @@ struct Suite<'a> {
     access: &'a Access,
     target: &'a Target,
     snapshots: &'a mut Snapshots,
-    manner: Manner,
+    extras: Extras,
     tested: Tested,
 }
 
@@ -63,7 +65,7 @@ enum NotOpened {
 
 /// Why `test` cannot be run on `target`.
 pub(crate) fn reason_to_skip(test: &TestCase, target: &Target) -> Option<&'static str> {
-    let has_status = test.steps.iter().any(|it| it.step.expect.status.is_some());
+    let has_status = test.steps.iter().any(|it| it.expect.status.is_some());
     if test.scopes.is_some() && !target.auth.is_builtin() {
         Some("`scopes` needs --issuer builtin")
     } else if has_status && target.endpoint.url.is_none() {
@@ -77,10 +79,10 @@ pub(crate) async fn run(
     access: &Access,
     target: &Target,
     snapshots: &mut Snapshots,
-    manner: Manner,
+    extras: Extras,
     progress: Option<&dyn Progress>,
 ) -> Tested {
-    let mut suite = Suite { access, target, snapshots, manner, tested: Tested::default() };
+    let mut suite = Suite { access, target, snapshots, extras, tested: Tested::default() };
     suite.tested.cause = target.unusable.clone().map(Cause::plain);
     for test in &target.tests {
         let result = suite.run(test).await;
@@ -90,7 +92,7 @@ pub(crate) async fn run(
     suite.tested
 }
 
-impl Suite<'_> {
+impl<'a> Suite<'a> {
     async fn run(&mut self, test: &TestCase) -> TestResult {
         let result = |outcome| TestResult {
             name: test.name.clone(),
@@ -126,8 +128,9 @@ impl Suite<'_> {
         let answers = Arc::new(Scripted::new(test, access.dialer.scratch.clone()));
         let profile =
             Profile { capabilities: test.capabilities(), responder: Some(answers.clone()) };
-        let done = match self.open(test, &profile).await {
-            Ok(connection) => self.converse(test, connection, &answers).await,
+        let mut with_scopes = None;
+        let done = match self.open(test, &profile, &mut with_scopes).await {
+            Ok(session) => self.converse(test, session, &answers).await,
             Err(NotOpened::Refused(status)) => failure::of_refused_opening(test, status),
             Err(NotOpened::Failed(cause)) => Err(failure::before_the_first_step(&cause).into()),
         };
@@ -141,19 +144,19 @@ impl Suite<'_> {
     async fn converse(
         &mut self,
         test: &TestCase,
-        connection: Connection,
+        mut session: Session<'_>,
         answers: &Scripted,
     ) -> Result<(), Box<TestFailure>> {
-        let (access, target) = (self.access, self.target);
-        let mut steps = Steps::new(&connection, test, answers, self).await;
+        let target = self.target;
+        let mut steps = Steps::new(&mut session, test, answers, self).await;
         let done = steps.make_all(self).await;
         let Steps { ends, pending, .. } = steps;
-        let shutdown = if self.manner.awaits_exit { Shutdown::POLITE } else { Shutdown::PROMPT };
-        let transcript = connection.close(shutdown).await;
+        session.shutdown =
+            if self.extras.awaits_exit { Shutdown::POLITE } else { Shutdown::PROMPT };
+        let mut record = session.finish_alone().await;
         // A server that ignores the end of its input is waited for only once.
-        self.manner.awaits_exit &=
-            transcript.ending.as_ref().is_none_or(|it| it.exit_after.is_some());
-        let mut record = traffic::record_of(transcript, access.dialer.transport());
+        let mut endings = record.transcripts.iter().flat_map(|it| &it.ending);
+        self.extras.awaits_exit &= endings.all(|it| it.exit_after.is_some());
         let mut judged = traffic::judge(target, &mut record);
         let command = ["mcpbench", "test", &format!("--filter={}", test.name)].map(String::from);
         for finding in judged.rules.iter_mut().flat_map(|rule| &mut rule.findings) {
@@ -168,7 +171,16 @@ impl Suite<'_> {
         Ok(())
     }
 
-    async fn open(&mut self, test: &TestCase, profile: &Profile) -> Result<Connection, NotOpened> {
+    /// `with_scopes` holds the dialer of a test that has a token of its own.
+    async fn open<'s>(
+        &mut self,
+        test: &TestCase,
+        profile: &Profile,
+        with_scopes: &'s mut Option<Dialer>,
+    ) -> Result<Session<'s>, NotOpened>
+    where
+        'a: 's,
+    {
         let Some(scopes) = &test.scopes else {
             let opened = self.connect(profile).await;
             if opened.is_err() && self.tested.revision.is_none() {
@@ -183,19 +195,22 @@ impl Suite<'_> {
         };
         let plain = |text: String| NotOpened::Failed(Cause::plain(text));
         let revision = self.find_revision().await.map_err(NotOpened::Failed)?;
-        let Access { authority, dialer } = self.access;
+        let Access { authority, dialer, ledger } = self.access;
         let url = dialer.url().await.map_err(|failure| plain(failure.to_string()))?;
         let token = authority.limited_to(scopes, &url).await.map_err(|it| plain(it.to_string()))?;
-        let dialed =
-            Connection::dial_as(profile.clone(), &dialer.with_credentials(token), revision).await;
-        let connection = dialed.map_err(|failure| match failure {
-            Failure::NoMessage(NoMessage::Denied(status)) => NotOpened::Refused(status.as_u16()),
-            failure => plain(failure.to_string()),
-        })?;
-        match connection.open().await {
-            Ok(_) => {
-                self.access.listen(&connection).await;
-                Ok(connection)
+        let dialer = with_scopes.insert(dialer.with_credentials(token));
+        let caller = Caller::new(dialer, authority, &self.target.calls, ledger);
+        let mut session =
+            caller.dial(profile.clone(), revision).await.map_err(|failure| match failure {
+                Failure::NoMessage(NoMessage::Denied(status)) => {
+                    NotOpened::Refused(status.as_u16())
+                }
+                failure => plain(failure.to_string()),
+            })?;
+        match session.open(None).await {
+            Ok(()) => {
+                listen_for_questions(&mut session, profile).await;
+                Ok(session)
             }
             Err(opening) => Err(match opening.head().filter(|head| head.is_denied()) {
                 Some(head) => NotOpened::Refused(head.status.as_u16()),
@@ -205,13 +220,13 @@ impl Suite<'_> {
     }
 
     /// The first connection finds the revision, and the others ask for it at once.
-    async fn connect(&mut self, profile: &Profile) -> Result<Connection, Cause> {
+    async fn connect(&mut self, profile: &Profile) -> Result<Session<'a>, Cause> {
         let wanted = self.tested.revision.or(self.target.connect.revision);
-        let connection = self.access.connect(profile, wanted).await?;
-        if self.tested.revision.replace(connection.revision()).is_none() {
-            self.tested.greeting = inspect::greeting(&connection);
+        let session = self.access.connect(self.target, profile, wanted).await?;
+        if self.tested.revision.replace(session.revision).is_none() {
+            self.tested.greeting = session.greeting().clone();
         }
-        Ok(connection)
+        Ok(session)
     }
 
     /// As the plain client, with the usual token. A server that refuses that cannot be reached.
@@ -219,9 +234,11 @@ impl Suite<'_> {
         if let Some(revision) = self.tested.revision {
             return Ok(revision);
         }
-        let connection = self.connect(&Profile::default()).await;
-        let connection = connection.inspect_err(|cause| self.tested.cause = Some(cause.clone()))?;
-        Ok(connection.close(Shutdown::PROMPT).await.revision)
+        let session = self.connect(&Profile::default()).await;
+        let session = session.inspect_err(|cause| self.tested.cause = Some(cause.clone()))?;
+        let revision = session.revision;
+        session.finish().await;
+        Ok(revision)
     }
 }
 
@@ -229,12 +246,12 @@ const UNREACHED: &str = "the server could not be reached";
 
 impl Tested {
     /// Those of the tests that have passed, each call once.
-    pub(crate) fn standalone_steps(&self, target: &Target) -> Vec<TestStep> {
+    pub(crate) fn standalone_steps(&self, target: &Target) -> Vec<Step> {
         let tests = target.tests.iter().zip(&self.results);
         let passed = tests.filter(|(_, result)| result.outcome == Outcome::Pass);
         let mut seen = HashSet::new();
         let steps = passed.filter_map(|(test, _)| test.standalone_step());
-        steps.filter(|it| seen.insert((&it.step.name, &it.step.arguments))).cloned().collect()
+        steps.filter(|it| seen.insert((&it.call.name, &it.call.arguments))).cloned().collect()
     }
 
     /// The report of `mcpbench test`.

@@ -9,10 +9,10 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::failure;
+use crate::caller::expect::{Query, is_equal};
+use crate::caller::step::Snapshot;
 use crate::model::TestFailure;
 use crate::protocol::{content, json};
-use crate::scenario::expect::{Query, is_equal};
-use crate::scenario::test_case::Snapshot;
 use crate::transport::scratch;
 use crate::{secrets, text};
 

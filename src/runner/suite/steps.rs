@@ -1,73 +1,66 @@
 //! Makes one test's steps, up to the first that does not go as expected.
 
 use std::borrow::Cow;
+use std::future::pending;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::snapshot::Pending;
 use super::{Suite, failure};
-use crate::client::Connection;
+use crate::caller::expect::{self, Captured};
+use crate::caller::{Action, Session, Step};
 use crate::measure::weights;
 use crate::model::TestFailure;
 use crate::protocol::{ListKind, json};
 use crate::record::probes::ROOTS_CHANGED;
-use crate::record::{Exchange, Listing, Probe, Request, Unmet};
-use crate::runner::{describe_calls, inspect};
-use crate::scenario::expect::{self, Captured};
-use crate::scenario::test_case::{Scripted, TestCase, TestStep};
-use crate::scenario::{Action, Step, names};
+use crate::record::{Exchange, Omission, Probe, Request, Unmet};
+use crate::runner::describe_calls;
+use crate::scenario::names;
+use crate::scenario::test_case::{Scripted, TestCase};
 
 /// Marks the requests that are steps, and not the opening or the list that they need.
 pub(crate) const SCENARIO: &str = "test";
 const TIME_TO_ASK: Duration = Duration::from_secs(1);
 const TIME_TO_TAKE_IN: Duration = Duration::from_millis(50);
 
-pub(crate) struct Steps<'a> {
-    connection: &'a Connection,
+pub(crate) struct Steps<'a, 's> {
+    session: &'a mut Session<'s>,
     test: &'a TestCase,
     answers: &'a Scripted,
-    tools: Option<Listing>,
+
     captured: Captured,
     /// The place in the transcript of each step's last exchange.
     pub ends: Vec<usize>,
     pub pending: Pending,
 }
 
-impl<'a> Steps<'a> {
+impl<'a, 's> Steps<'a, 's> {
     pub(crate) async fn new(
-        connection: &'a Connection,
+        session: &'a mut Session<'s>,
         test: &'a TestCase,
         answers: &'a Scripted,
         suite: &mut Suite<'_>,
     ) -> Self {
         // As a host does, and since the rules need each tool's schemas.
-        let makes_calls = test.steps.iter().any(|it| it.step.action == Action::Call);
-        let tools =
-            if makes_calls { inspect::listing(connection, ListKind::Tools).await } else { None };
-        let names = tools.iter().flat_map(Listing::identities);
-        suite.tested.listed.extend(names.map(Into::into));
+        if test.steps.iter().any(|it| it.call.action == Action::Call)
+            && let Some(tools) = session.list_if_offered(ListKind::Tools).await
+        {
+            suite.tested.listed.extend(tools.identities().into_iter().map(Into::into));
+        }
         let mut captured = Captured::default();
         if let Some(path) = suite.access.dialer.scratch.get() {
             captured.insert("scratch", path.into());
         }
-        connection.set_scenario(SCENARIO);
-        Self {
-            connection,
-            test,
-            answers,
-            tools,
-            captured,
-            ends: Vec::new(),
-            pending: Pending::new(),
-        }
+        session.scenario = SCENARIO;
+        Self { session, test, answers, captured, ends: Vec::new(), pending: Pending::new() }
     }
 
     pub(crate) async fn make_all(&mut self, suite: &mut Suite<'_>) -> Result<(), Box<TestFailure>> {
         for (step, number) in self.test.steps.iter().zip(1..) {
-            let start = self.connection.log_position();
+            let start = self.session.log_position();
             if let Err(failure) = self.make(step, number, suite).await {
-                let stderr = self.connection.logged_since(start).await;
+                let stderr = self.session.logged_since(start).await;
                 return Err(
                     TestFailure { stderr, ..failure::at(self.test, number, *failure) }.into()
                 );
@@ -78,19 +71,18 @@ impl<'a> Steps<'a> {
 
     async fn make(
         &mut self,
-        planned: &TestStep,
+        step: &Step,
         number: usize,
         suite: &mut Suite<'_>,
     ) -> Result<(), Box<TestFailure>> {
-        let (connection, step) = (self.connection, &planned.step);
-        let has_new_roots = self.answers.begin(&planned.answers, &self.captured);
-        if (has_new_roots || number == 1) && !connection.revision().is_modern() {
+        let has_new_roots = self.answers.begin(&step.answers, &self.captured);
+        if (has_new_roots || number == 1) && !self.session.revision.is_modern() {
             self.offer_roots(has_new_roots).await;
         }
         let patience = suite.target.endpoint.timeout.max(suite.target.calls.timeout);
         let (exchange, whole_list) = self.send(step, patience).await?;
         self.ends.push(exchange.index);
-        suite.tested.calls.extend(describe_calls::call(&exchange, suite.manner.weighs));
+        suite.tested.calls.extend(describe_calls::call(&exchange, suite.extras.weighs));
         if let Some(question) =
             self.answers.unanswered().filter(|it| it.key != "roots" || exchange.needs_input())
         {
@@ -113,43 +105,45 @@ impl<'a> Steps<'a> {
             let what = format!("has an `answer.{key}` that the server did not ask for");
             suite.tested.warn(self.test, number, &what);
         }
-        if let Some(most) = planned.max_tokens {
+        if let Some(most) = step.expect.max_tokens {
             failure::of_weight(weight(step, &exchange, &outcome), most)?;
         }
-        match &planned.snapshot {
+        match &step.expect.snapshot {
             Some(snapshot) => suite.snapshots.check(snapshot, &outcome, &mut self.pending),
             None => Ok(()),
         }
     }
 
     /// A legacy server often fetches roots in the background, and a step must not overtake that.
-    async fn offer_roots(&self, have_changed: bool) {
+    async fn offer_roots(&mut self, have_changed: bool) {
         if have_changed {
             let method = "notifications/roots/list_changed";
-            self.connection.send(Request::notification(ROOTS_CHANGED, method, json!({}))).await;
+            self.session.send(Request::notification(ROOTS_CHANGED, method, json!({}))).await;
         }
         let (started, was_owed) = (Instant::now(), self.answers.owes_roots());
         while self.answers.owes_roots() && started.elapsed() < TIME_TO_ASK {
             tokio::time::sleep(TIME_TO_TAKE_IN / 10).await;
         }
         if was_owed && !self.answers.owes_roots() {
-            self.connection.send(Request::bare(Probe::BARRIER, "ping").within(TIME_TO_ASK)).await;
+            self.session.send(Request::bare(Probe::BARRIER, "ping").within(TIME_TO_ASK)).await;
             tokio::time::sleep(TIME_TO_TAKE_IN).await;
         }
     }
 
     /// For a list, also gives the items of all its pages as one result.
     async fn send(
-        &self,
+        &mut self,
         step: &Step,
         patience: Duration,
     ) -> Result<(Exchange, Option<Value>), Box<TestFailure>> {
-        let request = step.request(self.tools.as_ref(), &self.captured).within(patience);
-        let exchange = self.connection.call_as_listed(request, self.tools.as_ref(), None).await;
-        let (Action::List(kind), Some(_)) = (step.action, exchange.result()) else {
+        let request = step.request(&self.captured).within(patience);
+        let not_made = |reason| failure::saying(&format!("was not made: {reason}"));
+        let exchange = self.session.call_as_host(request, pending()).await.map_err(not_made)?;
+        let (Action::List(kind), Some(_)) = (step.call.action, exchange.result()) else {
             return Ok((exchange, None));
         };
-        let listing = self.connection.list_on(Listing::new(kind, exchange)).await;
+        let listing = self.session.list_on(kind, exchange).await;
+        let listing = listing.ok_or_else(|| not_made(Omission::ServerLost))?;
         if let Some(trouble) = listing.trouble() {
             return Err(failure::saying(&format!("gave an incomplete list: {trouble}")).into());
         }
@@ -158,14 +152,15 @@ impl<'a> Steps<'a> {
     }
 
     fn unlisted(&self, step: &Step) -> Option<names::UnknownName> {
-        let tools = self.tools.as_ref().filter(|_| step.action == Action::Call)?;
-        names::check(tools, &step.name, &step.arguments).err()
+        let tools =
+            self.session.listing(ListKind::Tools).filter(|_| step.call.action == Action::Call)?;
+        names::check(&tools, &step.call.name, &step.call.arguments).err()
     }
 }
 
 /// What a model would read of it. Binary content has no tokens.
 fn weight(step: &Step, exchange: &Exchange, outcome: &Value) -> Option<u64> {
-    let size = match (step.action, exchange.result()) {
+    let size = match (step.call.action, exchange.result()) {
         (Action::List(kind), Some(_)) => {
             let items = json::items(&outcome[kind.key()]);
             weights::size_of_texts(&Vec::from_iter(items.iter().map(Value::to_string)), true)

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use self::node::{MOST_VALUES, Purpose};
 use self::values::{Edge, STAND_IN};
-use super::Calls;
+use crate::caller::Calls;
 use crate::protocol::{Revision, json, validate};
 use crate::record::Omission;
 pub(crate) use values::WORD;

@@ -3,9 +3,9 @@ use serde_json::{Value, json};
 
 use super::memory::{Memory, Source};
 use super::{Cases, Input, smaller};
+use crate::caller::Calls;
 use crate::protocol::Revision;
 use crate::record::Omission;
-use crate::scenario::Calls;
 
 fn generate(schema: &Value, calls: &Calls, wanted: usize) -> Result<Cases, Omission> {
     Input::of(&json!({"inputSchema": schema}), Revision::NEWEST).cases(calls, wanted)

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 use serde_json_path::{JsonPath, ParseError};
 
-use super::Step;
+use super::step::{Snapshot, Step};
 use crate::pattern;
 use crate::protocol::json;
 use crate::record::{Exchange, Unmet};
@@ -35,6 +35,8 @@ pub struct Expectation {
     /// Text that the result must contain.
     pub contains: Option<String>,
     pub json: Vec<(Query, Value)>,
+    pub max_tokens: Option<u64>,
+    pub snapshot: Option<Snapshot>,
 }
 
 /// The values that steps have kept, by name.
@@ -115,7 +117,7 @@ fn reference() -> &'static regex::Regex {
 
 impl Captured {
     /// Whether it holds a `{name}`, such as `{scratch}`.
-    pub(super) fn has_reference(text: &str) -> bool {
+    pub(crate) fn has_reference(text: &str) -> bool {
         reference().is_match(text)
     }
 

@@ -1,0 +1,107 @@
+//! Remembers the calls, reads and prompts that the server has answered, for scenarios that make
+//! them again in other circumstances.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Action, Call, Session};
+use crate::record::probes::{FROM_TEST, SCRIPTED};
+use crate::record::{Exchange, Standing};
+
+/// How many calls are remembered for each method. As many more are remembered if they were slow.
+const REMEMBERED: usize = 32;
+const SLOW: Duration = Duration::from_millis(100);
+/// A call that takes longer is too costly to make many times.
+const QUICK: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct AnsweredCall {
+    pub call: Call,
+    /// Absent if the call was cancelled for being slow.
+    pub took: Option<Duration>,
+    pub standing: Standing,
+    pub reported_progress: bool,
+    /// The tool's input schema; null for a read or a prompt.
+    pub schema: Value,
+    /// Whether only `--calls all` allows the call.
+    pub writes: bool,
+    /// Whether the user wrote the arguments.
+    is_given: bool,
+}
+
+impl AnsweredCall {
+    pub fn is_tool(&self) -> bool {
+        self.call.action == Action::Call
+    }
+
+    pub fn is_read_only_tool(&self) -> bool {
+        self.is_tool() && !self.writes
+    }
+
+    pub fn is_quick(&self) -> bool {
+        self.took.is_some_and(|took| took <= QUICK)
+    }
+}
+
+impl Session<'_> {
+    /// `is_responsive` says that the server answered another request while this one was open.
+    pub(super) fn remember(&mut self, exchange: &Exchange, is_responsive: bool) -> Option<()> {
+        let is_from_test = exchange.probe() == FROM_TEST;
+        // A step that fails here needs something that only its test gives it.
+        let is_answered = match is_from_test {
+            true => exchange.success().is_some(),
+            false => exchange.reply.is_some() && !exchange.needs_input(),
+        };
+        let (call, took) = (Call::repeat_of(&exchange.request)?, exchange.elapsed());
+        let room = if took.is_some_and(|it| it < SLOW) { REMEMBERED } else { 2 * REMEMBERED };
+        let known = || self.answered_calls.iter().filter(|it| it.call.action == call.action);
+        let is_new = known().count() < room && known().all(|it| it.call.name != call.name);
+        // A test's arguments may make a tool slow that is quick with others.
+        if (is_answered || (is_responsive && exchange.is_silent())) && (is_new || is_from_test) {
+            let (is_tool, mut others) = (call.action == Action::Call, exchange.others.iter());
+            let schema = is_tool.then(|| self.tool(&call.name)["inputSchema"].clone());
+            self.answered_calls.push(AnsweredCall {
+                took,
+                standing: exchange.standing()?,
+                reported_progress: others.any(|it| it.method() == Some("notifications/progress")),
+                schema: schema.unwrap_or_default(),
+                writes: is_tool && !self.only_reads(&call.name),
+                is_given: is_from_test || exchange.probe() == SCRIPTED,
+                call,
+            });
+        }
+        Some(())
+    }
+
+    /// The answered calls that may be made again, the most telling first. Leaves out tools that
+    /// were called only because `--call` named them.
+    pub fn repeatable(&self) -> Vec<AnsweredCall> {
+        let is_callable = |name| {
+            let tool = self.tool(name);
+            self.allows(name).is_ok()
+                && !tool.is_null()
+                && tool["execution"]["taskSupport"] != "required"
+        };
+        let allowed =
+            self.answered_calls.iter().filter(|it| !it.is_tool() || is_callable(&it.call.name));
+        let mut all = Vec::from_iter(allowed.cloned());
+        all.sort_by_key(|it| (it.writes, !it.is_tool(), !it.is_given, it.standing));
+        all
+    }
+
+    /// The quick ones among them. Leaves out tools that write, unless there is no other tool.
+    pub fn quick_repeatable(&self) -> Vec<AnsweredCall> {
+        let mut all = self.repeatable();
+        all.retain(AnsweredCall::is_quick);
+        let has_reader = all.iter().any(AnsweredCall::is_read_only_tool);
+        all.retain(|it| !(has_reader && it.writes));
+        all.sort_by_key(|it| !it.is_tool());
+        all
+    }
+
+    /// How many answered calls one scenario may repeat. A server that others use too is spared.
+    pub fn most_repeats(&self) -> usize {
+        if self.launches_server() { 8 } else { 2 }
+    }
+}

@@ -1,0 +1,160 @@
+//! Decides whether a request may be sent, and counts the calls of the whole run.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Action, Call, Session};
+use crate::guess::effect;
+use crate::model::CallPolicy;
+use crate::protocol::{ListKind, Revision, headers};
+use crate::record::{Listing, Omission, Origin, Request};
+
+/// The only unlisted tool that is called without the user's word.
+pub(crate) const NO_SUCH_NAME: &str = "mcpbench_no_such_name";
+
+/// What all sessions with one target share, across connections and launches.
+#[derive(Default)]
+pub struct Ledger {
+    /// What the user has named. A URI may hold captured values, so only tools are kept by name.
+    named: RefCell<HashSet<(Action, String)>>,
+    /// The plain client's tools, for sessions that list none themselves.
+    tools: RefCell<HashMap<Revision, Rc<Tools>>>,
+    calls_by_tool: RefCell<HashMap<String, usize>>,
+}
+
+/// A list of tools in which a name is found quickly.
+pub(super) struct Tools {
+    listing: Rc<Listing>,
+    by_name: OnceCell<IndexMap<String, Entry>>,
+}
+
+/// The first tool of a name.
+struct Entry {
+    page: usize,
+    place: usize,
+    /// Why a call of this name may write, if it may.
+    veto: Option<Omission>,
+}
+
+fn named_key(action: Action, name: &str) -> (Action, String) {
+    (action, if action == Action::Call { name.into() } else { String::new() })
+}
+
+impl Ledger {
+    /// Notes that the user has named `call`, which is consent to it under any policy.
+    pub(crate) fn allow(&self, call: &Call) {
+        self.named.borrow_mut().insert(named_key(call.action, &call.name));
+    }
+
+    pub fn calls_of(&self, tool: &str) -> usize {
+        self.calls_by_tool.borrow().get(tool).copied().unwrap_or(0)
+    }
+
+    pub(super) fn count(&self, request: &Request) {
+        if Action::of(&request.method) == Some(Action::Call) {
+            *self.calls_by_tool.borrow_mut().entry(subject(request).into()).or_default() += 1;
+        }
+    }
+
+    pub(super) fn tools(&self, revision: Revision) -> Option<Rc<Tools>> {
+        self.tools.borrow().get(&revision).cloned()
+    }
+
+    pub(super) fn share(&self, revision: Revision, tools: Rc<Tools>) {
+        self.tools.borrow_mut().insert(revision, tools);
+    }
+}
+
+fn subject(request: &Request) -> &str {
+    headers::subject(&request.method, &request.params).unwrap_or_default()
+}
+
+impl Tools {
+    pub(super) fn new(listing: Rc<Listing>) -> Self {
+        Self { listing, by_name: OnceCell::new() }
+    }
+
+    fn by_name(&self) -> &IndexMap<String, Entry> {
+        self.by_name.get_or_init(|| index(&self.listing))
+    }
+
+    fn definition(&self, entry: &Entry) -> &Value {
+        &self.listing.items_on(&self.listing.pages[entry.page])[entry.place]
+    }
+}
+
+fn index(listing: &Listing) -> IndexMap<String, Entry> {
+    let mut by_name = IndexMap::new();
+    for (page, exchange) in listing.pages.iter().enumerate() {
+        for (place, tool) in listing.items_on(exchange).iter().enumerate() {
+            let (name, veto) = (ListKind::Tools.identity(tool), veto(tool));
+            let first = by_name.entry(name.into()).or_insert(Entry { page, place, veto });
+            // Where two tools share a name, nobody knows which of them a call would run.
+            first.veto = first.veto.or(veto.map(|_| Omission::SharedName));
+        }
+    }
+    by_name
+}
+
+fn veto(tool: &Value) -> Option<Omission> {
+    match tool["annotations"]["readOnlyHint"] == true {
+        true => effect::writes_despite_hint(tool).map(|_| Omission::SaysItWrites),
+        false => Some(Omission::NotReadOnly),
+    }
+}
+
+impl Session<'_> {
+    /// The definition of the tool `name`; null if the server does not list it.
+    pub fn tool(&self, name: &str) -> &Value {
+        let found = self.tools.as_ref().zip(self.entry(name));
+        found.map(|(tools, entry)| tools.definition(entry)).unwrap_or_default()
+    }
+
+    /// The first tool of each name, in the order of the list.
+    pub fn tools(&self) -> impl Iterator<Item = &Value> {
+        self.tools.iter().flat_map(|tools| tools.by_name().values().map(|it| tools.definition(it)))
+    }
+
+    /// Whether the tool `name` is marked read-only, and nothing contradicts that.
+    pub fn only_reads(&self, name: &str) -> bool {
+        self.entry(name).is_some_and(|it| it.veto.is_none())
+    }
+
+    /// Whether the policy lets mcpbench choose to call the tool `name`.
+    pub fn allows(&self, name: &str) -> Result<(), Omission> {
+        match self.caller.policy {
+            CallPolicy::None => Err(Omission::CallsAreOff),
+            CallPolicy::All => Ok(()),
+            CallPolicy::ReadOnly => match self.entry(name) {
+                Some(entry) => entry.veto.map_or(Ok(()), Err),
+                None if name == NO_SUCH_NAME => Ok(()),
+                None => Err(Omission::NotReadOnly),
+            },
+        }
+    }
+
+    /// The method decides what a request is. Its probe has no say, so a wrong probe opens no gap.
+    pub(super) fn consent(&self, request: &Request) -> Result<(), Omission> {
+        // Raw text is not parsed here, so it may not carry a call at all.
+        let hides = |it: Action| request.raw.as_ref().is_some_and(|raw| raw.contains(it.method()));
+        if [Action::Call, Action::Read, Action::Prompt].into_iter().any(hides) {
+            return Err(Omission::NotReadOnly);
+        }
+        let Some(action) = Action::of(&request.method) else { return Ok(()) };
+        let is_named = matches!(request.origin, Origin::User | Origin::Test)
+            && self.ledger.named.borrow().contains(&named_key(action, subject(request)));
+        match action {
+            _ if is_named => Ok(()),
+            Action::Call => self.allows(subject(request)),
+            _ => self.may_call().then_some(()).ok_or(Omission::CallsAreOff),
+        }
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.tools.as_ref()?.by_name().get(name)
+    }
+}
