@@ -5,40 +5,45 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
+use super::offerings::{Pair, pairs};
 use crate::model::*;
-use crate::protocol::{json, schema};
+use crate::protocol::json;
+use crate::scenario::arguments;
 use crate::text;
 
-enum Shift<'a> {
+enum Verdict<'a> {
     Broke(Attempt<'a>),
-    Mended,
+    Fixed,
     /// It succeeded before, and nothing shows whether it still does.
-    Unknown(Doubt),
+    Unknown(NotCompared),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Doubt {
+enum NotCompared {
     NotRepeated,
     OtherArguments,
     NoAnswer,
-    EarlyBaseline,
+    OldBaseline,
 }
 
-type Shifts<'a> = Vec<(Offering, &'a str, Shift<'a>)>;
+type Verdicts<'a> = Vec<(Offering, &'a str, Verdict<'a>)>;
 
 pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
     let mut places: HashMap<_, _> = (diff.changes.iter().enumerate().rev())
         .map(|(place, change)| ((change.kind, change.name.clone()), place))
         .collect();
-    let mut doubts: IndexMap<Doubt, IndexSet<String>> = IndexMap::new();
-    for (kind, name, shift) in
+    let mut not_compared: IndexMap<NotCompared, IndexSet<String>> = IndexMap::new();
+    for (kind, name, verdict) in
         [tools(old, new), reads(old, new), prompts(old, new)].into_iter().flatten()
     {
-        let (is_break, words) = match shift {
-            Shift::Broke(attempt) => (true, now_fails(&attempt)),
-            Shift::Mended => (false, "now works".into()),
-            Shift::Unknown(doubt) => {
-                doubts.entry(doubt).or_default().insert(format!("`{}`", text::clip(name, 60)));
+        let (is_break, words) = match verdict {
+            Verdict::Broke(attempt) => (true, now_fails(&attempt)),
+            Verdict::Fixed => (false, "now works".into()),
+            Verdict::Unknown(reason) => {
+                not_compared
+                    .entry(reason)
+                    .or_default()
+                    .insert(format!("`{}`", text::clip(name, 60)));
                 continue;
             }
         };
@@ -54,12 +59,12 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
             change.details.push(words);
         }
     }
-    for (doubt, names) in doubts {
-        let why = match doubt {
-            Doubt::NotRepeated => "this run has no result to compare",
-            Doubt::OtherArguments => "the arguments differ",
-            Doubt::NoAnswer => "the reply came too late, was cut short or asked for input",
-            Doubt::EarlyBaseline => {
+    for (reason, names) in not_compared {
+        let why = match reason {
+            NotCompared::NotRepeated => "this run has no result to compare",
+            NotCompared::OtherArguments => "the arguments differ",
+            NotCompared::NoAnswer => "the reply came too late, was cut short or asked for input",
+            NotCompared::OldBaseline => {
                 "the result reads as an error, and the baseline is too old to tell if it did before"
             }
         };
@@ -79,7 +84,7 @@ fn now_fails(attempt: &Attempt) -> String {
 
 /// Compares the repetitions of one request. A test may repeat a call and expect it to fail once,
 /// so where some still succeed, only a change in equal numbers of them counts.
-fn shift<'a>(old: &[Attempt], new: &[Attempt<'a>], warnings: &[String]) -> Option<Shift<'a>> {
+fn verdict<'a>(old: &[Attempt], new: &[Attempt<'a>], warnings: &[String]) -> Option<Verdict<'a>> {
     // A warning quotes the cause where one of mcpbench's limits or a busy server ended a request.
     let is_cut_short = |it: &Attempt| {
         let cause = it.error.filter(|_| it.outcome == CallOutcome::Unanswered);
@@ -89,16 +94,16 @@ fn shift<'a>(old: &[Attempt], new: &[Attempt<'a>], warnings: &[String]) -> Optio
     let failed_before = old.iter().filter(|it| it.failed()).count();
     let failures: Vec<_> = new.iter().filter(|it| it.failed() && !is_cut_short(it)).collect();
     match (successes(old), successes(new), failures.last()) {
-        (0, after, _) => (after > 0 && failed_before > 0).then_some(Shift::Mended),
+        (0, after, _) => (after > 0 && failed_before > 0).then_some(Verdict::Fixed),
         (_, 0, Some(failure)) if failures.len() == new.len() || failed_before == 0 => {
-            Some(Shift::Broke(**failure))
+            Some(Verdict::Broke(**failure))
         }
-        (_, 0, _) if new.is_empty() => Some(Shift::Unknown(Doubt::NotRepeated)),
-        (_, 0, _) => Some(Shift::Unknown(Doubt::NoAnswer)),
+        (_, 0, _) if new.is_empty() => Some(Verdict::Unknown(NotCompared::NotRepeated)),
+        (_, 0, _) => Some(Verdict::Unknown(NotCompared::NoAnswer)),
         (before, after, Some(failure))
             if old.len() == new.len() && after < before && failures.len() > failed_before =>
         {
-            Some(Shift::Broke(**failure))
+            Some(Verdict::Broke(**failure))
         }
         _ => None,
     }
@@ -112,10 +117,10 @@ fn calls_by_tool(target: &TargetReport) -> IndexMap<&str, Vec<&Call>> {
     calls
 }
 
-fn tools<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Shifts<'a> {
+fn tools<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Verdicts<'a> {
     let [old_tools, new_tools]: [HashMap<_, _>; 2] =
         [old, new].map(|it| it.tools().iter().map(|tool| (&*tool.name, tool)).collect());
-    let (later, mut shifts) = (calls_by_tool(new), Vec::new());
+    let (later, mut verdicts) = (calls_by_tool(new), Vec::new());
     for (name, before) in calls_by_tool(old) {
         let after = later.get(name).map_or(&[][..], Vec::as_slice);
         let definitions = old_tools.get(name).zip(new_tools.get(name));
@@ -132,79 +137,63 @@ fn tools<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Shifts<'a> {
                 groups.entry(key).or_default()[side].extend(call.attempt());
             }
         }
-        let is_early = old.exercised.is_none() && before[0].arguments_digest.is_none();
+        let is_old_baseline = old.exercised.is_none() && before[0].arguments_digest.is_none();
         for ((_, kind), [earlier, now]) in groups {
             let is_same_call = || match kind {
                 None => true,
-                Some(Arguments::Plain) => {
-                    definitions.is_none_or(|(old, new)| demands(old) == demands(new))
-                }
+                Some(Arguments::Plain) => definitions
+                    .is_none_or(|(old, new)| plain_arguments(old) == plain_arguments(new)),
                 Some(_) => earlier.len() == now.len(),
             };
-            let found = match shift(&earlier, &now, &new.warnings) {
-                Some(Shift::Unknown(Doubt::NotRepeated)) if has_digests && !after.is_empty() => {
-                    Some(Shift::Unknown(Doubt::OtherArguments))
+            let found = match verdict(&earlier, &now, &new.warnings) {
+                Some(Verdict::Unknown(NotCompared::NotRepeated))
+                    if has_digests && !after.is_empty() =>
+                {
+                    Some(Verdict::Unknown(NotCompared::OtherArguments))
                 }
-                Some(Shift::Broke(_)) if !is_same_call() => {
-                    Some(Shift::Unknown(Doubt::OtherArguments))
+                Some(Verdict::Broke(_)) if !is_same_call() => {
+                    Some(Verdict::Unknown(NotCompared::OtherArguments))
                 }
-                Some(Shift::Broke(it)) if it.reads_as_failure && is_early => {
-                    Some(Shift::Unknown(Doubt::EarlyBaseline))
+                Some(Verdict::Broke(it)) if it.reads_as_failure && is_old_baseline => {
+                    Some(Verdict::Unknown(NotCompared::OldBaseline))
                 }
-                Some(Shift::Mended) if !is_same_call() => None,
+                Some(Verdict::Fixed) if !is_same_call() => None,
                 found => found,
             };
-            shifts.extend(found.map(|found| (Offering::Tool, name, found)));
+            verdicts.extend(found.map(|found| (Offering::Tool, name, found)));
         }
     }
-    shifts
+    verdicts
 }
 
-/// The parts of an input schema that plain arguments are derived from.
-fn demands(tool: &Tool) -> Value {
-    let mut input = json::reparse(tool.definition.get())["inputSchema"].clone();
-    let required: HashSet<String> = schema::required(&input).map(Into::into).collect();
-    if let Some(keywords) = input.as_object_mut() {
-        keywords.retain(|key, _| !["$schema", "title", "description"].contains(&&**key));
-        let mut properties = keywords.remove("properties").unwrap_or_default();
-        properties
-            .as_object_mut()
-            .into_iter()
-            .for_each(|it| it.retain(|key, _| required.contains(key)));
-        if !required.is_empty() {
-            keywords.insert("properties".into(), properties);
-        }
-    }
-    input
+fn plain_arguments(tool: &Tool) -> Option<Value> {
+    arguments::plain(&json::reparse(tool.definition.get())["inputSchema"]).ok()
 }
 
-fn reads<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Shifts<'a> {
-    let later: HashMap<_, _> = new.resources.iter().rev().map(|it| (&it.uri, it)).collect();
-    let compare = |before: &'a Resource| {
-        let after = later.get(&before.uri)?.attempt();
-        let found = shift(before.attempt().as_slice(), after.as_slice(), &new.warnings)?;
+fn reads<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Verdicts<'a> {
+    let compare = |pair: Pair<'a, Resource>| {
+        let Pair::Kept(before, after) = pair else { return None };
+        let found =
+            verdict(before.attempt().as_slice(), after.attempt().as_slice(), &new.warnings)?;
         Some((Offering::Resource, &*before.uri, found))
     };
-    first_of_each(&old.resources, |it| &it.uri).filter_map(compare).collect()
+    pairs(&old.resources, &new.resources, |it| &it.uri).into_iter().filter_map(compare).collect()
 }
 
-fn prompts<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Shifts<'a> {
-    let later: HashMap<_, _> = new.prompts.iter().rev().map(|it| (&it.name, it)).collect();
-    let compare = |before: &'a Prompt| {
-        let after = *later.get(&before.name)?;
+fn prompts<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Verdicts<'a> {
+    let compare = |pair: Pair<'a, Prompt>| {
+        let Pair::Kept(before, after) = pair else { return None };
         let [sent_before, sent_now] =
             [before, after].map(|it| it.required_arguments.iter().collect::<HashSet<_>>());
-        let found = shift(before.attempt().as_slice(), after.attempt().as_slice(), &new.warnings)?;
+        let found =
+            verdict(before.attempt().as_slice(), after.attempt().as_slice(), &new.warnings)?;
         let found = match found {
-            Shift::Broke(_) if sent_before != sent_now => Shift::Unknown(Doubt::OtherArguments),
+            Verdict::Broke(_) if sent_before != sent_now => {
+                Verdict::Unknown(NotCompared::OtherArguments)
+            }
             found => found,
         };
         Some((Offering::Prompt, &*before.name, found))
     };
-    first_of_each(&old.prompts, |it| &it.name).filter_map(compare).collect()
-}
-
-fn first_of_each<T>(items: &[T], name: fn(&T) -> &str) -> impl Iterator<Item = &T> {
-    let mut seen = HashSet::new();
-    items.iter().filter(move |item| seen.insert(name(item)))
+    pairs(&old.prompts, &new.prompts, |it| &it.name).into_iter().filter_map(compare).collect()
 }

@@ -33,8 +33,8 @@ pub(crate) fn apply_policies(targets: &mut [TargetReport], policies: &[Policy]) 
     }
 }
 
-/// What made the run that saved `target` stricter, so that `diff` agrees with that run. What made it
-/// laxer is left behind: a report is often saved under `--fail-on never` to be gated later.
+/// The settings that made the run of `target` stricter, so that `diff` agrees with that run. Those that
+/// made it laxer are left out: a report is often saved under `--fail-on never` to be gated later.
 pub(crate) fn saved_limits(target: &TargetReport) -> Policy {
     let limits = target.change_limits.clone().unwrap_or_default();
     Policy {
@@ -70,7 +70,7 @@ pub(crate) fn apply_exceptions(rule: &mut RuleResult, policy: &Policy) {
     }
 }
 
-fn names(acceptance: &Acceptance, finding: &Finding) -> bool {
+fn has_key(acceptance: &Acceptance, finding: &Finding) -> bool {
     acceptance.key.as_ref().is_none_or(|key| *key == finding.key)
 }
 
@@ -78,7 +78,7 @@ fn covers(acceptance: &Acceptance, finding: &Finding) -> bool {
     let lists_all = |listed: &Vec<String>| {
         !finding.subjects.is_empty() && finding.subjects.iter().all(|it| listed.contains(it))
     };
-    names(acceptance, finding) && acceptance.subjects.as_ref().is_none_or(lists_all)
+    has_key(acceptance, finding) && acceptance.subjects.as_ref().is_none_or(lists_all)
 }
 
 /// A rule that was skipped or not selected shows nothing about its exception.
@@ -92,7 +92,8 @@ fn unneeded_acceptance(acceptance: &Acceptance, results: &[&RuleResult]) -> Opti
         listed.is_none_or(|listed| finding.subjects.iter().any(|it| listed.contains(it)))
     };
     let mut findings = results.iter().flat_map(|rule| &rule.findings);
-    let is_needed = findings.any(|finding| names(acceptance, finding) && is_on_a_subject(finding));
+    let is_needed =
+        findings.any(|finding| has_key(acceptance, finding) && is_on_a_subject(finding));
     let key = acceptance.key.as_ref().map(|key| format!("={key}")).unwrap_or_default();
     (was_judged(results) && !is_needed).then(|| {
         format!(

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use crate::model::*;
 use crate::{rules, text};
 
-const HELD: &str = "the baseline holds it";
-const NEVER_KNOWN: &str = "the baseline never knew this rule";
-const OF_THE_BASE: &str = "this target is the baseline";
+const IN_THE_BASELINE: &str = "the baseline holds it";
+const RULE_IS_NEW: &str = "the baseline never knew this rule";
+const IS_THE_BASELINE: &str = "this target is the baseline";
 /// The key under which a rule gathers the findings past its limit.
 const OVERFLOW: &str = "more";
 
@@ -15,13 +15,15 @@ const OVERFLOW: &str = "more";
 pub(crate) fn forget_baseline(report: &mut Report) {
     report.diff = None;
     for finding in report.targets.iter_mut().flat_map(findings_of) {
-        finding.accepted.take_if(|reason| [HELD, NEVER_KNOWN, OF_THE_BASE].contains(&&**reason));
+        finding
+            .accepted
+            .take_if(|reason| [IN_THE_BASELINE, RULE_IS_NEW, IS_THE_BASELINE].contains(&&**reason));
     }
 }
 
 pub(crate) fn excuse_base(target: &mut TargetReport) {
     for finding in findings_of(target) {
-        finding.accepted.get_or_insert(OF_THE_BASE.into());
+        finding.accepted.get_or_insert(IS_THE_BASELINE.into());
     }
 }
 
@@ -36,20 +38,23 @@ pub(crate) fn compare(old: &TargetReport, new: &mut TargetReport, diff: &mut Tar
         // A budget is the user's own demand on this run, not a rule that a release brought.
         let is_asked = rules::find(&rule.id).is_some_and(|rule| rule.asked.is_some());
         for finding in rule.findings.iter_mut().filter(|finding| finding.counts()) {
-            match known.map_or(Some(Vec::new()), |known| beyond(finding, known)) {
-                _ if known.is_none() && !is_asked => finding.accepted = Some(NEVER_KNOWN.into()),
+            match known.map_or(Some(Vec::new()), |known| missing_from(finding, known)) {
+                _ if known.is_none() && !is_asked => finding.accepted = Some(RULE_IS_NEW.into()),
                 Some(subjects) => diff.new_findings.push(change(&rule.id, finding, subjects)),
-                None => finding.accepted = Some(HELD.into()),
+                None => finding.accepted = Some(IN_THE_BASELINE.into()),
             }
         }
     }
 }
 
-/// `None` if `other` holds the finding; else the subjects that it lacks, if it holds a part.
-fn beyond(finding: &Finding, other: &RuleResult) -> Option<Vec<String>> {
+/// The subjects of `finding` that `other` lacks. It is `None` if `other` has the whole finding, and
+/// empty if it has none of it.
+fn missing_from(finding: &Finding, other: &RuleResult) -> Option<Vec<String>> {
     // Which findings overflow depends on their order, so the overflow may hold any of them.
     let is_match = |it: &&Finding| {
-        it.key == finding.key || it.key == OVERFLOW || finding.key == OVERFLOW && is_full(other)
+        it.key == finding.key
+            || it.key == OVERFLOW
+            || finding.key == OVERFLOW && has_overflow(other)
     };
     let matches: Vec<_> = other.findings.iter().filter(is_match).collect();
     if matches.is_empty() {
@@ -62,7 +67,7 @@ fn beyond(finding: &Finding, other: &RuleResult) -> Option<Vec<String>> {
     (!lacking.is_empty() && !names_none).then_some(lacking)
 }
 
-fn is_full(rule: &RuleResult) -> bool {
+fn has_overflow(rule: &RuleResult) -> bool {
     rule.findings.iter().any(|finding| finding.key == OVERFLOW)
 }
 
@@ -80,7 +85,8 @@ fn find_fixed(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
     let mut unchecked = Vec::new();
     for (rule, finding) in old.findings() {
         let result = new.rule(&rule.id);
-        let Some(gone) = result.map_or(Some(Vec::new()), |result| beyond(finding, result)) else {
+        let Some(gone) = result.map_or(Some(Vec::new()), |result| missing_from(finding, result))
+        else {
             continue;
         };
         let needs_calls =

@@ -9,9 +9,9 @@ use crate::model::{Change, Offering, TargetDiff, TargetReport, Tool};
 use crate::protocol::{Revision, json};
 use crate::text;
 
-const INTRICATE: &str = "which is too intricate";
+const TOO_INTRICATE: &str = "which is too intricate";
 const OTHER_REVISION: &str = "since the two sides were measured at different revisions";
-/// The revisions that brought them.
+/// The revisions that introduced annotations and output schemas.
 const ANNOTATIONS: Revision = Revision::V2025_03_26;
 const OUTPUT_SCHEMAS: Revision = Revision::V2025_06_18;
 
@@ -66,34 +66,36 @@ fn compare_tool(old: &Tool, new: &Tool, moved_to: Option<&str>, diff: &mut Targe
     } else {
         change.details = details(&before, &after);
         change.rewordings = wording::compare(&before, &after);
-        let mut pass_over = |part: &str, why: &str| {
+        let mut leave_out = |part: &str, why: &str| {
             diff.not_compared
                 .push(format!("The {part} of `{}`, {why}.", text::clip(&new.name, 60)));
             Vec::new()
         };
         let narrowed = schema::narrowings(&before["inputSchema"], &after["inputSchema"]);
-        change.breaking = narrowed.unwrap_or_else(|_| pass_over("input schema", INTRICATE));
+        change.breaking = narrowed.unwrap_or_else(|_| leave_out("input schema", TOO_INTRICATE));
         change.breaking.extend(match (&before["outputSchema"], &after["outputSchema"]) {
             (old, _) if !old.is_object() => Vec::new(),
             (_, Value::Null) if predates(moved_to, OUTPUT_SCHEMAS) => {
-                pass_over("output schema", OTHER_REVISION)
+                leave_out("output schema", OTHER_REVISION)
             }
             (_, Value::Null) => vec!["the output schema is removed".into()],
             // Before 2026-07-28, SDKs wrap any other output in an object.
             (old, new)
                 if moved_to.is_some() && (old["type"] == "object") != (new["type"] == "object") =>
             {
-                pass_over("output schema", OTHER_REVISION)
+                leave_out("output schema", OTHER_REVISION)
             }
             (old, new) => schema::withdrawals(old, new)
-                .unwrap_or_else(|_| pass_over("output schema", INTRICATE)),
+                .unwrap_or_else(|_| leave_out("output schema", TOO_INTRICATE)),
         });
-        change.breaking.extend(match escalation(&before["annotations"], &after["annotations"]) {
-            Some(_) if after["annotations"].is_null() && predates(moved_to, ANNOTATIONS) => {
-                pass_over("annotations", OTHER_REVISION)
-            }
-            found => found.into_iter().map(Into::into).collect(),
-        });
+        change.breaking.extend(
+            match riskier_hints(&before["annotations"], &after["annotations"]) {
+                Some(_) if after["annotations"].is_null() && predates(moved_to, ANNOTATIONS) => {
+                    leave_out("annotations", OTHER_REVISION)
+                }
+                found => found.into_iter().map(Into::into).collect(),
+            },
+        );
     }
     diff.changes.extend((before != after).then_some(change));
     tokens.filter(|_| only_defaults && texts[0].len() == texts[1].len()).unwrap_or(0)
@@ -105,7 +107,7 @@ fn predates(revision: Option<&str>, other: Revision) -> bool {
 
 /// Hosts run a tool without asking on the strength of its hints. Unless it says otherwise, a tool
 /// that is not read-only is destructive.
-fn escalation(old: &Value, new: &Value) -> Option<&'static str> {
+fn riskier_hints(old: &Value, new: &Value) -> Option<&'static str> {
     let hints = |it: &Value| (it["readOnlyHint"] == true, it["destructiveHint"] != false);
     match (hints(old), hints(new)) {
         ((true, _), (false, true)) => Some("was read-only, and may now be destructive"),

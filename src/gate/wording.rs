@@ -19,7 +19,7 @@ pub(crate) fn compare(old: &Value, new: &Value) -> Vec<Rewording> {
     reworded.chain(dropped).map(rewording).collect()
 }
 
-/// By where each stands: "" for the tool's own, and `filter.state` for an argument's.
+/// Each description under its place: "" for the tool's own, and `filter.state` for an argument's.
 fn descriptions(tool: &Value) -> IndexMap<String, &str> {
     let mut found = IndexMap::new();
     found.extend(tool["description"].as_str().map(|text| (String::new(), text)));

@@ -135,7 +135,7 @@ pub(crate) fn pointer_step(key: &str) -> String {
     format!("/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
-/// With `value` itself.
+/// Counts `value` and every value inside it.
 pub(crate) fn count_values(value: &Value) -> usize {
     let children = items(value).iter().chain(entries(value).map(|(_, it)| it));
     1 + children.map(count_values).sum::<usize>()

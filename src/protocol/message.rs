@@ -59,11 +59,11 @@ impl Message {
         struct Reply<'a> {
             jsonrpc: &'a str,
             id: u64,
-            result: Marks<'a>,
+            result: Flags<'a>,
         }
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Marks<'a> {
+        struct Flags<'a> {
             is_error: Option<bool>,
             result_type: Option<&'a str>,
         }

@@ -11,7 +11,7 @@ use crate::{secrets, text};
 #[derive(Clone)]
 pub(crate) struct Cause {
     pub text: String,
-    /// The end of what the server logged. Not yet redacted.
+    /// The end of what the server logged, which is not yet redacted.
     pub stderr: String,
 }
 
@@ -80,7 +80,8 @@ pub(crate) fn find(
     Some(Cause { text, stderr: transcript.stderr.clone() })
 }
 
-/// A server that greets and then gives no answer about its tools, or fails to list them, has not been measured.
+/// A server that greets and then gives no answer about its tools, or fails to list them, has not been
+/// measured.
 fn broken_catalogue(record: &Record) -> Option<Cause> {
     let main: &Transcript = record.main().filter(|main| main.declares("tools"))?;
     let page = record
@@ -99,7 +100,7 @@ fn broken_catalogue(record: &Record) -> Option<Cause> {
     is_broken.then(|| Cause { text, stderr: main.stderr.clone() })
 }
 
-/// Lower for the opening that tells most. A legacy server's refusal of `server/discover` tells nothing.
+/// Ranks an opening: the one that tells most is lowest. A legacy server's refusal of `server/discover` tells nothing.
 fn vagueness(opening: &Exchange) -> (u8, bool) {
     let is_discover = opening.method() != "initialize";
     let rank = match &opening.failure {

@@ -1,4 +1,4 @@
-//! Holds the names that a user has typed against those that the server lists.
+//! Checks the names that a user has typed against those that the server lists.
 
 use serde_json::Value;
 
@@ -57,7 +57,7 @@ fn argument_names(kind: ListKind, item: &Value) -> Option<Vec<String>> {
     is_closed.then(|| names.into_iter().map(Into::into).collect())
 }
 
-/// "; the nearest are `a`, `b`, `c`".
+/// Ends the message with the listed names that are most like the typed one.
 fn nearest(typed: &str, listed: &[String]) -> String {
     const MOST: usize = 5;
     let likeness = |name: &str| strsim::jaro_winkler(typed, &text::clip(name, 200));

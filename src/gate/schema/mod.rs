@@ -22,9 +22,9 @@ pub(crate) use output::withdrawals;
 const MOST_DEPTH: usize = 64;
 const MOST_NARROWINGS: usize = 20;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Narrowing {
-    /// From the schema that was compared: `.filter.tags[]`.
+    /// The way from the schema that was compared, such as `.filter.tags[]`.
     path: String,
     what: String,
 }
@@ -41,7 +41,7 @@ struct Comparison<'a> {
     seen: HashMap<(Addresses, Addresses), Vec<Narrowing>>,
 }
 
-/// Each narrowing in words. The work is linear in the size of the schemas.
+/// Describes each narrowing. The work is linear in the size of the schemas.
 pub(crate) fn narrowings(old: &Value, new: &Value) -> Result<Vec<String>, TooIntricate> {
     if old == new || !old.is_object() {
         return Ok(Vec::new());
@@ -120,13 +120,7 @@ impl<'a> Comparison<'a> {
             let [lost, kept] = [lost, kept.collect()].map(|kinds| Kind::in_words(&kinds));
             found.insert(0, here(format!("no longer takes {lost}, only {kept}")));
         }
-        let mut unique = Vec::new();
-        for narrowing in found {
-            if unique.len() < MOST_NARROWINGS && !unique.contains(&narrowing) {
-                unique.push(narrowing);
-            }
-        }
-        Ok(unique)
+        Ok(IndexSet::<_>::from_iter(found).into_iter().take(MOST_NARROWINGS).collect())
     }
 
     /// An argument that the schema no longer names is ignored, even where it is not refused.

@@ -21,7 +21,7 @@ struct Comparison<'a> {
     found: Vec<String>,
 }
 
-/// Each withdrawal in words.
+/// Describes each promise that is withdrawn.
 pub(crate) fn withdrawals(old: &Value, new: &Value) -> Result<Vec<String>, TooIntricate> {
     if old == new || !old.is_object() {
         return Ok(Vec::new());

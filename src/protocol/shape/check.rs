@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::vocabulary::{Field, Shape, find};
-use crate::protocol::Revision;
+use crate::protocol::{Revision, json};
+use crate::text;
 
 pub(crate) const MISSING: &str = "is missing";
 const MOST_VIOLATIONS: usize = 1_000;
@@ -113,14 +114,7 @@ impl Walk {
 
     fn under(&mut self, key: &str, visit: impl FnOnce(&mut Self)) {
         let parent = self.path.len();
-        self.path.push('/');
-        for character in key.chars().take(LONGEST_KEY) {
-            match character {
-                '~' => self.path.push_str("~0"),
-                '/' => self.path.push_str("~1"),
-                _ => self.path.push(character),
-            }
-        }
+        self.path += &json::pointer_step(&text::clip(key, LONGEST_KEY));
         visit(self);
         self.path.truncate(parent);
     }

@@ -16,7 +16,7 @@ pub(crate) const TASK: Shape = Object(&[
     optional("pollIntervalMs", Integer).modern(),
 ]);
 
-/// As the extension's `tasks/get` gives it.
+/// A task as the extension's `tasks/get` gives it.
 pub(crate) const DETAILED_TASK: Shape = Tagged(
     "status",
     &[

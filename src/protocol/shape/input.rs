@@ -10,7 +10,7 @@ pub(crate) const INPUT_REQUEST: Shape = Tagged(
     &[
         case("roots/list", Object(&[optional("params", Object(&[META]))])),
         case("sampling/createMessage", Object(&[required("params", SAMPLING)])),
-        case("elicitation/create", Object(&[required("params", Either(&[FORM, VISIT]))])),
+        case("elicitation/create", Object(&[required("params", Either(&[FORM, URL_MODE]))])),
     ],
 );
 
@@ -56,7 +56,7 @@ const SAMPLING: Shape = Object(&[
     optional("toolChoice", Object(&[optional("mode", Word(&["auto", "required", "none"]))])),
 ]);
 
-const VISIT: Shape = Object(&[
+const URL_MODE: Shape = Object(&[
     required("mode", Word(&["url"])),
     required("message", Text),
     required("url", Text),

@@ -4,9 +4,9 @@ use super::extensions::TASK;
 use super::vocabulary::Shape::*;
 use super::vocabulary::{ANY_OBJECT, Field, Shape, TEXTS, case, optional, required};
 use crate::protocol::Revision::*;
+use crate::protocol::meta;
 
-const META: Field =
-    optional("_meta", Object(&[optional("io.modelcontextprotocol/subscriptionId", Id).modern()]));
+const META: Field = optional("_meta", Object(&[optional(meta::SUBSCRIPTION_ID, Id).modern()]));
 const LIST_CHANGED: Shape = Object(&[META]);
 const PARAMS: Shape = Object(&[META.since(V2025_11_25)]);
 

@@ -6,10 +6,10 @@ use super::input::INPUT_REQUEST;
 use super::vocabulary::Shape::*;
 use super::vocabulary::{ANY_OBJECT, Field, Shape, TEXTS, case, optional, required};
 use crate::protocol::Revision::*;
+use crate::protocol::meta;
 
 const RESULT_TYPE: Field = required("resultType", Text).modern();
-const RESULT_META: Shape =
-    Object(&[optional("io.modelcontextprotocol/serverInfo", IMPLEMENTATION).modern()]);
+const RESULT_META: Shape = Object(&[optional(meta::SERVER_INFO, IMPLEMENTATION).modern()]);
 const RESULT: Shape = Object(&[RESULT_TYPE, optional("_meta", RESULT_META)]);
 const CACHEABLE: Shape = Extends(
     &RESULT,
@@ -54,8 +54,7 @@ const COMPLETION: Shape = Object(&[
     optional("total", Integer),
     optional("hasMore", Boolean),
 ]);
-const LISTEN_META: Shape =
-    Extends(&RESULT_META, &[required("io.modelcontextprotocol/subscriptionId", Id)]);
+const LISTEN_META: Shape = Extends(&RESULT_META, &[required(meta::SUBSCRIPTION_ID, Id)]);
 
 pub(crate) const BY_METHOD: &[Field] = &[
     case("initialize", INITIALIZE).legacy(),

@@ -19,7 +19,7 @@ pub(crate) struct Memory(HashMap<String, Vec<Known>>);
 
 pub(crate) struct Known {
     pub value: Value,
-    /// The words for what it belongs to: of the member around it, or else of the tool's name.
+    /// What it belongs to: the words of the member around it, or else those of the tool's name.
     owner: Vec<String>,
     pub source: Source,
 }
@@ -105,7 +105,7 @@ impl Memory {
 }
 
 impl Known {
-    /// As a string or a number, whichever `other` is.
+    /// The value as a string or a number, whichever `other` is.
     pub(crate) fn like(&self, other: &Value) -> Option<Value> {
         match (&self.value, other.is_string()) {
             (Value::Number(number), true) => Some(number.to_string().into()),
@@ -140,7 +140,7 @@ fn collect(value: &Value, name: &str, owner: &str, found: &mut Found) {
     }
 }
 
-/// JSON, or an id in prose, as in "Created ticket T-1" or "ticket_id: 7".
+/// Reads JSON, or an id in prose, as in "Created ticket T-1" or "ticket_id: 7".
 fn collect_text(text: &str, name: &str, found: &mut Found) {
     let text = &text[..text.floor_char_boundary(MOST_TEXT_BYTES)];
     if text.trim_start().starts_with(['{', '['])
