@@ -4,11 +4,12 @@ use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use traversable::TraversableMut;
 
 use super::TargetReport;
 
 /// How a server fares against the known limits of one host.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct HostFit {
     /// As `--hosts` names it.
     pub host: String,
@@ -25,7 +26,7 @@ pub struct HostFit {
     pub loads: Option<Loads>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(rename_all = "kebab-case")]
 pub enum Loads {
     /// Every definition: `model_facing`.
@@ -34,7 +35,7 @@ pub enum Loads {
     Names,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The host's current version is known to refuse such a server, or every request with it.
@@ -49,7 +50,7 @@ pub enum Verdict {
 
 /// Tokens to be saved, found by rewriting a copy and weighing it again.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Savings {
     pub catalogue: Option<SavingsTotal>,
     /// Over the results that were fetched, each counted once.
@@ -62,7 +63,9 @@ pub struct Savings {
     pub not_rewritten: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 pub struct SavingsTotal {
     /// The weight as it is.
     pub before: u64,
@@ -72,7 +75,7 @@ pub struct SavingsTotal {
     pub combined: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Saving {
     pub rule: String,
     pub scope: SavingScope,
@@ -85,7 +88,7 @@ pub struct Saving {
     pub subjects: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(rename_all = "kebab-case")]
 pub enum SavingScope {
     Catalogue,

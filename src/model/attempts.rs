@@ -4,13 +4,16 @@ use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use traversable::TraversableMut;
 
 use super::{
     Arguments, Call, CallOutcome, GeneratedCalls, Offering, Prompt, Resource, Size, TargetReport,
 };
 
 /// Counts of distinct listed tools.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 pub struct Exercised {
     pub tools: u64,
     pub called: u64,

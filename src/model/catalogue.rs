@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
+use traversable::TraversableMut;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Catalogue {
     pub tokens: Option<CatalogueTokens>,
     /// Why the list could not be finished. It then has no tools and no weight.
@@ -16,12 +17,13 @@ pub struct Catalogue {
     pub tools: Vec<Tool>,
     /// Listed tools that a host's file keeps from the model. They are not in `tools`.
     #[serde(default, skip_serializing_if = "IndexSet::is_empty")]
+    #[traverse(with = "super::redact::with_keys")]
     pub hidden: IndexSet<String>,
 }
 
 /// The names that only one of the two clients is offered, at the revision that is weighed.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(default)]
 pub struct CapableClient {
     pub tools: Vec<String>,
@@ -34,7 +36,7 @@ pub struct CapableClient {
 }
 
 /// o200k_base tokens over the definitions as compact JSON.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct CatalogueTokens {
     pub tools: u64,
     /// With only `name`, `description` and `inputSchema` kept, and without the tools of apps alone.
@@ -47,20 +49,24 @@ pub struct CatalogueTokens {
     pub always_loaded: Option<u64>,
     /// The values of each top-level key, heaviest first.
     #[serde(default)]
+    #[traverse(with = "super::redact::with_keys")]
     pub by_key: IndexMap<String, u64>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Tool {
     pub name: String,
     pub tokens: Option<u64>,
     /// As it was sent, apart from white space, needless escapes and secrets.
+    #[traverse(with = "super::redact::in_json")]
     pub definition: Box<RawValue>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 pub struct Size {
     pub chars: Option<u64>,
     pub tokens: Option<u64>,
@@ -69,7 +75,7 @@ pub struct Size {
 
 /// A listed resource, with the size of its body if it was read.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Resource {
     pub uri: String,
     /// Absent if it was not asked for, and in early reports, where only a success has a size.
@@ -84,7 +90,7 @@ pub struct Resource {
 
 /// A listed prompt, with the size of its messages if it was got.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Prompt {
     pub name: String,
     #[serde(default)]
@@ -104,7 +110,7 @@ pub struct Prompt {
 
 /// A tool call that was made, with the size of its result.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Call {
     pub tool: String,
     pub arguments: Arguments,
@@ -128,7 +134,9 @@ pub struct Call {
     pub size: Size,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Arguments {
     /// Derived from the schema.
@@ -139,7 +147,7 @@ pub enum Arguments {
     WrongType,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(rename_all = "kebab-case")]
 pub enum CallOutcome {
     Ok,
@@ -149,7 +157,7 @@ pub enum CallOutcome {
     Unanswered,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct NotCalled {
     pub method: String,
     pub name: String,
@@ -170,7 +178,16 @@ impl CallOutcome {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    clap::ValueEnum,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    TraversableMut,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum CallPolicy {

@@ -2,12 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use traversable::TraversableMut;
 
 use super::{Level, Outcome, RegressionKind, Report};
 
 /// The limits on change that a run was given. A later `diff` applies them too.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(default)]
 pub struct ChangeLimits {
     /// As `--max-token-growth` takes it.

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use traversable::TraversableMut;
 
 use super::Outcome;
 
 /// How a protected server tells clients to get in, and the token that mcpbench got.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(default)]
 pub struct Auth {
     /// The protected-resource metadata that the challenge points to, if it could be read.
@@ -25,7 +26,7 @@ pub struct Auth {
 
 /// An authorization server. What its metadata says is absent if that could not be read.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(default)]
 pub struct AuthIssuer {
     pub issuer: String,
@@ -42,7 +43,7 @@ pub struct AuthIssuer {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(default)]
 pub struct GoodToken {
     /// `builtin`, `grant`, `supplied` or `header`.
@@ -54,7 +55,7 @@ pub struct GoodToken {
 
 /// One request with one kind of token, and the answer.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Rung {
     pub rung: String,
     pub status: Option<u16>,

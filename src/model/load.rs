@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use traversable::TraversableMut;
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Load {
     pub call: String,
     /// Until the last reply.
@@ -25,6 +26,7 @@ pub struct Load {
     pub latency: Option<Percentiles>,
     /// How many failed, by kind.
     #[serde(default)]
+    #[traverse(with = "super::redact::with_keys")]
     pub errors: BTreeMap<String, u64>,
     /// At a fixed rate, how many were still waiting for their turn when the time was up.
     pub never_sent: Option<u64>,
@@ -47,7 +49,7 @@ pub struct Load {
     pub stderr: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct MemorySample {
     pub ms: f64,
     /// How many had ended by then.
@@ -56,7 +58,7 @@ pub struct MemorySample {
 }
 
 /// Of resident memory, after the first quarter of the load.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct MemoryGrowth {
     /// For each session, where each request has its own. Negative if memory shrank.
     pub bytes_per_request: f64,
@@ -64,7 +66,7 @@ pub struct MemoryGrowth {
     pub steady: bool,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Percentiles {
     pub p50_ms: f64,
     pub p90_ms: f64,

@@ -13,6 +13,7 @@ mod generated;
 mod ladder;
 mod load;
 pub(crate) mod read;
+mod redact;
 mod rules;
 mod sandbox;
 mod test_result;
@@ -21,6 +22,7 @@ mod timing;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use traversable::TraversableMut;
 
 pub use self::advice::Loads;
 pub use self::diff::{TargetDiff, TimingChange, TimingVerdict};
@@ -50,7 +52,9 @@ pub struct Report {
     pub diff: Option<Diff>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     #[default]
@@ -59,7 +63,7 @@ pub enum Status {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct TargetReport {
     pub name: String,
     pub status: Status,
@@ -71,6 +75,7 @@ pub struct TargetReport {
     /// The end of what a server that could not be measured logged.
     pub stderr: Option<String>,
     #[serde(default)]
+    #[traverse(skip)]
     pub transport: Transport,
     pub command: Option<String>,
     pub url: Option<String>,
@@ -133,6 +138,7 @@ pub struct TargetReport {
     pub change_limits: Option<ChangeLimits>,
     /// Why each absent measurement is absent, by the name of its field.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[traverse(with = "redact::with_keys")]
     pub not_measured: IndexMap<String, String>,
     /// What the reader should know of this run, such as an exception that no longer applies.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -144,14 +150,14 @@ pub struct TargetReport {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct ServerInfo {
     pub name: String,
     pub version: Option<String>,
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct HttpAnswer {
     pub probe: String,
     pub status: u16,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use traversable::TraversableMut;
 
 /// Ordered most serious first.
 #[derive(
@@ -17,6 +18,7 @@ use serde_with::skip_serializing_none;
     Serialize,
     Deserialize,
     JsonSchema,
+    TraversableMut,
     clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
@@ -26,7 +28,7 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Pass,
@@ -35,7 +37,7 @@ pub enum Outcome {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct RuleResult {
     pub id: String,
     pub level: Level,
@@ -46,13 +48,14 @@ pub struct RuleResult {
     pub reason: Option<String>,
     /// The rule that reports what this one would have. It is known only while the run lasts.
     #[serde(skip)]
+    #[traverse(skip)]
     pub left_to: Option<&'static str>,
     #[serde(default)]
     pub findings: Vec<Finding>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Finding {
     /// What it is about, stable across runs and rewording.
     pub key: String,
@@ -89,7 +92,17 @@ impl Finding {
 }
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    TraversableMut,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum FailOn {

@@ -2,8 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use traversable::TraversableMut;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Sandbox {
     /// The files that the server changed in its throwaway layer, once for each tool that did.
     #[serde(default)]
@@ -13,7 +14,7 @@ pub struct Sandbox {
     pub writes_incomplete: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct FileWrite {
     pub path: String,
     /// The tool whose call was under way. Absent outside calls, and where several were.
@@ -23,7 +24,9 @@ pub struct FileWrite {
 }
 
 /// Against the files as they were before the launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum FileChange {
     Created,

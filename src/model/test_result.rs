@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use traversable::TraversableMut;
 
 use super::Outcome;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct TestResult {
     pub name: String,
     pub outcome: Outcome,
@@ -19,7 +20,7 @@ pub struct TestResult {
 
 /// The first step that did not go as expected. Every text is redacted.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct TestFailure {
     /// Counted from 1. It is 0 if the test failed before its first step.
     pub step: usize,

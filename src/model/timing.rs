@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use traversable::TraversableMut;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct ColdStart {
     pub median_ms: f64,
     pub min_ms: Option<f64>,
@@ -36,13 +37,13 @@ pub struct ColdStart {
 }
 
 /// The time in a package's own modules, without what they import from other packages.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Import {
     pub name: String,
     pub ms: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Interval {
     pub low_ms: f64,
     pub high_ms: f64,
@@ -50,7 +51,7 @@ pub struct Interval {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Latency {
     pub method: String,
     /// The first request to a server that was already running, connecting included.
@@ -61,7 +62,7 @@ pub struct Latency {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Footprint {
     /// By name, without the server's own package.
     pub packages_installed: Option<u64>,
@@ -76,7 +77,9 @@ pub struct Footprint {
     pub exit_ms: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut,
+)]
 #[serde(default)]
 pub struct Machine {
     /// A digest that tells machines apart without naming them.

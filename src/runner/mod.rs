@@ -25,12 +25,11 @@ mod verdicts;
 use crate::auth::SetupError;
 use crate::deadline;
 use crate::measure::{machine, tokens};
-use crate::model::{Report, Status, TargetReport};
+use crate::model::{Report, TargetReport};
 use crate::progress::Progress;
-use crate::protocol::{Revision, json};
+use crate::protocol::Revision;
 use crate::record::{Crash, Record};
 use crate::rules::{self, Rule};
-use crate::secrets;
 use crate::transport::Dialer;
 use crate::transport::trace::Trace;
 
@@ -107,7 +106,7 @@ pub(crate) async fn test(
             suite::run(&access, target, snapshots, suite::Extras::default(), Some(progress)).await;
         access.stop().await;
         trace.flush();
-        reports.push(redact(&tested.into_report(target, &access)));
+        reports.push(tested.into_report(target, &access).redacted());
     }
     Ok(Report::new(reports))
 }
@@ -126,7 +125,7 @@ pub fn finish(subject: Subject) -> TargetReport {
     report.exercised = report.count_exercised();
     report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
     report.machine = Some(machine::describe());
-    redact(&report)
+    report.redacted()
 }
 
 /// A crash at a timed launch fails the run, even under `--only cold-start`.
@@ -139,20 +138,4 @@ fn add_crash(target: &Target, crash: Crash, report: &mut TargetReport) {
     let earlier = report.rules.extract_if(.., |it| it.id == rule.id).flat_map(|it| it.findings);
     result.findings.splice(..0, earlier);
     report.rules.push(result);
-}
-
-/// A last pass over every string, so that no field depends on its author having remembered.
-fn redact(report: &TargetReport) -> TargetReport {
-    let written = serde_json::to_string(report).unwrap_or_default();
-    serde_json::from_str(&json::map_strings(&written, secrets::redact_identifier)).unwrap_or_else(
-        |_| TargetReport {
-            name: secrets::redact(&report.name).into_owned(),
-            status: Status::Unreachable,
-            cause: Some(
-                "a secret is also a word of the report's format, so the report cannot be redacted"
-                    .into(),
-            ),
-            ..TargetReport::default()
-        },
-    )
 }
