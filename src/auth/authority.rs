@@ -138,17 +138,10 @@ impl Authority {
         if self.settings.is_builtin() || !(self.settings.has_source() || self.has_own_header()) {
             found.default_login = discovery::default_login(&fetcher, &found).await;
         }
-        Keyring::new(
-            self.settings.clone(),
-            self.issuer.clone(),
-            fetcher,
-            found,
-            *timeout,
-            self.announce,
-        )
+        Keyring::new(self.settings.clone(), self.issuer.clone(), fetcher, found, self.announce)
     }
 
-    async fn answer(&self, url: &Url, refusal: &Head, sent: Option<&str>) {
+    async fn react_to_refusal(&self, url: &Url, refusal: &Head, sent: Option<&str>) {
         let mut state = self.state.lock().await;
         let is_unauthorized = refusal.status == StatusCode::UNAUTHORIZED;
         let header = refusal.www_authenticate();
@@ -210,24 +203,16 @@ impl Credentials for Authority {
         sent: Option<&'a str>,
     ) -> BoxFuture<'a, bool> {
         Box::pin(async move {
-            self.answer(url, refusal, sent).await;
+            self.react_to_refusal(url, refusal, sent).await;
             self.bearer(url).is_some_and(|token| Some(token.as_str()) != sent)
         })
     }
 }
 
-/// One token, whatever the server makes of it.
+/// Sends this one token, and never replaces it.
 impl Credentials for Token {
-    fn prepare<'a>(&'a self, _: &'a Url) -> BoxFuture<'a, ()> {
-        Box::pin(async {})
-    }
-
     fn bearer(&self, _: &Url) -> Option<String> {
         Some(self.value.clone())
-    }
-
-    fn renew<'a>(&'a self, _: &'a Url, _: &'a Head, _: Option<&'a str>) -> BoxFuture<'a, bool> {
-        Box::pin(async { false })
     }
 }
 

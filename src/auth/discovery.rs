@@ -62,6 +62,7 @@ pub(crate) async fn default_login(fetcher: &Fetcher, found: &Discovery) -> Optio
     fetcher.status_of(assumed.authorization_endpoint?).await.ok()
 }
 
+/// A server without resource metadata may be its own authorization server.
 async fn own_issuer(fetcher: &Fetcher, server: &Url) -> Option<NamedIssuer> {
     let mut issuer = look_up_issuer(fetcher, &server.origin().ascii_serialization()).await;
     // No document named this issuer, so either spelling of the origin is right.

@@ -72,7 +72,7 @@ impl Resolve for Pins {
 }
 
 pub struct Fetcher {
-    /// One for each origin, since loopback takes neither a proxy nor the system's trust store.
+    /// There is a client for each origin, since loopback takes neither a proxy nor the system's trust store.
     clients: Mutex<HashMap<Origin, reqwest::Client>>,
     ca_certs: Vec<PathBuf>,
     pins: Pins,
@@ -81,7 +81,7 @@ pub struct Fetcher {
     chosen: Vec<Origin>,
     /// A sandboxed server must not reach through mcpbench what it cannot reach itself.
     pub is_confined: bool,
-    timeout: Duration,
+    pub timeout: Duration,
 }
 
 impl Fetcher {

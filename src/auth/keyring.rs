@@ -31,10 +31,9 @@ pub struct Keyring {
     fetcher: Fetcher,
     pub discovery: Discovery,
     issuer: Option<Arc<Issuer>>,
-    timeout: Duration,
     announce: Announce,
     client: Option<OAuthClient>,
-    /// Those that the server has asked for since its first challenge.
+    /// The scopes that the server has asked for since its first challenge.
     added_scopes: Vec<String>,
     /// The good token for each audience: a launch on a new port has an audience of its own.
     held: HashMap<String, Token>,
@@ -48,7 +47,6 @@ impl Keyring {
         issuer: Option<Arc<Issuer>>,
         fetcher: Fetcher,
         discovery: Discovery,
-        timeout: Duration,
         announce: Announce,
     ) -> Self {
         let (client, added_scopes, held, step_ups, replacements) = Default::default();
@@ -57,7 +55,6 @@ impl Keyring {
             fetcher,
             discovery,
             issuer,
-            timeout,
             announce,
             client,
             added_scopes,
@@ -110,7 +107,7 @@ impl Keyring {
         }
     }
 
-    /// After a 403 that names `scopes`.
+    /// Gets a token that also has `scopes`, which a 403 has named.
     pub async fn step_up(&mut self, url: &Url, scopes: &[String]) -> Result<(), TokenError> {
         let (had, before) = (IndexSet::<String>::from_iter(self.scopes()), self.added_scopes.len());
         let most = if self.issuer.is_some() { BUILTIN_STEP_UPS } else { STEP_UPS };
@@ -122,7 +119,7 @@ impl Keyring {
         self.replace(url, false).await.inspect_err(|_| self.added_scopes.truncate(before))
     }
 
-    /// After a 401 to the good token, which may have expired, been revoked or outlived its issuer.
+    /// Replaces the good token after a 401. It may have expired, been revoked or outlived its issuer.
     pub async fn recover(
         &mut self,
         url: &Url,
@@ -217,7 +214,7 @@ impl Keyring {
     async fn local(&self, rung: Rung, audience: &str) -> Result<Option<Token>, TokenError> {
         let scopes = self.scopes();
         let supplied =
-            supplied::token(&self.settings, rung, audience, &scopes, self.timeout).await?;
+            supplied::token(&self.settings, rung, audience, &scopes, self.fetcher.timeout).await?;
         match &self.issuer {
             Some(issuer)
                 if supplied.is_none() && !matches!(rung, Rung::WrongKey | Rung::AlgNone) =>

@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 64 * 1024;
 #[derive(Clone)]
 pub struct Token {
     pub value: String,
-    /// It came from the user, so it may not be what they say it is.
+    /// Whether it came from the user. It may then not be what they say it is.
     pub is_supplied: bool,
     pub refresh: Option<String>,
     /// What the issuer said that it granted, if it said.

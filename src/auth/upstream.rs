@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use axum::extract::{Request, State};
@@ -31,14 +31,7 @@ struct Watch {
     arrivals: Arrivals,
 }
 
-#[derive(Clone, Default)]
-struct SharedWatch(Arc<Mutex<Watch>>);
-
-impl SharedWatch {
-    fn lock(&self) -> MutexGuard<'_, Watch> {
-        self.0.lock().expect("no holder panics")
-    }
-}
+type SharedWatch = Arc<Mutex<Watch>>;
 
 pub struct Upstream {
     listener: Listener,
@@ -59,11 +52,11 @@ impl Upstream {
     }
 
     pub fn watch_for(&self, token: &str) {
-        self.watch.lock().tokens.insert(token.to_owned());
+        self.watch.lock().expect("no holder panics").tokens.insert(token.to_owned());
     }
 
     pub fn arrivals(&self) -> Arrivals {
-        self.watch.lock().arrivals.clone()
+        self.watch.lock().expect("no holder panics").arrivals.clone()
     }
 }
 
@@ -76,7 +69,7 @@ async fn inspect(State(watch): State<SharedWatch>, request: Request) -> Json<Val
     let others =
         [("URL".into(), address.as_bytes()), ("body".into(), body.as_deref().unwrap_or_default())];
 
-    let Watch { tokens, arrivals } = &mut *watch.lock();
+    let Watch { tokens, arrivals } = &mut *watch.lock().expect("no holder panics");
     // A body that could not be read whole does not prove that the token was absent.
     if body.is_ok() && !tokens.is_empty() && arrivals.times.len() < MAX_TIMES {
         arrivals.times.push(Instant::now());

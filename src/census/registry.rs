@@ -183,7 +183,7 @@ fn next_cursor(metadata: &str) -> Result<Option<String>, PageError> {
         return Err(PageError::MetadataType);
     }
     let members = json::members(metadata);
-    // The API's earlier spelling. Without it, the first page would count as the whole list.
+    // Older registries spell it `next_cursor`, and their first page must not count as the whole list.
     let cursor = members.get("nextCursor").or(members.get("next_cursor"));
     match serde_json::from_str::<Option<String>>(cursor.map_or("null", |cursor| cursor.get())) {
         Ok(Some(cursor)) if cursor.len() > CURSOR_BYTES => Err(Limit::Cursor.into()),

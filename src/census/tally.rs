@@ -162,7 +162,7 @@ impl Tally {
     }
 }
 
-/// A list of objects, which may be absent. `None` for anything else.
+/// Reads a list of objects, and takes an absent one as empty. Anything else gives `None`.
 fn objects(list: &Value) -> Option<&[Value]> {
     match list {
         Value::Null => Some(&[]),

@@ -10,7 +10,7 @@ use super::output::{self, OutputArgs};
 use super::progress::Bar;
 use super::{Exit, Outcome, runtime};
 use crate::census::{self, Registry};
-use crate::config::check::TargetError;
+use crate::config::check::check_header;
 use crate::render::{self, Format};
 use crate::secrets;
 use crate::setting::TimeSpan;
@@ -37,7 +37,7 @@ pub(crate) struct CensusArgs {
     /// The base URL of a registry that serves the MCP registry API
     #[arg(long, value_name = "URL", default_value = census::OFFICIAL)]
     registry: String,
-    /// For each page
+    /// The time limit for each page
     #[arg(long, value_name = "D", default_value = "30s")]
     timeout: TimeSpan,
     /// Send a header; ${VAR} in the value is read from the environment; repeatable
@@ -72,8 +72,5 @@ pub(crate) fn run(args: &CensusArgs) -> Outcome {
 fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {
     let (name, value) = split_header(line)?;
     secrets::add_header(name, &value);
-    Ok((
-        name.parse().map_err(|_| TargetError::HeaderName(name.into()))?,
-        value.parse().map_err(|_| UsageError::HeaderValue(name.into()))?,
-    ))
+    Ok(check_header(name, &value)?)
 }

@@ -84,8 +84,7 @@ pub(crate) fn measure_and_gate(
     gate: &GateArgs,
     output: &OutputArgs,
 ) -> Outcome {
-    let outputs = output.prepare_for(&targets.list, options.connect.trace.as_deref())?;
-    targets.check_is_not_among(&outputs)?;
+    let outputs = targets.outputs(output, &options.connect)?;
     let gate = gate.prepare(&targets.list, against, &outputs)?;
     let mut report = measure::measure(&gate.with_policies(&targets.list), &outputs)?;
     mark_host_config(&mut report, targets.is_host_config);

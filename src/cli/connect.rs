@@ -73,7 +73,7 @@ impl Args for TypedFlags {
 }
 
 impl TypedFlags {
-    /// Without `--revision`, which a command that reproduces a finding has of its own.
+    /// Leaves out `--revision`, since a command that reproduces a finding names its own.
     fn words(&self) -> impl Iterator<Item = String> {
         self.0.iter().filter(|(name, _)| name != "revision").flat_map(|(name, value)| match value {
             Some(value) if value.starts_with('-') => vec![format!("--{name}={value}")],
@@ -99,7 +99,7 @@ impl ConnectArgs {
         Ok(())
     }
 
-    /// Before `${VAR}` is expanded.
+    /// The headers as the user typed them, with `${VAR}` not yet expanded.
     pub(crate) fn typed_headers(&self) -> Vec<(&str, &str)> {
         let pairs = self.header.iter().filter_map(|line| line.split_once(':'));
         pairs.map(|(name, value)| (name.trim(), value.trim())).collect()

@@ -75,8 +75,6 @@ pub(crate) enum UsageError {
     HeaderSyntax,
     #[error("the header {0}: {1}")]
     HeaderVariable(String, VariableError),
-    #[error("the header {0} has a control character")]
-    HeaderValue(String),
     #[error("--token-env takes VAR or RUNG=VAR, where RUNG is one of {}", rungs_with_tokens())]
     UnknownRung,
     #[error("a rate is a number of requests a second, above 0")]

@@ -47,7 +47,7 @@ enum Reference {
 
 pub(crate) struct Gate {
     flags: Policy,
-    /// Each target's own policy, under the flags. Saved reports have none.
+    /// Each target's own policy, overridden by the flags. Saved reports have none.
     policies: Vec<Policy>,
     reference: Reference,
     changes_only: bool,
@@ -141,13 +141,13 @@ impl Gate {
         Ok(Self { flags, policies, reference, changes_only: false })
     }
 
-    /// `prepare`'s targets with the flags in their policies, so that an accepted finding fails no test.
+    /// Puts the flags into the targets' policies, so that an accepted finding fails no test.
     pub(crate) fn with_policies(&self, targets: &[Target]) -> Vec<Target> {
         let both = targets.iter().zip(&self.policies);
         both.map(|(target, policy)| Target { policy: policy.clone(), ..target.clone() }).collect()
     }
 
-    /// Judges the report, whose targets are in the order of `prepare`'s, and publishes it.
+    /// Judges the report and publishes it. Its targets are in the order in which the gate got them.
     pub(crate) fn conclude(mut self, mut report: Report, outputs: &Outputs) -> Outcome {
         let is_measured = report.targets.iter().all(|target| target.is_complete());
         // An unreachable server has not told its name, and its cause matters more than a match.

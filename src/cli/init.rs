@@ -37,7 +37,7 @@ pub(crate) fn run(args: &InitArgs) -> Outcome {
         other => other,
     })?;
     let (target, outputs) =
-        (targets.only_one()?, OutputArgs::default().prepare(args.connect.trace.as_deref())?);
+        (targets.only_one()?, targets.outputs(&OutputArgs::default(), &args.connect)?);
     let taken = inspect::talk(target, &outputs, async |access, it| sample::take(access, it).await)?;
     let Some(sample) = taken else { return Ok(Exit::Unmeasured) };
     let own_name = || runner::server_info(&sample.greeting).map(|server| server.name);

@@ -160,8 +160,7 @@ impl Common {
             tokens::preload();
         }
         let targets = self.target.read_to_talk(&self.connect)?;
-        let outputs = OutputArgs::default().prepare(self.connect.trace.as_deref())?;
-        targets.check_is_not_among(&outputs)?;
+        let outputs = targets.outputs(&OutputArgs::default(), &self.connect)?;
         talk(targets.only_one()?, &outputs, work)
     }
 }

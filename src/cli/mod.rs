@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser};
 use args::{Cli, Command};
 use error::Result;
 
-/// Ordered by precedence, where several apply.
+/// The exit codes. If several apply, the one that is listed first wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
     Usage = 2,

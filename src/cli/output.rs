@@ -8,7 +8,6 @@ use tempfile::NamedTempFile;
 use super::error::{Result, UsageError};
 use crate::model::Report;
 use crate::render::{self, Format, github};
-use crate::runner::Target;
 use crate::transport::tree;
 use crate::{secrets, text};
 
@@ -35,13 +34,6 @@ pub(crate) struct Outputs {
 }
 
 impl OutputArgs {
-    /// For the report on `targets`, any of which may ask for `--verbose`.
-    pub(crate) fn prepare_for(&self, targets: &[Target], trace: Option<&Path>) -> Result<Outputs> {
-        let mut outputs = self.prepare(trace)?;
-        outputs.verbose |= targets.iter().any(|target| target.verbose);
-        Ok(outputs)
-    }
-
     pub(crate) fn prepare(&self, trace: Option<&Path>) -> Result<Outputs> {
         let with_format = |path: &PathBuf| match Format::of_file(path) {
             Some(format) => Ok((path.clone(), format)),
@@ -123,23 +115,26 @@ pub(crate) fn write_with(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    // An interrupt waits for this, so that it leaves no draft behind.
-    let _held = tree::spawn_lock();
-    let written = draft_for(path).and_then(|mut draft| {
-        fill(&mut draft)?;
-        draft.persist(real_path(path)).map(drop).map_err(io::Error::from)
-    });
-    written.map_err(|error| UsageError::Write(path.into(), error))
+    write_draft(path, fill, NamedTempFile::persist)
 }
 
 /// Writes the whole file, unless there is one of that name.
 pub(crate) fn write_new(path: &Path, text: &str) -> Result<()> {
+    write_draft(path, |file| file.write_all(text.as_bytes()), NamedTempFile::persist_noclobber)
+}
+
+fn write_draft(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    persist: fn(NamedTempFile, PathBuf) -> Result<std::fs::File, tempfile::PersistError>,
+) -> Result<()> {
+    // An interrupt waits for this lock, so that it leaves no draft behind.
     let _held = tree::spawn_lock();
     let written = draft_for(path).and_then(|mut draft| {
-        draft.write_all(text.as_bytes())?;
-        draft.persist_noclobber(path).map(drop).map_err(io::Error::from)
+        fill(&mut draft)?;
+        Ok(persist(draft, real_path(path))?)
     });
-    written.map_err(|error| UsageError::Write(path.into(), error))
+    written.map(drop).map_err(|error| UsageError::Write(path.into(), error))
 }
 
 /// Colours only reach a terminal, and never under `NO_COLOR`.
@@ -151,7 +146,7 @@ pub(crate) fn print(text: &str) -> Result<()> {
     print_to(io::stdout().lock(), text)
 }
 
-/// A diagnostic, on stderr.
+/// Prints a diagnostic on stderr, without secrets or control characters.
 pub(crate) fn say(message: &str) {
     let lines: Vec<_> =
         secrets::redact(message).lines().map(|line| text::printable(line).into_owned()).collect();
@@ -186,7 +181,7 @@ fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-/// Absolute and without links, for a file that need not exist yet.
+/// Makes `path` absolute and resolves its links. The file need not exist yet.
 fn real_path(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));

@@ -20,13 +20,13 @@ pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     Ok(done)
 }
 
-/// On a thread of its own, so that an interrupt is obeyed even while a large reply is being weighed.
+/// Watches on a thread of its own, so that an interrupt is obeyed even while a large reply is being weighed.
 fn watch_for_interrupts() -> io::Result<()> {
     let runtime = Builder::new_current_thread().enable_io().build()?;
     let interrupt = runtime.block_on(async { interrupts() })?;
     std::thread::spawn(move || {
         let signal = runtime.block_on(interrupt);
-        // Held to the end: nothing is launched or written from here on.
+        // The lock is held to the end, so nothing is launched or written from here on.
         let _held = tree::spawn_lock();
         tree::terminate_all();
         std::process::exit(128 + signal);

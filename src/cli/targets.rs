@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::connect::ConnectArgs;
 use super::error::{Result, UsageError};
-use super::output::Outputs;
+use super::output::{OutputArgs, Outputs};
 use crate::config::{check, file, hosts};
 use crate::rules::Budgets;
 use crate::runner::Target;
@@ -100,7 +100,7 @@ impl TargetArgs {
         Ok(targets)
     }
 
-    /// For a command that talks to servers and measures nothing.
+    /// Reads the targets of a command that measures nothing, and so has no budgets to check.
     pub(crate) fn read_to_talk(&self, connect: &ConnectArgs) -> Result<Targets> {
         self.read(|target| {
             (target.audit.launches, target.budgets) = (Some(0), Budgets::default());
@@ -110,7 +110,7 @@ impl TargetArgs {
 }
 
 impl Targets {
-    /// Those that are `wanted`, or all where none is.
+    /// Reads the targets that `wanted` names, or all of them if it is empty.
     pub(crate) fn of_file(path: &Path, wanted: &[String]) -> Result<Self> {
         let text = text::read_file(path)?;
         let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
@@ -138,10 +138,13 @@ impl Targets {
         }
     }
 
-    pub(crate) fn check_is_not_among(&self, outputs: &Outputs) -> Result<()> {
+    /// Prepares the destinations of a run on these targets, and refuses one that the run reads.
+    pub(crate) fn outputs(&self, flags: &OutputArgs, connect: &ConnectArgs) -> Result<Outputs> {
+        let mut outputs = flags.prepare(connect.trace.as_deref())?;
+        outputs.verbose |= self.list.iter().any(|target| target.verbose);
         match self.path.as_ref().filter(|path| outputs.writes(path)) {
             Some(path) => Err(UsageError::OverwritesConfig(path.clone())),
-            None => Ok(()),
+            None => Ok(outputs),
         }
     }
 }

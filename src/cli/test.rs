@@ -52,8 +52,7 @@ pub(crate) struct TestArgs {
 pub(crate) fn run(args: &TestArgs) -> Outcome {
     let mut targets = args.target.read_to_talk(&args.connect)?;
     args.choose_tests(&mut targets)?;
-    let outputs = args.output.prepare_for(&targets.list, args.connect.trace.as_deref())?;
-    targets.check_is_not_among(&outputs)?;
+    let outputs = targets.outputs(&args.output, &args.connect)?;
     let gate = Gate::without_reference(&args.policy, &targets.list)?;
     let (targets, mut snapshots) = (gate.with_policies(&targets.list), Snapshots::new(args.update));
     let report = measure::traced(&outputs, async |trace| {
@@ -70,7 +69,7 @@ pub(crate) fn run(args: &TestArgs) -> Outcome {
 }
 
 impl TestArgs {
-    /// Leaves the targets that have a test to run.
+    /// Keeps the tests that `--filter` matches, and the targets that then have one.
     fn choose_tests(&self, targets: &mut Targets) -> Result<()> {
         let Some(path) = targets.path.clone() else { return Err(UsageError::TestsNotRead) };
         let all = targets.list.iter().flat_map(|target| &target.tests);

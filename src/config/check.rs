@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use http::{HeaderName, HeaderValue};
+
 use crate::auth::{AuthSettings, Grant, TokenError, secret_in};
 use crate::gate::Policy;
 use crate::model::FEWEST_SAMPLES;
@@ -22,9 +24,9 @@ pub(crate) enum TargetError {
     #[error("`{{port}}` needs a command that listens on it")]
     PortWithoutCommand,
     #[error("`{0}` is not a valid header name")]
-    HeaderName(String),
+    BadHeaderName(String),
     #[error("the value of the header `{0}` has a line break or a control character")]
-    HeaderValue(String),
+    BadHeaderValue(String),
     #[error("{0} is not a directory")]
     NotADirectory(PathBuf),
     /// The program or a certificate file cannot be used.
@@ -102,7 +104,7 @@ pub(super) fn check_target(target: &Target) -> Result<(), TargetError> {
     check_auth(target)
 }
 
-/// Not a part of [`check_target`]: among several targets, a missing program fails only its own.
+/// This is apart from [`check_target`], since among several targets, a missing program fails only its own.
 pub(crate) fn check_program(target: &Target) -> Result<(), TargetError> {
     target.endpoint.command.as_ref().map(Command::locate).transpose().map(drop).map_err(Launch)
 }
@@ -143,9 +145,12 @@ pub(super) fn check_url(text: &str) -> Result<(), TargetError> {
     url::Url::parse(&text.replace("{port}", "1")).map(drop).map_err(|error| Url(text.into(), error))
 }
 
-pub(super) fn check_header(name: &str, value: &str) -> Result<(), TargetError> {
-    http::HeaderName::try_from(name).map_err(|_| HeaderName(name.into()))?;
-    http::HeaderValue::try_from(value).map(drop).map_err(|_| HeaderValue(name.into()))
+pub(crate) fn check_header(
+    name: &str,
+    value: &str,
+) -> Result<(HeaderName, HeaderValue), TargetError> {
+    let checked_name = name.parse().map_err(|_| BadHeaderName(name.into()))?;
+    Ok((checked_name, value.parse().map_err(|_| BadHeaderValue(name.into()))?))
 }
 
 /// Refuses a budget on something that the other settings leave unmeasured.

@@ -39,6 +39,11 @@ pub(crate) fn register_arguments(call: &Call) {
     json::entries(&call.arguments).for_each(register_field);
 }
 
+/// The number of the line that holds the byte at `offset`, counted from 1.
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+}
+
 fn register_field((name, value): (&String, &Value)) {
     let text = value.as_str().filter(|text| Captured::whole_reference(text).is_none());
     secrets::add_variable(name, text.unwrap_or_default());

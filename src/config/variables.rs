@@ -1,6 +1,6 @@
 //! Expands variables in a flag, in `mcpbench.toml` or in a host's file.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use indexmap::IndexSet;
 use regex::Captures;
@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::{pattern, secrets, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Syntax {
     /// mcpbench's flags and file: `${VAR}` and `${VAR:-default}`, where the default may hold a `{`.
+    #[default]
     Own,
     /// Claude Desktop, Codex and Zed: a `$` is a `$`.
     Literal,
@@ -48,58 +49,36 @@ pub(crate) enum Unset {
     Kept(String),
     #[error("The variable {0} is not set, so the reference to it becomes empty.")]
     Emptied(String),
-    /// The name may be the end of a password.
+    /// The variable is not named, since its name may be the end of a password.
     #[error("A `$` within a value starts a variable that is not set, so that part becomes empty.")]
     EmptiedUnnamed,
 }
 
 /// Expands `template` in mcpbench's own syntax.
 pub(crate) fn expand_variables(template: &str) -> Result<String, VariableError> {
-    let mut expander = Expander::new(Syntax::Own, Path::new(""), &[], &Value::Null);
+    let mut expander = Expander::default();
     let expanded = expander.expand(template);
     expander.errors.pop().map_or(Ok(expanded), Err)
 }
 
+#[derive(Default)]
 pub(crate) struct Expander<'a> {
-    syntax: Syntax,
-    workspace: &'a Path,
-    /// VS Code's prompts.
-    inputs: &'a [Value],
+    pub syntax: Syntax,
+    pub workspace: PathBuf,
+    /// The folder against which `${file:path}` is resolved.
+    pub folder: PathBuf,
+    /// The prompts that a VS Code file declares.
+    pub inputs: &'a [Value],
     /// The `env` of the host's entry.
-    server_env: &'a Value,
-    /// What the path of a file is relative to.
-    folder: &'a Path,
+    pub server_env: &'a Value,
     /// Whether `$VAR` and `${VAR}` become empty without a value, rather than stay.
     pub empties_unset: bool,
     pub unset: IndexSet<Unset>,
-    /// One for each reference that must have a value, and had none.
+    /// Holds an error for each reference that must have a value and has none.
     pub errors: Vec<VariableError>,
 }
 
-impl<'a> Expander<'a> {
-    pub(crate) fn new(
-        syntax: Syntax,
-        workspace: &'a Path,
-        inputs: &'a [Value],
-        server_env: &'a Value,
-    ) -> Self {
-        let (empties_unset, unset, errors) = Default::default();
-        Self {
-            syntax,
-            workspace,
-            inputs,
-            server_env,
-            folder: workspace,
-            empties_unset,
-            unset,
-            errors,
-        }
-    }
-
-    pub(crate) fn reading_files_from(self, folder: &'a Path) -> Self {
-        Self { folder, ..self }
-    }
-
+impl Expander<'_> {
     /// A reference stays as it is written if the syntax does not know it.
     pub(crate) fn expand(&mut self, template: &str) -> String {
         let syntax = self.syntax;
@@ -111,18 +90,18 @@ impl<'a> Expander<'a> {
         let expanded = reference.replace_all(template, |found: &Captures<'_>| {
             let is_whole = || pattern!(r"^\$[A-Z_][A-Z0-9_]*$").is_match(template);
             let value = match (found.get(1).map(|it| it.as_str()), syntax) {
-                (Some(name), Syntax::Own) => self.own(name, found.get(2)),
+                (Some(name), Syntax::Own) => self.own_syntax(name, found.get(2)),
                 (Some(inner), Syntax::Braces | Syntax::Shell) => self.braced(inner),
                 (Some(inner), Syntax::OpenCode | Syntax::Any) if inner.starts_with("file:") => {
                     self.file(&inner["file:".len()..])
                 }
                 (Some(inner), Syntax::Editor | Syntax::OpenCode) => self.editor(inner),
                 (Some(inner), Syntax::Any) => self.editor(inner).or_else(|| self.braced(inner)),
-                (None, Syntax::Shell) if is_variable(template, found) => self.plain(&found[2]),
+                (None, Syntax::Shell) if is_variable(template, found) => self.value_of(&found[2]),
                 (None, Syntax::Shell) => look_up(&found[2]).or_else(|| {
                     self.empties_unset.then(|| self.pass_over(Unset::EmptiedUnnamed))?
                 }),
-                (None, Syntax::Any) if is_whole() => self.plain(&found[2]),
+                (None, Syntax::Any) if is_whole() => self.value_of(&found[2]),
                 _ => None,
             };
             value.unwrap_or_else(|| found[0].to_owned())
@@ -131,7 +110,7 @@ impl<'a> Expander<'a> {
     }
 
     /// As in a shell, the default also stands for an empty value.
-    fn own(&mut self, name: &str, default: Option<regex::Match<'_>>) -> Option<String> {
+    fn own_syntax(&mut self, name: &str, default: Option<regex::Match<'_>>) -> Option<String> {
         let value = look_up(name).filter(|value| !value.is_empty() || default.is_none());
         let value = value.or(default.map(|default| default.as_str().into()));
         if value.is_none() {
@@ -141,7 +120,7 @@ impl<'a> Expander<'a> {
         value
     }
 
-    fn plain(&mut self, name: &str) -> Option<String> {
+    fn value_of(&mut self, name: &str) -> Option<String> {
         let unset = if self.empties_unset { Unset::Emptied } else { Unset::Kept };
         look_up(name).or_else(|| self.pass_over(unset(name.into())))
     }
@@ -166,11 +145,11 @@ impl<'a> Expander<'a> {
             }
             None if is_for_server && self.syntax == Syntax::Any => None,
             None if is_for_server && !self.empties_unset => look_up(name),
-            None => self.plain(name),
+            None => self.value_of(name),
         }
     }
 
-    /// Such a file usually holds a key, whatever its name.
+    /// The text is taken for a secret, since such a file usually holds a key.
     fn file(&mut self, path: &str) -> Option<String> {
         let read = text::read_file(&self.folder.join(expand_tilde(path)));
         let text = read.map_err(|cause| self.errors.push(VariableError::File(cause))).ok()?;
@@ -179,7 +158,7 @@ impl<'a> Expander<'a> {
     }
 
     fn editor(&mut self, inner: &str) -> Option<String> {
-        let workspace = self.workspace;
+        let workspace = self.workspace.clone();
         let path = match inner.split_once(':').unwrap_or((inner, "")) {
             ("env", name) => {
                 return look_up(name).or_else(|| self.pass_over(Unset::Emptied(name.into())));
@@ -189,7 +168,7 @@ impl<'a> Expander<'a> {
                 self.errors.push(VariableError::EditorOnly(inner.into()));
                 return None;
             }
-            ("workspaceFolder" | "workspaceRoot", _) => workspace.to_path_buf(),
+            ("workspaceFolder" | "workspaceRoot", _) => workspace,
             ("workspaceFolderBasename", _) => workspace.file_name()?.into(),
             ("userHome", _) => std::env::home_dir()?,
             ("pathSeparator" | "/", _) => std::path::MAIN_SEPARATOR_STR.into(),
@@ -249,7 +228,8 @@ mod tests {
             (Syntax::Editor, "${MCPBENCH_UNSET:-a} ${MCPBENCH_UNSET:-{b} project"),
             (Syntax::Literal, template),
         ] {
-            let mut expander = Expander::new(syntax, Path::new("project"), &[], &Value::Null);
+            let mut expander =
+                Expander { syntax, workspace: "project".into(), ..Expander::default() };
             assert_eq!(expander.expand(template), expected, "{syntax:?}");
             assert_eq!(expander.errors, [], "{syntax:?}");
         }

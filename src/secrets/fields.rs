@@ -58,7 +58,7 @@ pub(super) fn find(text: &str) -> Vec<Found> {
     found
 }
 
-/// Shorter and plainer than most generated keys, or announced as an example.
+/// Whether the value is shorter and plainer than most generated keys, or is called an example.
 fn may_be_an_example(text: &str, value: Range<usize>) -> bool {
     let before = &text[text.floor_char_boundary(value.start.saturating_sub(200))..value.start];
     (value.len() < 20 && !text[value].bytes().any(|byte| byte.is_ascii_uppercase()))
@@ -104,13 +104,13 @@ fn value_at(text: &str, start: usize, place: Place) -> Range<usize> {
     start..text.floor_char_boundary(start + length)
 }
 
-/// `None` for what is no secret at all.
+/// Gives `None` if the value is no secret at all.
 fn certainty(name: &str, value: &str, place: Place) -> Option<Certainty> {
     let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
     if value.len() < SHORTEST || !(has_digit || place == Place::Query) {
         return None;
     }
-    // Code, a type, a reference, a path, a masked value, or an address on a blockchain.
+    // Such a value is code, a type, a reference, a path, a mask, or an address on a blockchain.
     let is_other = pattern!(
         r"(?-u)^(?:[$<{\[%~.]|0x|/[a-z]+/|[\w.]+[(\[]|\w+://)|\*\*\*|\.\.\.|[a-z](?:Key|Token|Secret|Password)$"
     );

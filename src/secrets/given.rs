@@ -37,7 +37,7 @@ pub(crate) fn add_variable(name: &str, value: &str) {
     }
 }
 
-/// Under a secret's name may stand the place where it is kept, whose echo is no leak.
+/// The value may only say where the secret is kept. An echo of that is no leak.
 fn certainty_of(name: &str, value: &str) -> Option<Certainty> {
     let is_file =
         pattern!(r"(?i-u)\.(?:json|pem|key|p8|p12|pfx|crt|txt|ya?ml|toml|env)$").is_match(value);
@@ -46,7 +46,7 @@ fn certainty_of(name: &str, value: &str) -> Option<Certainty> {
         return None;
     }
     let is_location = is_file || ((is_path || value.contains("://")) && !looks_random(value));
-    // `KEY_VAULT=orders-prod`, but not `API_KEY_2=…`.
+    // This holds for `KEY_VAULT=orders-prod`, but not for `API_KEY_2=…`.
     let is_about_a_secret =
         text::words(name).last().is_some_and(|word| !is_secret_word(word) && word != "pwd")
             && !value.bytes().any(|byte| byte.is_ascii_digit());
@@ -68,7 +68,7 @@ pub fn add_url(text: &str) {
     url_secrets(text).iter().for_each(|(label, value)| add(label, value));
 }
 
-/// Each with its label: the password, the Basic header that is made of it, and parameters.
+/// Gives the label and value of the password, of the Basic header made of it, and of parameters.
 fn url_secrets(text: &str) -> Vec<(String, String)> {
     let decode = |text: &str| percent_decode_str(text).collect::<Vec<u8>>();
     let mut found = Vec::new();

@@ -12,7 +12,7 @@ use super::{Certainty, Found, MOST_LAYERS, is_placeholder};
 use crate::protocol::json;
 
 pub(super) const SHORTEST: usize = 6;
-/// Of a secret on several lines, a log may show one line alone.
+/// A log may show a single line of a long secret, so each line of this length is registered too.
 const SHORTEST_LINE: usize = 20;
 
 struct Registry {

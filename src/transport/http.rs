@@ -20,17 +20,16 @@ tokio::task_local! {
 /// Supplies the bearer token for a protected server.
 pub trait Credentials: Send + Sync {
     /// Asked before a server is launched at `url`, so that its token costs no timed launch anything.
-    fn prepare<'a>(&'a self, url: &'a Url) -> BoxFuture<'a, ()>;
+    fn prepare<'a>(&'a self, _url: &'a Url) -> BoxFuture<'a, ()> {
+        Box::pin(async {})
+    }
 
     fn bearer(&self, url: &Url) -> Option<String>;
 
     /// Asked after a 401 or 403 to the token `sent`. `true` means that there is another to try.
-    fn renew<'a>(
-        &'a self,
-        url: &'a Url,
-        refusal: &'a Head,
-        sent: Option<&'a str>,
-    ) -> BoxFuture<'a, bool>;
+    fn renew<'a>(&'a self, _: &'a Url, _: &'a Head, _sent: Option<&'a str>) -> BoxFuture<'a, bool> {
+        Box::pin(async { false })
+    }
 }
 
 /// A client for `url`. It follows redirects within that origin only, so that no credential

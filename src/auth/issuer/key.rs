@@ -5,7 +5,6 @@ use std::path::Path;
 
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::{KeyPair, KeySize};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse, ThumbprintHash};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde_json::Value;
@@ -66,13 +65,7 @@ impl Key {
 
 fn fresh_pem() -> Result<String, AnyError> {
     let der = KeyPair::generate(KeySize::Rsa2048)?.as_der()?;
-    let lines = der
-        .as_ref()
-        .chunks(48)
-        .map(|line| BASE64_STANDARD.encode(line))
-        .collect::<Vec<_>>()
-        .join("\n");
-    Ok(format!("-----BEGIN PRIVATE KEY-----\n{lines}\n-----END PRIVATE KEY-----\n"))
+    Ok(pem::encode(&pem::Pem::new("PRIVATE KEY", der.as_ref())))
 }
 
 fn write_fresh(path: &Path) -> Result<(), AnyError> {

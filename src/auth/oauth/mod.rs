@@ -28,7 +28,7 @@ type TokenClient =
 pub(crate) struct OAuthClient {
     pub issuer: IssuerMetadata,
     client: TokenClient,
-    /// Present for the authorization-code grant.
+    /// Only the authorization-code grant has one.
     callback: Option<Callback>,
     announce: Announce,
 }

@@ -28,9 +28,9 @@ pub(crate) type Text = Spanned<String>;
 #[serde(default, rename_all = "kebab-case")]
 #[schemars(title = "mcpbench.toml", deny_unknown_fields)]
 pub(crate) struct Entry {
-    /// 1. Only at the top.
+    /// The version of the file's format, which is 1. It stands only at the top.
     format: Option<Spanned<i64>>,
-    /// The servers. Only at the top.
+    /// The servers. They stand only at the top.
     target: Vec<Spanned<Entry>>,
 
     /// The target's name.
@@ -144,7 +144,7 @@ impl Entry {
     fn apply_http(&self, target: &mut Target, folder: &Path) -> Result<(), Mistake> {
         if let Some(written) = &self.url {
             let url = parsed(written, expand_variables)?;
-            // The message quotes it.
+            // An error would quote the URL, so its secrets must be known first.
             secrets::add_url(&url);
             check_url(&url).map_err(|cause| Mistake::at(written, cause))?;
             target.endpoint.url = Some(url);

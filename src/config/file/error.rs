@@ -11,7 +11,7 @@ use crate::rules::UnknownSelection;
 use crate::transport::CommandLineError;
 use crate::{pattern, text};
 
-/// It never quotes the line, which may hold a secret.
+/// The message never quotes the line, which may hold a secret.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "{path}{}: {cause}{}",
@@ -111,15 +111,13 @@ impl Mistake {
     }
 
     pub(crate) fn in_file(self, path: &Path, text: &str) -> FileError {
-        let before = self.span.map(|span| &text[..text.floor_char_boundary(span.start)]);
-        let index = before.map(|before| before.matches('\n').count());
+        let line = self.span.map(|span| crate::config::line_at(text, span.start));
         let is_syntax = text.parse::<toml::Table>().is_err();
-        let pasted = match index.and_then(|index| text.lines().nth(index)).filter(|_| is_syntax) {
+        let pasted = match line.and_then(|line| text.lines().nth(line - 1)).filter(|_| is_syntax) {
             Some(line) if line.contains('\u{a0}') => Some(Pasted::NoBreakSpace),
             Some(line) if line.contains(['“', '”', '‘', '’']) => Some(Pasted::CurlyQuotes),
             _ => None,
         };
-        let line = index.map(|index| index + 1);
         FileError { path: path.into(), line, cause: self.cause.into(), pasted }
     }
 }

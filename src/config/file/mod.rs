@@ -29,7 +29,7 @@ use spanned::Spanned;
 
 const FORMAT: i64 = 1;
 
-/// The targets that `is_wanted` names. The others' variables need not be set.
+/// Reads the targets that `is_wanted` accepts. The others' variables need not be set.
 pub fn read(
     path: &Path,
     text: &str,
@@ -44,7 +44,7 @@ pub(crate) fn read_for(path: &Path, text: &str, server: Endpoint) -> Result<Targ
     parse(text).and_then(build).map_err(|mistake| mistake.in_file(path, text))
 }
 
-/// For editors.
+/// The JSON Schema of the file. Editors use it, and it names the keys that are known.
 pub fn schema() -> Value {
     /// TOML has no null, and a key's default may come from another place in the file.
     fn tidy(schema: &mut Schema) {
@@ -129,7 +129,7 @@ fn targets(
     Ok(targets)
 }
 
-/// Comes first, since a newer file's unknown keys are no typing mistakes.
+/// This check comes first, since a newer file's unknown keys are no typing mistakes.
 fn check_format(top: &Table) -> Result<(), Mistake> {
     #[derive(Deserialize)]
     struct Version {

@@ -59,9 +59,14 @@ pub(super) enum Field {
 
 pub(crate) fn target(name: &str, entry: &Value, source: &Source) -> Target {
     let entry = &flatten_command(entry);
-    let expander =
-        Expander::new(source.host.syntax(), &source.workspace, source.inputs, &entry["env"])
-            .reading_files_from(source.folder);
+    let expander = Expander {
+        syntax: source.host.syntax(),
+        workspace: source.workspace.clone(),
+        folder: source.folder.into(),
+        inputs: source.inputs,
+        server_env: &entry["env"],
+        ..Expander::default()
+    };
     let (problems, cautions) = Default::default();
     let mut reader = Reader { entry, source, expander, problems, cautions };
     let mut target = Target { name: Some(name.into()), ..Target::default() };
@@ -106,7 +111,7 @@ fn flatten_command(entry: &Value) -> Value {
     flat
 }
 
-/// The entry's own allowance for a slow server.
+/// How long the entry allows its server for starting.
 fn start_timeout(entry: &Value, host: Host) -> Option<Duration> {
     let key = if host == Host::OpenCode { "timeout" } else { "startup_timeout_ms" };
     let milliseconds = || Some(entry[key].as_f64()? / 1000.0);

@@ -2,7 +2,7 @@
 
 use crate::pattern;
 
-/// Those of the current environment that it takes for secrets.
+/// The variables of the current environment that Gemini CLI takes for secrets.
 pub(crate) fn withheld() -> Vec<String> {
     let by_name = pattern!(
         "(?i-u)TOKEN|SECRET|PASSWORD|PASSWD|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT\

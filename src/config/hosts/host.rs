@@ -87,7 +87,7 @@ impl Host {
         matches!(self, Self::Cursor | Self::Zed | Self::Other)
     }
 
-    /// Rather than wherever it was started itself.
+    /// The other hosts start servers in the folder in which they were started themselves.
     pub(crate) fn starts_servers_in_workspace(self) -> bool {
         matches!(self, Self::ClaudeCode | Self::Cursor | Self::OpenCode | Self::VsCode)
     }

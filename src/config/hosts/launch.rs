@@ -48,8 +48,7 @@ impl Reader<'_> {
             return;
         }
         // The line is split before it is expanded, so that a space in a variable splits nothing.
-        let line = if cfg!(windows) { line.replace('\\', r"\\") } else { line.into() };
-        let Ok(words) = shell_words::split(&line) else {
+        let Ok(words) = crate::transport::words::split(line) else {
             self.problems.insert(Problem::Quoting);
             return command.words = vec![secrets::REDACTED.into()];
         };

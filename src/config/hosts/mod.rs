@@ -51,7 +51,7 @@ struct Source<'a> {
     workspace: PathBuf,
     /// Whether the host starts servers there, rather than wherever it was started itself.
     starts_in_workspace: bool,
-    /// VS Code's prompts.
+    /// The prompts that a VS Code file declares.
     inputs: &'a [Value],
 }
 
@@ -89,8 +89,7 @@ fn parse_codex(text: &str) -> Option<Result<Value, HostFileError>> {
     match toml::from_str::<Value>(text) {
         Ok(root) => root.get("mcp_servers").is_some().then_some(Ok(root)),
         Err(error) => text.contains("mcp_servers").then(|| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
+            let line = super::line_at(text, error.span().map_or(0, |span| span.start));
             Err(HostFileError::Toml { line, message: error.message().into() })
         }),
     }
