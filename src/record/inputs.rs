@@ -4,25 +4,25 @@ use super::Exchange;
 use super::probes::{ENDED_SESSION, NO_SESSION};
 
 /// The level is above `debug`, so that a server that ignores the level shows it.
-pub const CHOSEN_LOG_LEVEL: &str = "info";
+pub(crate) const CHOSEN_LOG_LEVEL: &str = "info";
 
 /// It has characters of two, three and four bytes, and bytes that Windows-1252 lacks.
-pub const TEXT: &str = "café Đóng 关闭 あ 😀";
-pub const START: &str = "test1";
-pub const END: &str = "test2";
+pub(crate) const TEXT: &str = "café Đóng 关闭 あ 😀";
+pub(crate) const START: &str = "test1";
+pub(crate) const END: &str = "test2";
 
 /// What has become of the text, if `said` gives it back.
-pub fn echo(said: &str) -> Option<&str> {
+pub(crate) fn echo(said: &str) -> Option<&str> {
     let (before, _) = said.rsplit_once(END)?;
     let (_, between) = before.rsplit_once(START)?;
     Some(between.trim()).filter(|it| (1..10 * TEXT.len()).contains(&it.len()))
 }
 
 /// The start of the text that tells overlapping calls apart, and of their progress tokens.
-pub const MARK: &str = "mcpbenchcall";
+pub(crate) const MARK: &str = "mcpbenchcall";
 
 /// The first of `others` that asks for the same as `exchange`.
-pub fn twin<'a>(
+pub(crate) fn twin<'a>(
     exchange: &Exchange,
     others: impl IntoIterator<Item = &'a Exchange>,
 ) -> Option<&'a Exchange> {
@@ -34,31 +34,31 @@ pub fn twin<'a>(
 }
 
 /// Whether it is the progress token of one of the calls that overlap.
-pub fn is_own_token(token: &serde_json::Value) -> bool {
+pub(crate) fn is_own_token(token: &serde_json::Value) -> bool {
     token.as_str().is_some_and(|it| it.starts_with(MARK))
 }
 
-pub const REQUESTED_HEADERS: &str = "access-control-request-headers";
-pub const ALLOWED_ORIGIN: &str = "access-control-allow-origin";
+pub(crate) const REQUESTED_HEADERS: &str = "access-control-request-headers";
+pub(crate) const ALLOWED_ORIGIN: &str = "access-control-allow-origin";
 /// The origin of the MCP Inspector. It is only sent as the text of a header.
-pub const PAGE_ORIGIN: &str = "http://localhost:6274";
+pub(crate) const PAGE_ORIGIN: &str = "http://localhost:6274";
 
-pub const BATCH_IDS: [&str; 2] = ["mcpbench-batch-1", "mcpbench-batch-2"];
+pub(crate) const BATCH_IDS: [&str; 2] = ["mcpbench-batch-1", "mcpbench-batch-2"];
 
 /// Whether the request named a session that had not been ended.
-pub fn is_in_session(exchange: &Exchange) -> bool {
+pub(crate) fn is_in_session(exchange: &Exchange) -> bool {
     !matches!(exchange.probe(), NO_SESSION | ENDED_SESSION)
 }
 
 /// The case of a call that is made again with more patience.
-pub const PATIENT: &str = "patient";
+pub(crate) const PATIENT: &str = "patient";
 
 /// A server may ask any new client for something, so once would show nothing.
-pub const BYSTANDER_ROUNDS: usize = 2;
+pub(crate) const BYSTANDER_ROUNDS: usize = 2;
 
 /// How many questions are answered in one call. A server may ask for ever.
-pub const MOST_QUESTIONS: usize = 8;
+pub(crate) const MOST_QUESTIONS: usize = 8;
 /// The ids of the tasks that the client runs for a server begin with this.
-pub const TASK_PREFIX: &str = "mcpbench-task-";
+pub(crate) const TASK_PREFIX: &str = "mcpbench-task-";
 
-pub const NO_SUCH_REVISION: &str = "1999-01-01";
+pub(crate) const NO_SUCH_REVISION: &str = "1999-01-01";
