@@ -48,7 +48,7 @@ fn parts(criterion: &mut Criterion) {
     let on_record = || selected.iter().filter(|rule| !rule.awaits_timing());
     let judge_all = || {
         on_record()
-            .map(|rule| rules::judge(rule, target.criteria(), &record, &report))
+            .map(|rule| rules::judge(rule, target.criteria(), &record, (&report).into()))
             .collect::<Vec<_>>()
     };
     criterion.bench_function("rules", |bencher| bencher.iter(judge_all));

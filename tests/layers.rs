@@ -52,11 +52,22 @@ fn violations(path: &Path, module: &str, depth: usize, found: &mut Vec<String>) 
             violations(&entry, module, depth + usize::from(!entry.ends_with("mod.rs")), found);
         }
     } else if path.extension().is_some_and(|extension| extension == "rs") {
-        let imports = imports(&fs::read_to_string(path).unwrap(), depth).into_iter();
-        let upward = imports.filter(|other| other != module && row(other) <= row(module));
-        found.extend(upward.map(|other| format!("{} imports {other}", path.display())));
+        let source = fs::read_to_string(path).unwrap();
+        let is_rule = module == "rules" && !path.ends_with("testing.rs");
+        let is_wrong = |other: &String| {
+            (other != module && row(other) <= row(module))
+                || (is_rule && NOT_FOR_RULES.contains(&&**other))
+        };
+        let wrong = imports(&source, depth).into_iter().filter(is_wrong);
+        found.extend(wrong.map(|other| format!("{} imports {other}", path.display())));
+        if is_rule && source.contains("::now()") {
+            found.push(format!("{} reads a clock", path.display()));
+        }
     }
 }
+
+/// Rules are pure functions of the record, so they neither talk to a server nor read a clock.
+const NOT_FOR_RULES: [&str; 6] = ["scenario", "client", "auth", "transport", "sandbox", "deadline"];
 
 #[test]
 fn every_import_points_down() {

@@ -89,8 +89,8 @@ fn find_fixed(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
         else {
             continue;
         };
-        let needs_calls =
-            rules::find(&rule.id).is_none_or(|rule| rule.needs.iter().any(|it| it.makes_calls()));
+        let needs_calls = rules::find(&rule.id)
+            .is_none_or(|rule| rule.needs.sets().iter().any(|it| it.makes_calls()));
         let left = if gone.is_empty() { &finding.subjects } else { &gone };
         let missed_a_call =
             fewer_calls || lists_less || left.iter().any(|it| unasked.contains(&**it));

@@ -9,6 +9,8 @@ use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::{Value, json};
 
 use super::Revision;
+use crate::deadline;
+use crate::limits::Limit;
 pub(crate) use bounded::{Overrun, fit};
 
 /// Why a schema or an instance is invalid.
@@ -83,8 +85,15 @@ pub fn mismatch(
     verdict
 }
 
+/// What is wrong with `schema` in the first dialect that it may be in, if it is valid in none.
+pub(crate) fn schema_problem(schema: &Value, revision: Revision) -> Result<Option<Invalid>, Limit> {
+    deadline::check_own_work()?;
+    let problems = dialects(schema, revision).iter().map(|it| problem_in(schema, *it));
+    Ok(problems.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().next()))
+}
+
 /// Why `schema` is not valid in `dialect`, if it is not.
-pub(crate) fn schema_problem(schema: &Value, dialect: Draft) -> Option<Invalid> {
+fn problem_in(schema: &Value, dialect: Draft) -> Option<Invalid> {
     let error = meta_validator(dialect).validate(schema).err()?;
     Some(match error.kind() {
         ValidationErrorKind::AnyOf { .. } => {
@@ -131,9 +140,9 @@ mod tests {
         use Draft::*;
         for dialect in [Draft4, Draft6, Draft7, Draft201909, Draft202012] {
             let mut schema = json!({"pattern": "(?P<a>[", "items": {"pattern": "\\Z++("}});
-            assert_eq!(schema_problem(&schema, dialect), None);
+            assert_eq!(problem_in(&schema, dialect), None);
             schema["type"] = "text".into();
-            assert_eq!(schema_problem(&schema, dialect).unwrap().pointer(), "/type");
+            assert_eq!(problem_in(&schema, dialect).unwrap().pointer(), "/type");
         }
     }
 }

@@ -15,6 +15,7 @@ mod probe_set;
 pub(crate) mod probes;
 mod request;
 mod role;
+mod ruling;
 mod set_aside;
 mod spelling;
 mod standing;
@@ -38,6 +39,7 @@ pub use request::Probe;
 pub use request::Request;
 pub(crate) use request::{Await, Kind, Origin};
 pub(crate) use role::Role;
+pub(crate) use ruling::{Decision, Ruling};
 pub(crate) use set_aside::{ReplyFile, SetAside};
 pub use spelling::Spelling;
 pub(crate) use standing::Standing;
@@ -65,6 +67,10 @@ pub struct Record {
     pub unfinished: Vec<String>,
     /// Absent unless the server asked for a token or the user said that it would.
     pub auth: Option<auth::AuthRecord>,
+    /// The findings that did not happen a second time.
+    pub rulings: Vec<Ruling>,
+    /// Whether it was read from a trace that does not say which requests were probes.
+    pub is_unlabelled: bool,
 }
 
 impl Record {

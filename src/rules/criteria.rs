@@ -5,8 +5,10 @@ use serde::{Deserialize, Deserializer};
 
 use super::Selection;
 use crate::caller::Calls;
+use crate::model::CallPolicy;
 use crate::protocol::Revision;
-use crate::setting::{self, Merge, TimeSpan, Words};
+use crate::setting;
+use crate::setting::{Merge, TimeSpan, Words};
 
 #[derive(Clone, Copy)]
 pub struct Criteria<'a> {
@@ -14,7 +16,9 @@ pub struct Criteria<'a> {
     pub budgets: &'a Budgets,
     /// The hosts that `host/` rules judge for; all where empty.
     pub hosts: &'a [String],
-    pub calls: &'a Calls,
+    pub calls: CallPolicy,
+    /// Whether one of the user's calls states what it expects.
+    pub has_expectations: bool,
 }
 
 #[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema, Merge)]

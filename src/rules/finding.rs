@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{Doubt, Rule};
+use super::{Rule, UnconfirmedFinding};
 use crate::model::{Finding, Level};
 use crate::protocol::{ListKind, Message, Revision};
 use crate::record::{Exchange, Sent};
@@ -15,16 +15,16 @@ use crate::{secrets, text};
 const EXCERPT_BYTES: usize = 300;
 
 /// A finding in the making. Of each piece of evidence, the first that is given stands.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Draft {
-    pub(super) message: String,
+    pub(crate) message: String,
     revisions: BTreeSet<Revision>,
     subjects: IndexSet<String>,
     request: Option<String>,
     reply: Option<String>,
     fix: Option<String>,
     spec: Option<String>,
-    pub(super) reproduce: Option<Vec<String>>,
+    pub(crate) reproduce: Option<Vec<String>>,
     level: Option<Level>,
     /// The first request that shows it.
     pub(super) origin: Option<Arc<Sent>>,
@@ -52,12 +52,18 @@ impl Draft {
     /// Takes only the request and the reply.
     pub fn exhibit(&mut self, exchange: &Exchange) -> &mut Self {
         if self.request.is_none() {
-            self.reproduce = super::reproduce::command(exchange);
+            self.reproduced_by(exchange);
         }
         self.origin.get_or_insert_with(|| exchange.sent.clone());
         self.is_certain |= !exchange.is_doubtful();
         self.request.get_or_insert_with(|| request_of(exchange));
         self.reply.get_or_insert_with(|| reply_of(exchange));
+        self
+    }
+
+    /// Takes only the command that makes the same request, if there is one.
+    pub fn reproduced_by(&mut self, exchange: &Exchange) -> &mut Self {
+        self.reproduce = super::reproduce::command(exchange);
         self
     }
 
@@ -145,19 +151,31 @@ impl Draft {
         self
     }
 
-    pub(super) fn adopt(&mut self, better: Self, remark: &str) {
+    /// Takes the evidence of `better`, which has confirmed this finding.
+    pub(crate) fn adopt(&mut self, better: Self, remark: &str) {
         let (subjects, revisions) = (std::mem::take(&mut self.subjects), self.revisions.clone());
         let message = format!("{}. {remark}", better.message.trim_end_matches('.'));
         *self = Self { message, subjects, revisions, is_certain: true, ..better };
+    }
+
+    /// Adds where else the same cause was seen.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.subjects.extend(other.subjects);
+        self.revisions.extend(other.revisions);
+        self.level = self.level.min(other.level);
+    }
+
+    pub(crate) fn has_request(&self) -> bool {
+        self.request.as_ref().is_some_and(|text| !text.is_empty())
     }
 
     pub(super) fn level_under(&self, rule: &Rule) -> Level {
         self.level.unwrap_or(rule.level).max(rule.level)
     }
 
-    pub(super) fn doubt(&self, key: &str) -> Option<Doubt> {
+    pub(super) fn unconfirmed(&self, key: &str) -> Option<UnconfirmedFinding> {
         let (origin, revisions) = (self.origin.clone(), self.revisions.iter().copied().collect());
-        (!self.is_certain).then(|| Doubt {
+        (!self.is_certain).then(|| UnconfirmedFinding {
             key: key.into(),
             origin,
             revisions,
@@ -165,10 +183,10 @@ impl Draft {
         })
     }
 
-    pub(super) fn finish(self, key: String, rule: &Rule) -> Finding {
+    pub(super) fn finish(self, key: &str, rule: &Rule) -> Finding {
         let newest = self.revisions.last().copied().unwrap_or(Revision::NEWEST);
         Finding {
-            key,
+            key: key.into(),
             revisions: self.revisions.iter().map(Revision::to_string).collect(),
             message: self.message,
             subjects: self.subjects.into_iter().collect(),

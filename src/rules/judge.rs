@@ -8,10 +8,8 @@ use std::fmt::Display;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::Criteria;
 pub(super) use super::finding::Draft;
-use super::{Rule, blame};
-use crate::model::TargetReport;
+use super::{Criteria, Measurements, Rule, blame};
 use crate::protocol::{ListKind, Message};
 use crate::record::{Exchange, Kind, Listing, Probe, Record, Transcript};
 use crate::{secrets, text};
@@ -20,11 +18,11 @@ const MOST_FINDINGS: usize = 50;
 
 pub struct Judge<'a> {
     pub criteria: Criteria<'a>,
-    /// Empty for a rule that needs the cold start, which is judged once the transcripts are gone.
+    /// It is empty for a rule that needs the cold start, which is judged once the transcripts are gone.
     pub record: &'a Record,
-    pub report: &'a TargetReport,
-    rule: &'a Rule,
-    seen: &'a mut Seen,
+    pub measured: Measurements<'a>,
+    pub rule: &'a Rule,
+    pub(super) seen: &'a mut Seen,
 }
 
 /// What a check has found so far.
@@ -37,16 +35,6 @@ pub(super) struct Seen {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(
-        rule: &'a Rule,
-        criteria: Criteria<'a>,
-        record: &'a Record,
-        report: &'a TargetReport,
-        seen: &'a mut Seen,
-    ) -> Self {
-        Self { criteria, record, report, rule, seen }
-    }
-
     /// The conversations in which the server spoke one of the rule's revisions.
     pub fn transcripts(&self) -> impl Iterator<Item = &'a Transcript> + use<'a> {
         let revisions = &self.rule.revisions;
@@ -113,7 +101,7 @@ impl<'a> Judge<'a> {
 
     /// Whether `--max-time` cut the run short, so that what is missing is not the server's doing.
     pub fn is_out_of_time(&self) -> bool {
-        self.report.cut_short || !self.record.unfinished.is_empty()
+        self.measured.cut_short || !self.record.unfinished.is_empty()
     }
 
     /// Notes that the rule has been exercised.

@@ -1,27 +1,33 @@
-//! A rule's outcome, gathered over the parts of a record.
+//! A rule's outcome, gathered over the parts of one record or over several records.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
-use super::judge::Seen;
-use super::{Criteria, Judge, Rule};
-use crate::limits::Limit;
-use crate::model::{CallPolicy, Level, Outcome, RuleResult, TargetReport};
-use crate::protocol::{Revision, Transport};
-use crate::record::ProbeSet::Lists;
-use crate::record::{Exchange, Omission, Record, Sent};
-use crate::{deadline, secrets};
+use indexmap::map::Entry;
 
-/// The groups whose findings depend on how a conversation went, not only on what a reply holds.
-const ABOUT_CONDUCT: [&str; 9] =
-    ["stdio", "rpc", "lifecycle", "catalogue", "result", "input", "task", "app", "http"];
+use super::judge::{Draft, Seen};
+use super::{Criteria, Group, Judge, Measurements, Rule};
+use crate::limits::Limit;
+use crate::model::{CallPolicy, Level, Outcome, RuleResult};
+use crate::protocol::Revision;
+use crate::record::{Decision, Exchange, Omission, ProbeSet, Record, Ruling, Sent};
+use crate::secrets;
+
+const NO_PROBES: &str = "it needs probes, and the trace does not say which requests were probes";
 
 pub(crate) struct Judgement {
     pub rule: &'static Rule,
+    pub rulings: Vec<Ruling>,
     seen: Seen,
+    /// It is false if the rule does not concern this server or this run, so that it is not checked.
+    applies: bool,
+    may_pass: bool,
+    /// Why the rule is skipped if its check neither judges anything nor gives a reason.
+    idle: String,
 }
 
 /// An error that a second copy, a time-out or an earlier provocation could explain.
-pub(crate) struct Doubt {
+pub(crate) struct UnconfirmedFinding {
     pub key: String,
     /// The first request that shows it, if one does.
     pub origin: Option<Arc<Sent>>,
@@ -30,38 +36,56 @@ pub(crate) struct Doubt {
     pub contrast: Option<Revision>,
 }
 
+/// Judges a record that holds all its replies by one rule, and confirms nothing.
 pub fn judge(
     rule: &'static Rule,
     criteria: Criteria,
     record: &Record,
-    report: &TargetReport,
+    measured: Measurements,
 ) -> RuleResult {
-    let mut judgement = Judgement::new(rule);
-    judgement.examine(criteria, record, report);
-    judgement.finish(criteria, report)
+    let mut judgement = Judgement::new(rule, criteria, record, measured);
+    judgement.examine(criteria, record, measured);
+    judgement.result()
 }
 
 impl Judgement {
-    pub(crate) fn new(rule: &'static Rule) -> Self {
-        Self { rule, seen: Seen::default() }
+    pub(crate) fn new(
+        rule: &'static Rule,
+        criteria: Criteria,
+        record: &Record,
+        measured: Measurements,
+    ) -> Self {
+        let (group, needs) = (Group::of(rule), rule.needs.sets());
+        let excuse = match (group.excludes)(record.transport) {
+            None if !rule.is_asked_for(criteria) => Some(rule.idle),
+            None if record.is_unlabelled && !rule.is_passive() => Some(NO_PROBES),
+            excuse => excuse,
+        };
+        let mut spoken = measured.revisions.iter().filter_map(|it| it.parse().ok());
+        let needs_calls = !needs.is_empty() && needs.iter().all(|it| it.makes_calls());
+        let idle = if !measured.is_measured {
+            "the target could not be measured".into()
+        } else if !spoken.any(|it| rule.revisions.contains(&it)) {
+            "it concerns revisions that the server does not speak".into()
+        } else if needs_calls && criteria.calls == CallPolicy::None {
+            Omission::CallsAreOff.to_string()
+        } else {
+            rule.idle.into()
+        };
+        let seen = Seen { skipped: excuse.map(Into::into), ..Seen::default() };
+        let may_pass = measured.is_measured || group.judges_refusals;
+        Self { rule, rulings: Vec::new(), seen, applies: excuse.is_none(), may_pass, idle }
     }
 
-    pub(crate) fn examine(&mut self, criteria: Criteria, record: &Record, report: &TargetReport) {
-        let rule = self.rule;
-        let mut judge = Judge::new(rule, criteria, record, report, &mut self.seen);
-        match rule.group() {
-            "stdio" if report.transport != Transport::Stdio => {
-                judge.skip("the server is not on stdio")
-            }
-            "http" | "auth" if report.transport == Transport::Stdio => {
-                judge.skip("the server is not on HTTP")
-            }
-            _ if rule.asked.is_some_and(|asked| !asked(criteria)) => judge.skip(rule.idle),
-            _ if deadline::check_own_work().is_err() => judge.skip(Limit::Time),
-            _ => (rule.check)(&mut judge),
+    pub(crate) fn examine(&mut self, criteria: Criteria, record: &Record, measured: Measurements) {
+        if !self.applies {
+            return;
         }
-        let is_needed = |scenario: &str| rule.needs.iter().any(|it| it.id() == scenario);
-        if record.unfinished.iter().any(|id| id == Lists.id() || is_needed(id)) {
+        let rule = self.rule;
+        let mut judge = Judge { criteria, record, measured, rule, seen: &mut self.seen };
+        (rule.check)(&mut judge);
+        let is_needed = |set: &str| rule.needs.sets().iter().any(|it| it.id() == set);
+        if record.unfinished.iter().any(|id| id == ProbeSet::Lists.id() || is_needed(id)) {
             judge.skip(Limit::Time);
         }
         let mut exchanges = judge.transcripts().flat_map(|transcript| &transcript.exchanges);
@@ -72,30 +96,39 @@ impl Judgement {
         }
     }
 
-    pub(crate) fn doubts(&self) -> Vec<Doubt> {
-        let errors = self.errors().filter(|_| ABOUT_CONDUCT.contains(&self.rule.group()));
-        let doubt = |key: &str| self.seen.drafts[key].doubt(key);
-        errors.filter_map(doubt).collect()
+    /// Keeps the rule from passing.
+    pub(crate) fn skip(&mut self, reason: impl Display) {
+        self.seen.skipped.get_or_insert(reason.to_string());
+    }
+
+    /// Adds what the same rule made of another record. A reason to skip the rule here still holds.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.seen.exercised |= other.outcome() == Outcome::Pass;
+        for (key, draft) in other.seen.drafts {
+            match self.seen.drafts.entry(key) {
+                Entry::Occupied(mut known) => known.get_mut().absorb(draft),
+                Entry::Vacant(place) => _ = place.insert(draft),
+            }
+        }
+    }
+
+    pub(crate) fn drafts(&mut self) -> impl Iterator<Item = &mut Draft> {
+        self.seen.drafts.values_mut()
+    }
+
+    /// The finding with this key, which must exist.
+    pub(crate) fn draft(&mut self, key: &str) -> &mut Draft {
+        &mut self.seen.drafts[key]
+    }
+
+    pub(crate) fn unconfirmed(&self) -> Vec<UnconfirmedFinding> {
+        let errors = self.errors().filter(|_| Group::of(self.rule).is_confirmed);
+        errors.filter_map(|key| self.seen.drafts[key].unconfirmed(key)).collect()
     }
 
     /// Whether there is such a finding, and it is more than a note.
     pub(crate) fn is_serious(&self, key: &str) -> bool {
         self.seen.drafts.get(key).is_some_and(|it| it.level_under(self.rule) != Level::Note)
-    }
-
-    /// Takes the evidence for a finding from `other`, which has confirmed it.
-    pub(crate) fn adopt(&mut self, key: &str, mut other: Self, remark: &str) {
-        let both = self.seen.drafts.get_mut(key).zip(other.seen.drafts.swap_remove(key));
-        if let Some((draft, better)) = both {
-            draft.adopt(better, remark);
-        }
-    }
-
-    /// `words` lack the way to the server. A finding with a command of its own needs no confirming.
-    pub(crate) fn reproduce_by(&mut self, key: &str, words: Vec<String>) {
-        if let Some(draft) = self.seen.drafts.get_mut(key) {
-            draft.certain().reproduce = Some(words);
-        }
     }
 
     /// The keys of the findings that are errors.
@@ -111,54 +144,39 @@ impl Judgement {
         drafts.filter_map(|(key, it)| Some((key.clone(), it.origin.clone()?))).collect()
     }
 
-    /// Takes back a finding, and gives its message. Without another finding the rule is skipped.
-    pub(crate) fn withdraw(&mut self, key: &str, reason: &str) -> Option<String> {
-        self.seen.skipped = Some(reason.into());
-        Some(self.seen.drafts.shift_remove(key)?.message)
+    /// A rule whose last finding is withdrawn is skipped.
+    pub(crate) fn decide(&mut self, key: &str, decision: Decision) {
+        let Some(draft) = self.seen.drafts.get_mut(key) else { return };
+        match &decision {
+            Decision::Softened(remark) => draft.at_most(Level::Warning).message += remark,
+            Decision::Withdrawn(reason) => {
+                self.seen.skipped = Some(reason.clone());
+                self.seen.drafts.shift_remove(key);
+            }
+        }
+        self.rulings.push(Ruling { rule: self.rule.id.into(), key: key.into(), decision });
     }
 
-    /// Makes a finding a warning, and adds `remark` to its message.
-    pub(crate) fn soften(&mut self, key: &str, remark: &str) {
-        if let Some(draft) = self.seen.drafts.get_mut(key) {
-            draft.at_most(Level::Warning).message += remark;
+    pub(crate) fn outcome(&self) -> Outcome {
+        match &self.seen {
+            Seen { drafts, .. } if !drafts.is_empty() => Outcome::Fail,
+            Seen { exercised: true, skipped: None, .. } if self.may_pass => Outcome::Pass,
+            _ => Outcome::Skip,
         }
     }
 
-    pub(crate) fn finish(self, criteria: Criteria, report: &TargetReport) -> RuleResult {
-        let (rule, seen) = (self.rule, &self.seen);
-        // Only OAuth can be judged whole on a server that could not be measured.
-        let may_pass = report.is_measured() || rule.group() == "auth";
-        let outcome =
-            match (seen.drafts.is_empty(), seen.exercised && seen.skipped.is_none() && may_pass) {
-                (false, _) => Outcome::Fail,
-                (true, true) => Outcome::Pass,
-                (true, false) => Outcome::Skip,
-            };
+    pub(crate) fn result(&self) -> RuleResult {
+        let (rule, seen, outcome) = (self.rule, &self.seen, self.outcome());
         let levels = seen.drafts.values().map(|draft| draft.level_under(rule));
+        let reason = || seen.skipped.as_ref().unwrap_or(&self.idle).clone();
         RuleResult {
             id: rule.id.into(),
             level: levels.min().unwrap_or(rule.level),
             level_reason: None,
             outcome,
             left_to: seen.left_to.filter(|_| outcome == Outcome::Skip),
-            reason: (outcome == Outcome::Skip).then(|| self.reason_to_skip(criteria, report)),
-            findings: self.seen.drafts.into_iter().map(|(key, it)| it.finish(key, rule)).collect(),
-        }
-    }
-
-    fn reason_to_skip(&self, criteria: Criteria, report: &TargetReport) -> String {
-        let (rule, spoken) = (self.rule, &report.revisions);
-        let is_spoken =
-            spoken.iter().filter_map(|it| it.parse().ok()).any(|it| rule.revisions.contains(&it));
-        let needs_calls = !rule.needs.is_empty() && rule.needs.iter().all(|it| it.makes_calls());
-        match &self.seen.skipped {
-            Some(reason) => reason.clone(),
-            None if !report.is_measured() => "the target could not be measured".into(),
-            None if !is_spoken => "it concerns revisions that the server does not speak".into(),
-            None if needs_calls && criteria.calls.policy == CallPolicy::None => {
-                Omission::CallsAreOff.to_string()
-            }
-            None => rule.idle.into(),
+            reason: (outcome == Outcome::Skip).then(reason),
+            findings: seen.drafts.iter().map(|(key, it)| it.clone().finish(key, rule)).collect(),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The rules: pure functions of the record.
 
 mod app;
-pub(crate) mod auth;
+mod auth;
 mod blame;
 mod budget;
 mod catalogue;
 mod criteria;
 mod evidence;
 mod finding;
+mod group;
 pub(crate) mod host;
 mod http;
 mod input;
@@ -15,7 +16,8 @@ mod judge;
 mod judgement;
 mod leak;
 mod lifecycle;
-pub(crate) mod reproduce;
+mod measurements;
+mod reproduce;
 mod result;
 mod rpc;
 mod rule;
@@ -31,37 +33,36 @@ mod usage;
 use std::sync::LazyLock;
 
 pub(crate) use criteria::{Budgets, Criteria};
+pub(crate) use group::Group;
 pub(crate) use judge::Judge;
 pub use judgement::judge;
-pub(crate) use judgement::{Doubt, Judgement};
+pub(crate) use judgement::{Judgement, UnconfirmedFinding};
 pub(crate) use lifecycle::spoken;
-pub(crate) use rule::{CALLS, Measurement, Rule, TRAFFIC};
+pub(crate) use measurements::Measurements;
+pub(crate) use rule::{CALLS, Measurement, Needs, Rule, TRAFFIC};
 pub use selection::selected;
 pub(crate) use selection::{Selection, UnknownSelection, check_selection};
 
+static GROUPS: &[&Group] = &[
+    &stdio::GROUP,
+    &rpc::GROUP,
+    &lifecycle::GROUP,
+    &catalogue::GROUP,
+    &result::GROUP,
+    &input::GROUP,
+    &task::GROUP,
+    &app::GROUP,
+    &leak::GROUP,
+    &http::GROUP,
+    &auth::GROUP,
+    &host::GROUP,
+    &savings::checks::GROUP,
+    &budget::GROUP,
+];
+
 pub fn all() -> &'static [&'static Rule] {
-    static ALL: LazyLock<Vec<&Rule>> = LazyLock::new(|| {
-        [
-            stdio::rules(),
-            rpc::rules(),
-            usage::rules("rpc"),
-            lifecycle::rules(),
-            catalogue::rules(),
-            result::rules(),
-            usage::rules("result"),
-            input::rules(),
-            task::rules(),
-            app::rules(),
-            leak::rules(),
-            http::rules(),
-            usage::rules("http"),
-            auth::rules(),
-            host::rules(),
-            savings::checks::rules(),
-            budget::rules(),
-        ]
-        .concat()
-    });
+    static ALL: LazyLock<Vec<&Rule>> =
+        LazyLock::new(|| GROUPS.iter().flat_map(|group| group.rules).copied().flatten().collect());
     &ALL
 }
 

@@ -7,32 +7,51 @@ use super::Judge;
 use crate::model::Level;
 use crate::protocol::{Revision, since};
 use crate::record::ProbeSet;
-use crate::record::ProbeSet::{
-    AbsentNames, AppResources, BadArguments, BadInput, BogusCursor, CancelInFlight, CapableCalls,
-    ClaimedRevision, Completion, Exit, GeneratedCalls, Idle, Ladder, LargeRequests, LoggedCalls,
-    OddIds, OptionalArguments, OtherEraCalls, Overlap, Ping, PromptArguments, Prompts, RealText,
-    RequestMeta, ResourceReads, ResourceSubscription, SecondClient, SetLogLevel, Spellings,
-    Stateless, Subscription, Tasks, TemplateReads, ToolCalls, UnknownMethod, UnknownVersion,
-};
+use crate::record::ProbeSet::*;
+use crate::record::auth::Rung;
 
 pub struct Rule {
     pub id: &'static str,
     pub level: Level,
     pub revisions: RangeInclusive<Revision>,
-    /// The scenarios without which it cannot be judged. Lists are always made.
-    pub needs: &'static [ProbeSet],
+    pub needs: Needs,
+    /// The kinds of token that the server must be sent for it.
+    pub rungs: &'static [Rung],
     pub measurement: Option<Measurement>,
     /// A page of the specification as the rule's newest revision names it, a whole URL, or nothing.
     pub spec: &'static str,
-    /// When it fails, in one line.
+    /// Says in one line when the rule fails.
     pub summary: &'static str,
     pub why: &'static str,
     pub fix: &'static str,
     /// Why it is skipped when the check finds nothing to judge.
     pub idle: &'static str,
-    /// For a rule that judges only what the user asks for, such as a budget: whether they have.
+    /// Tells whether the user has asked for it, if it judges only what they ask for, as a budget does.
     pub asked: Option<fn(Criteria) -> bool>,
+    /// Whether a finding can be why the tools could not be listed. A run that weighs them then
+    /// reports it, even if the rule is not selected.
+    pub explains_missing_list: bool,
+    /// Whether an error that does not happen a second time stays, as a warning.
+    pub is_never_withdrawn: bool,
+    /// Whether its notes are on what an official SDK does for every server that is built on it.
+    pub is_sdk_default: bool,
     pub check: fn(&mut Judge),
+}
+
+/// What a rule needs in the record. The lists are always asked for.
+#[derive(Clone, Copy)]
+pub enum Needs {
+    /// The rule judges any client's traffic. An audit sends these probes to give it some.
+    Passive(&'static [ProbeSet]),
+    /// The rule judges only what comes of these probes.
+    Probes(&'static [ProbeSet]),
+}
+
+impl Needs {
+    pub fn sets(self) -> &'static [ProbeSet] {
+        let (Self::Passive(sets) | Self::Probes(sets)) = self;
+        sets
+    }
 }
 
 /// A figure that a rule judges.
@@ -46,7 +65,7 @@ pub enum Measurement {
 pub(crate) const CALLS: &[ProbeSet] =
     &[ToolCalls, OtherEraCalls, CapableCalls, BadArguments, GeneratedCalls, ResourceReads, Prompts];
 
-/// For a rule that judges every message: everything that draws one.
+/// Everything that draws a message of any kind.
 pub(crate) const TRAFFIC: &[ProbeSet] = &[
     Ping,
     OddIds,
@@ -87,12 +106,13 @@ pub(crate) const TRAFFIC: &[ProbeSet] = &[
 ];
 
 impl Rule {
-    /// What a rule need not spell out: `..Rule::ERROR`.
+    /// The defaults of a declaration, which ends in `..Rule::ERROR`.
     pub const ERROR: Self = Self {
         id: "",
         level: Level::Error,
         revisions: since(Revision::V2024_11_05),
-        needs: &[],
+        needs: Needs::Passive(&[]),
+        rungs: &[],
         measurement: None,
         spec: "",
         summary: "",
@@ -100,6 +120,9 @@ impl Rule {
         fix: "",
         idle: "the server gave no occasion for it",
         asked: None,
+        explains_missing_list: false,
+        is_never_withdrawn: false,
+        is_sdk_default: false,
         check: |_| {},
     };
     pub const WARNING: Self = Self { level: Level::Warning, ..Self::ERROR };
@@ -107,6 +130,15 @@ impl Rule {
 
     pub fn group(&self) -> &'static str {
         self.id.split('/').next().unwrap_or_default()
+    }
+
+    pub fn is_passive(&self) -> bool {
+        matches!(self.needs, Needs::Passive(_))
+    }
+
+    /// It is false only for a rule such as a budget, if the user has set none.
+    pub fn is_asked_for(&self, criteria: Criteria) -> bool {
+        self.asked.is_none_or(|asked| asked(criteria))
     }
 
     /// Whether it is judged after the timed launches, once the record is gone.

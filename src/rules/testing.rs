@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Budgets, Criteria, Selection};
 use crate::caller::Calls;
-use crate::model::{Outcome, TargetReport};
+use crate::model::{CallPolicy, Outcome, TargetReport};
 use crate::protocol::{ListKind, Message, Revision, Transport};
 use crate::record::{
     Await, Event, Failure, Frame, Head, Log, Probe, Purpose, Record, Request, Sent,
@@ -23,7 +23,8 @@ pub(crate) struct Case {
     pub selection: Selection,
     pub budgets: Budgets,
     pub hosts: Vec<String>,
-    pub calls: Calls,
+    pub calls: Option<CallPolicy>,
+    pub has_expectations: bool,
 }
 
 impl Case {
@@ -204,14 +205,11 @@ impl Case {
         self.record.transcripts = self.logs.drain(..).map(Into::into).collect();
         self.record.revision = self.record.revision.or(self.record.revisions.last().copied());
         self.report.revisions = self.record.revisions.iter().map(Revision::to_string).collect();
-        let Self { selection, budgets, hosts, calls, .. } = &self;
+        let Self { ref selection, ref budgets, ref hosts, calls, has_expectations, .. } = self;
+        let calls = calls.unwrap_or(CallPolicy::ReadOnly);
+        let criteria = Criteria { selection, budgets, hosts, calls, has_expectations };
         let rule = super::find(id).expect("a rule's id");
-        super::judge(
-            rule,
-            Criteria { selection, budgets, hosts, calls },
-            &self.record,
-            &self.report,
-        )
+        super::judge(rule, criteria, &self.record, (&self.report).into())
     }
 
     /// "pass", "skip: reason", or a line for each finding, after the level if that is not the rule's own.

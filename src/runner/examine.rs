@@ -1,17 +1,17 @@
 //! Talks to one target, and keeps of the transcripts only what the report says of them.
 
 use super::cause::{self, Cause};
-use super::suite::{self, Extras, Snapshots};
-use super::verdicts::Verdicts;
-use super::{Access, Plan, Subject, audit, describe, describe_auth, reproduce, traffic};
+use super::suite::{Extras, Snapshots};
+use super::verdicts::{Confirmer, Verdicts};
+use super::{Access, Plan, Subject, audit, describe, describe_auth, suite};
 use crate::auth::SetupError;
 use crate::caller::{Caller, Calls};
 use crate::client::Shutdown;
 use crate::deadline;
-use crate::model::{CallOutcome, Outcome, Size, Status, TargetReport};
+use crate::model::{CallOutcome, Size, Status, TargetReport};
 use crate::protocol::ListKind;
 use crate::record::Record;
-use crate::rules::{self, Rule, Selection};
+use crate::rules::{self, Group, Rule, Selection};
 use crate::runner::Target;
 use crate::transport::trace::Trace;
 use crate::transport::tree;
@@ -62,18 +62,29 @@ pub async fn examine(
         report.leave_blank("catalogue", cause);
         (report.status, report.stderr) = (Status::Measured, None);
     }
-    report.savings = rules::savings::measure(&target.selection, &mut record, &report);
-    let due: Vec<_> = selected.iter().copied().filter(|rule| !rule.awaits_timing()).collect();
-    let verdicts = Verdicts { caller, plan: &plan, criteria: target.criteria() };
-    report.rules = verdicts.reach(&due, &mut record, &mut report).await;
+    let savings = rules::savings::measure(&target.selection, &mut record, (&report).into());
+    // A count that was cut short would look like a smaller saving.
+    report.savings = savings.filter(|_| deadline::check_own_work().is_ok());
+    let (criteria, measured) = (target.criteria(), (&report).into());
+    let due = selected.iter().copied().filter(|rule| !rule.awaits_timing());
+    let mut verdicts = Verdicts::of(due, criteria, &mut record, measured);
+    let confirmer = Confirmer { caller, plan: &plan, criteria, record: &record, measured };
+    let withdrawn = confirmer.confirm(&mut verdicts).await;
+    record.rulings = verdicts.rulings();
+    // A catalogue that cannot be listed fails a run that was to weigh it, even under `--only tokens`.
+    if plan.weighs && measured.catalogue.is_some_and(|it| it.unfinished.is_some()) {
+        let is_left_out = |id| !target.selection.includes(id) && !target.selection.skips(id);
+        let causes =
+            rules::all().iter().filter(|it| it.explains_missing_list && is_left_out(it.id));
+        verdicts
+            .absorb(Verdicts::of(causes.copied(), criteria, &mut record, measured).only_failures());
+    }
+    verdicts.complete_commands(target, &record);
+    verdicts.absorb(of_tests);
+    report.warnings.extend(withdrawn);
     report.cut_short = deadline::has_passed();
     tree::sweep();
     trace.flush();
-    if plan.weighs {
-        explain_missing_weight(target, &record, &mut report);
-    }
-    reproduce::complete(&mut report.rules, target, &record);
-    traffic::merge(&mut report.rules, of_tests);
     let revision = record.revision.filter(|_| report.is_measured());
     let has_tools =
         record.listing(ListKind::Tools).is_some_and(|tools| tools.pages[0].result().is_some());
@@ -83,6 +94,7 @@ pub async fn examine(
         plan,
         rules: selected,
         report,
+        verdicts,
         revision,
         has_tools,
         crash: None,
@@ -114,31 +126,11 @@ fn describe_in_parts(
     whole.unwrap_or_default()
 }
 
-/// A catalogue that cannot be listed fails a run that was to weigh it, even under `--only tokens`.
-fn explain_missing_weight(target: &Target, record: &Record, report: &mut TargetReport) {
-    const CAUSES: [&str; 5] = [
-        "catalogue/pagination",
-        "lifecycle/declared-capability",
-        "rpc/unanswered",
-        "rpc/crash",
-        "http/body",
-    ];
-    if report.catalogue.as_ref().is_none_or(|catalogue| catalogue.unfinished.is_none()) {
-        return;
-    }
-    let is_open = |id: &&str| report.rule(id).is_none() && !target.selection.skips(id);
-    let causes = CAUSES.into_iter().filter(is_open).filter_map(rules::find);
-    let mut results: Vec<_> =
-        causes.map(|rule| rules::judge(rule, target.criteria(), record, report)).collect();
-    results.retain(|result| result.outcome == Outcome::Fail);
-    report.rules.extend(results);
-}
-
 /// Whether all the selected work can be done on a server that answers only 401.
 fn is_only_auth(target: &Target, selected: &[&Rule]) -> bool {
     let measures = Selection::MEASUREMENTS.iter().any(|it| target.selection.includes(it));
     !measures
         && target.calls.script.is_empty()
         && target.tests.is_empty()
-        && selected.iter().all(|rule| rule.group() == "auth")
+        && selected.iter().all(|rule| Group::of(rule).judges_refusals)
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::cause::Cause;
-use super::{Access, Target, traffic};
+use super::verdicts::Verdicts;
+use super::{Access, Target, verdicts};
 use crate::caller::expect::Captured;
 use crate::caller::{Action, Call, Session, Step};
 use crate::client::Profile;
@@ -76,7 +77,8 @@ pub(crate) async fn ask(
     let reply = converse(&mut session, call, options, deadline).await;
     let mut record = session.finish_alone().await;
     access.stop().await;
-    Ok(reply.map(|reply| Reply { rules: traffic::judge(target, &mut record).rules, ..reply }))
+    let rules = Verdicts::of_conversation(target, &mut record).results();
+    Ok(reply.map(|reply| Reply { rules, ..reply }))
 }
 
 async fn converse(

@@ -11,15 +11,12 @@ mod describe_sandbox;
 mod examine;
 pub(crate) mod inspect;
 mod plan;
-mod reproduce;
 pub(crate) mod sample;
-mod shrink;
 pub(crate) mod suite;
 mod target;
 #[cfg(test)]
 mod tests;
 mod timing;
-mod traffic;
 mod verdicts;
 
 use crate::auth::SetupError;
@@ -41,6 +38,7 @@ pub use examine::examine;
 pub use plan::Plan;
 pub use target::Target;
 pub(crate) use target::{AuditSettings, ConnectSettings};
+use verdicts::Verdicts;
 
 /// A target on its way through the run.
 pub struct Subject {
@@ -49,6 +47,7 @@ pub struct Subject {
     pub plan: Plan,
     pub rules: Vec<&'static Rule>,
     pub report: TargetReport,
+    pub(crate) verdicts: Verdicts,
     /// The revision at which to time; absent if the target could not be measured.
     pub revision: Option<Revision>,
     pub has_tools: bool,
@@ -112,30 +111,18 @@ pub(crate) async fn test(
 }
 
 pub fn finish(subject: Subject) -> TargetReport {
-    let Subject { target, rules: selected, mut report, crash, .. } = subject;
-    if let Some(crash) = crash {
-        add_crash(&target, crash, &mut report);
-    }
-    for rule in selected.iter().filter(|rule| rule.awaits_timing()) {
-        let result = rules::judge(rule, target.criteria(), &Record::default(), &report);
-        report.rules.push(result);
-    }
+    let Subject { target, rules: selected, mut report, mut verdicts, crash, .. } = subject;
+    // A crash at a timed launch fails the run, even under `--only cold-start`.
+    let on_crash =
+        rules::find("rpc/crash").filter(|it| crash.is_some() && !target.selection.skips(it.id));
+    let due = selected.iter().copied().filter(|rule| rule.awaits_timing()).chain(on_crash);
+    let mut record = Record { crashes: Vec::from_iter(crash), ..Record::default() };
+    verdicts.absorb(Verdicts::of(due, target.criteria(), &mut record, (&report).into()));
+    report.rules = verdicts.results();
     report.rules.sort_by_cached_key(|result| selected.iter().position(|rule| rule.id == result.id));
     rules::host::verdicts::conclude(target.hosts(), &mut report);
     report.exercised = report.count_exercised();
     report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
     report.machine = Some(machine::describe());
     report.redacted()
-}
-
-/// A crash at a timed launch fails the run, even under `--only cold-start`.
-fn add_crash(target: &Target, crash: Crash, report: &mut TargetReport) {
-    let Some(rule) = rules::find("rpc/crash").filter(|it| !target.selection.skips(it.id)) else {
-        return;
-    };
-    let record = Record { crashes: vec![crash], ..Record::default() };
-    let mut result = rules::judge(rule, target.criteria(), &record, report);
-    let earlier = report.rules.extract_if(.., |it| it.id == rule.id).flat_map(|it| it.findings);
-    result.findings.splice(..0, earlier);
-    report.rules.push(result);
 }

@@ -4,11 +4,8 @@ use super::Target;
 use crate::protocol::Revision;
 use crate::record::ProbeSet;
 use crate::record::auth::Rung;
-use crate::rules::{self, Measurement, Rule};
+use crate::rules::{Group, Measurement, Rule};
 use crate::scenario::{self, Scenario};
-
-/// The groups that judge one revision only, and so need no search for the others.
-const AT_ONE_REVISION: [&str; 4] = ["auth", "host", "savings", "budget"];
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -26,14 +23,13 @@ pub struct Plan {
 impl Plan {
     pub fn new(target: &Target, selected: &[&'static Rule]) -> Self {
         let selection = &target.selection;
-        let is_active = |rule: &&&Rule| rule.asked.is_none_or(|asked| asked(target.criteria()));
-        let active = || selected.iter().filter(is_active);
+        let active = || selected.iter().filter(|rule| rule.is_asked_for(target.criteria()));
         let takes = |name, measurement| {
             let is_judged = active().any(|rule| rule.measurement == Some(measurement));
             selection.includes(name) || (is_judged && !selection.skips(name))
         };
         let mut needed = vec![ProbeSet::Lists, ProbeSet::Script];
-        needed.extend(active().flat_map(|rule| rule.needs));
+        needed.extend(active().flat_map(|rule| rule.needs.sets()));
         if selection.includes("tokens") {
             needed.extend([ProbeSet::ToolCalls, ProbeSet::ResourceReads, ProbeSet::Prompts]);
         }
@@ -42,10 +38,10 @@ impl Plan {
         scenarios.sort_by_key(|scenario| scenario.is_disruptive);
         Self {
             scenarios,
-            rungs: rules::auth::rungs(selected),
+            rungs: selected.iter().flat_map(|rule| rule.rungs).copied().collect(),
             revision: target.connect.revision,
             every_revision: !target.budgets.revisions().is_empty()
-                || active().any(|rule| !AT_ONE_REVISION.contains(&rule.group())),
+                || active().any(|rule| Group::of(rule).needs_every_revision),
             weighs: takes("tokens", Measurement::Tokens),
             times: takes("cold-start", Measurement::ColdStart),
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Access, Cause, Target, traffic};
+use super::{Access, Cause, Target, Verdicts};
 use crate::caller::{Call, Session};
 use crate::client::Profile;
 use crate::model::RuleResult;
@@ -38,12 +38,12 @@ pub(crate) async fn take(access: &Access, target: &Target) -> Result<Sample, Cau
     let greeting = session.greeting().clone();
     let mut record = session.finish_alone().await;
     access.stop().await;
-    let judged = traffic::judge(target, &mut record);
-    let breaks_no_rule = |call: &Call| {
-        judged.errors.iter().all(|breach| !breach.finding.subjects.contains(&call.name))
-    };
+    let verdicts = Verdicts::of_conversation(target, &mut record);
+    let breaches = verdicts.breaches(target);
+    let breaks_no_rule =
+        |call: &Call| breaches.iter().all(|breach| !breach.finding.subjects.contains(&call.name));
     let call = call.filter(|(call, _)| breaks_no_rule(call));
-    Ok(Sample { greeting, lists_tools, listed, call, rules: judged.rules })
+    Ok(Sample { greeting, lists_tools, listed, call, rules: verdicts.results() })
 }
 
 /// Calls read-only tools until one works. Those that need the fewest arguments come first.

@@ -113,7 +113,8 @@ impl Target {
 
     pub fn criteria(&self) -> Criteria<'_> {
         let Self { selection, budgets, calls, .. } = self;
-        Criteria { selection, budgets, hosts: self.hosts(), calls }
+        let has_expectations = calls.script.iter().any(|step| step.expects_something());
+        Criteria { selection, budgets, hosts: self.hosts(), calls: calls.policy, has_expectations }
     }
 
     /// A name for progress lines, and for the report when the server gives none.

@@ -118,8 +118,9 @@ async fn a_record_that_is_saved_and_read_back_gives_the_same_findings() {
         let record = record_of(&target, &plan).await;
         let report = describe::target(&target, &plan, &record, None);
         let verdicts = |record: &Record| -> Vec<_> {
-            let results =
-                rules::all().iter().map(|it| rules::judge(it, target.criteria(), record, &report));
+            let results = rules::all()
+                .iter()
+                .map(|it| rules::judge(it, target.criteria(), record, (&report).into()));
             results
                 .map(|it| {
                     (

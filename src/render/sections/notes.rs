@@ -5,29 +5,7 @@ use super::findings::{in_one_line, is_serious, sorted};
 use super::{Detail, advice};
 use crate::model::{Finding, Level, RuleResult, TargetReport};
 use crate::render::document::Document;
-use crate::text;
-
-/// Notes on what the official SDKs do for every server that is built on them, as seen on the
-/// bundled servers and the pinned public ones. Only a change in the SDK removes them.
-const FROM_THE_SDK: [&str; 12] = [
-    // The transport drops or refuses what it cannot read, before any handler sees it.
-    "rpc/parse-error",
-    "rpc/invalid-request",
-    "rpc/batch",
-    // The SDK negotiates the revision.
-    "lifecycle/older-revisions",
-    "lifecycle/version-remembered",
-    // The SDK's own list handlers ignore the cursor.
-    "catalogue/invalid-cursor",
-    // The SDK's dispatcher chooses the code for an unknown name or invalid parameters.
-    "result/unknown-tool-code",
-    "result/unknown-resource-code",
-    "result/unknown-prompt",
-    "result/prompt-arguments",
-    "rpc/invalid-log-level",
-    // The TypeScript SDK adds `$schema` as it converts a Zod schema.
-    "savings/schema-stamp",
-];
+use crate::{rules, text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -49,7 +27,7 @@ fn kind(target: &TargetReport, rule: &RuleResult, finding: &Finding) -> Kind {
     match &*rule.id {
         _ if rule.level != Level::Note => Kind::Actionable,
         _ if is_small => Kind::SmallSaving,
-        id if FROM_THE_SDK.contains(&id) => Kind::FromTheSdk,
+        id if rules::find(id).is_some_and(|it| it.is_sdk_default) => Kind::FromTheSdk,
         // The TypeScript SDK's transport looks for both types in `Accept`.
         "http/request-headers" if finding.key == "accept-any" => Kind::FromTheSdk,
         TOOL_FAILED => Kind::FailedCall,

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::{Judge, Rule, shape};
+use super::{Group, Judge, Rule, shape};
 use crate::guess::cause;
 use crate::model::Level;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APP_SCHEME};
@@ -17,6 +17,7 @@ use crate::protocol::{ListKind, codes, json};
 use crate::record::ProbeSet::{AppResources, CapableCalls, CapableClient};
 use crate::record::probes::READ_APP;
 use crate::record::{Exchange, Kind};
+use crate::rules::Needs::Passive;
 
 const APP: Rule = Rule {
     spec: "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx",
@@ -27,7 +28,7 @@ const APP: Rule = Rule {
 static RULES: &[Rule] = &[
     Rule {
         id: "app/tool-meta",
-        needs: &[CapableClient],
+        needs: Passive(&[CapableClient]),
         summary: "a tool's _meta.ui is malformed, or names a resource outside ui://",
         why: "The host then shows no app, or shows the model a tool that was meant for the app alone.",
         fix: "Set `_meta.ui.resourceUri` to a `ui://` URI, and `visibility` to a list of \"model\" and \"app\".",
@@ -36,7 +37,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "app/resource",
-        needs: &[AppResources],
+        needs: Passive(&[AppResources]),
         summary: "the resource that a tool names for its app is missing, or is not a page of the app's type",
         why: "The user sees an empty frame or an error where the app should be.",
         fix: "Serve the URI through `resources/read`, as HTML with the type `text/html;profile=mcp-app`.",
@@ -46,7 +47,7 @@ static RULES: &[Rule] = &[
     Rule {
         id: "app/text-fallback",
         level: Level::Warning,
-        needs: &[CapableCalls],
+        needs: Passive(&[CapableCalls]),
         summary: "a tool with an app returns no content",
         why: "The model reads `content`, and so does every host without apps. `structuredContent` is for the app.",
         fix: "Describe the result in a text block too.",
@@ -56,9 +57,7 @@ static RULES: &[Rule] = &[
     },
 ];
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    RULES.iter().collect()
-}
+pub(crate) static GROUP: Group = Group { rules: &[RULES], ..Group::CONDUCT };
 
 fn tool_meta(j: &mut Judge) {
     for (page, tool) in j.items(ListKind::Tools) {

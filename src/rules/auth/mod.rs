@@ -8,43 +8,36 @@ mod tests;
 mod tokens;
 
 use super::judge::Draft;
-use super::{Judge, Rule};
+use super::{Group, Judge, Rule, group};
 use crate::model::Level;
 use crate::protocol::{Revision, since};
 use crate::record::ProbeSet::{Ladder, ResourceReads, ToolCalls};
 use crate::record::auth::{AuthRecord, Rung};
 use crate::record::{Exchange, ProbeSet};
+use crate::rules::Needs::Probes;
 use crate::{secrets, text};
 
 /// A server may ask for its token only once a tool is called or a resource is read.
 const NEEDS: &[ProbeSet] = &[Ladder, ToolCalls, ResourceReads];
-const ERROR: Rule = Rule { revisions: since(Revision::V2025_03_26), needs: NEEDS, ..Rule::ERROR };
+const ERROR: Rule = Rule {
+    revisions: since(Revision::V2025_03_26),
+    needs: Probes(NEEDS),
+    rungs: &[Rung::NoToken],
+    ..Rule::ERROR
+};
 const WARNING: Rule = Rule { level: Rule::WARNING.level, ..ERROR };
 const NOTE: Rule = Rule { level: Rule::NOTE.level, ..ERROR };
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [tokens::RULES, refusals::RULES, discovery::RULES, issuer::RULES]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-/// The rungs to climb for these rules.
-pub(crate) fn rungs(selected: &[&Rule]) -> Vec<Rung> {
-    let needed = |rule: &&Rule| match rule.id {
-        "auth/refusal-status" => Rung::ALL.to_vec(),
-        "auth/scope" | "auth/challenge-scope" => vec![Rung::MissingScope],
-        id if rule.group() == "auth" => [&[Rung::NoToken], tokens::rungs_of(id)].concat(),
-        // A verifier that fails is where stack traces come from.
-        _ if rule.group() == "leak" => vec![Rung::Garbage],
-        _ => Vec::new(),
-    };
-    selected.iter().flat_map(needed).collect()
-}
+pub(crate) static GROUP: Group = Group {
+    rules: &[tokens::RULES, refusals::RULES, discovery::RULES, issuer::RULES],
+    excludes: group::all_but_http,
+    judges_refusals: true,
+    ..Group::CONTENT
+};
 
 /// What the ladder recorded; without that, the rule is skipped.
 fn record<'a>(j: &mut Judge<'a>) -> Option<&'a AuthRecord> {
-    if j.record.auth.is_none() && j.report.is_measured() {
+    if j.record.auth.is_none() && j.measured.is_measured {
         j.skip("the server did not ask for a token");
     }
     j.record.auth.as_ref()

@@ -15,6 +15,7 @@ const REQUIRED_CHALLENGE: &str = "https://modelcontextprotocol.io/specification/
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "auth/scope",
+        rungs: &[Rung::MissingScope],
         spec: SCOPE_ERRORS,
         summary: "a token without the scope that the server asks for is not answered with 403",
         why: "If it is served, the scope protects nothing. If it gets 401, the client logs in again with the same scopes, for ever.",
@@ -24,6 +25,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "auth/challenge-scope",
+        rungs: &[Rung::MissingScope],
         revisions: since(Revision::V2025_11_25),
         spec: SCOPE_ERRORS,
         summary: "the 403 challenge does not name the scope",
@@ -34,6 +36,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "auth/refusal-status",
+        rungs: &Rung::ALL,
         spec: "basic/authorization#token-handling",
         summary: "a missing or bad token is refused, but not with 401",
         why: "A client refreshes its token or logs in only after a 401. Anything else reaches the user as a broken server.",

@@ -5,7 +5,7 @@ use crate::model::Level;
 use crate::protocol::{Revision, since};
 use crate::record::Exchange;
 use crate::record::auth::Rung::*;
-use crate::record::auth::{AuthRecord, Rung, Source, Verdict};
+use crate::record::auth::{AuthRecord, Source, Verdict};
 use crate::rules::{Judge, Rule};
 
 const HANDLING: &str = "basic/authorization#token-handling";
@@ -25,11 +25,12 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "auth/invalid-token",
+        rungs: &[Garbage, EmptyToken],
         spec: HANDLING,
         summary: "a made-up string is accepted as a token",
         why: "The server looks only at whether a token is there, so anyone can get in.",
         fix: "Verify each token: its signature by the issuer's keys, or the whole of it by introspection.",
-        check: |j| ladder(j, "auth/invalid-token"),
+        check: ladder,
         ..ERROR
     },
     Rule {
@@ -43,76 +44,84 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "auth/audience",
+        rungs: &[WrongAudience, NoAudience, AudiencePrefix],
         revisions: since(Revision::V2025_06_18),
         spec: HANDLING,
         summary: "a token that was not issued for this server is accepted",
         why: "Every other server of the same issuer is handed tokens by its users, and could use them here. \
               Many JWT libraries check the audience only when told to, or only in tokens that have one.",
         fix: "Require `aud`, and compare it, or each entry of it, whole with the server's own URL.",
-        check: |j| ladder(j, "auth/audience"),
+        check: ladder,
         ..ERROR
     },
     Rule {
         id: "auth/audience-list",
+        rungs: &[AudienceList],
         spec: "https://www.rfc-editor.org/rfc/rfc7519#section-4.1.3",
         summary: "a token is refused although its list of audiences includes the server",
         why: "`aud` is a string or a list, and many issuers send a list.",
         fix: "Accept a token if any one of its audiences is the server.",
-        check: |j| ladder(j, "auth/audience-list"),
+        check: ladder,
         ..WARNING
     },
     Rule {
         id: "auth/expiry",
+        rungs: &[Expired, NotYetValid],
         spec: HANDLING,
         summary: "a token is accepted outside its lifetime",
         why: "Expiry is what limits the harm of a stolen token. The built-in issuer's dates are an hour off, which is beyond any leeway for clocks.",
         fix: "Refuse a token after its `exp` and before its `nbf`.",
-        check: |j| ladder(j, "auth/expiry"),
+        check: ladder,
         ..ERROR
     },
     Rule {
         id: "auth/missing-expiry",
+        rungs: &[NoExpiry],
         spec: "https://www.rfc-editor.org/rfc/rfc9068#section-2.2",
         summary: "a token without `exp` is accepted",
         why: "Such a token works for ever. Most JWT libraries check `exp` only in tokens that have it, and so does the official Python SDK.",
         fix: "Make `exp` a required claim.",
-        check: |j| ladder(j, "auth/missing-expiry"),
+        check: ladder,
         ..WARNING
     },
     Rule {
         id: "auth/signature",
+        rungs: &[WrongKey, AlgNone],
         spec: HANDLING,
         summary: "a token that the issuer did not sign is accepted",
         why: "Anyone can write such a token, with whatever claims they like.",
         fix: "Verify the signature with the issuer's keys, and allow only the algorithms that it uses.",
-        check: |j| ladder(j, "auth/signature"),
+        check: ladder,
         ..ERROR
     },
     Rule {
         id: "auth/issuer",
+        rungs: &[WrongIssuer],
         spec: HANDLING,
         summary: "a token that names another issuer is accepted",
         why: "Hosted issuers sign the tokens of many tenants with the same keys, and only `iss` tells them apart.",
         fix: "Require `iss`, and compare it exactly with the issuer's identifier.",
-        check: |j| ladder(j, "auth/issuer"),
+        check: ladder,
         ..ERROR
     },
     Rule {
         id: "auth/query-token",
+        rungs: &[QueryToken],
         spec: USAGE,
         summary: "a token in the query string is accepted",
         why: "URLs end up in logs and histories, so OAuth 2.1 allows no token in them.",
         fix: "Read the token from the Authorization header only.",
-        check: |j| ladder(j, "auth/query-token"),
+        check: ladder,
         ..ERROR
     },
     Rule {
         id: "auth/session",
+        rungs: &[SessionWithoutToken],
         spec: USAGE,
         summary: "a session can be used without its token",
         why: "The session's id then is a credential, which outlives the token and is not guarded like one.",
         fix: "Check the token of every request, not only that of `initialize`.",
-        check: |j| ladder(j, "auth/session"),
+        check: ladder,
         ..ERROR
     },
     Rule {
@@ -127,27 +136,11 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-/// The rungs that a rule judges. It passes by the first, since the others are variations that a
-/// real issuer will not make.
-pub(crate) fn rungs_of(id: &str) -> &'static [Rung] {
-    match id {
-        "auth/invalid-token" => &[Garbage, EmptyToken],
-        "auth/audience" => &[WrongAudience, NoAudience, AudiencePrefix],
-        "auth/audience-list" => &[AudienceList],
-        "auth/expiry" => &[Expired, NotYetValid],
-        "auth/missing-expiry" => &[NoExpiry],
-        "auth/signature" => &[WrongKey, AlgNone],
-        "auth/issuer" => &[WrongIssuer],
-        "auth/query-token" => &[QueryToken],
-        "auth/session" => &[SessionWithoutToken],
-        _ => &[],
-    }
-}
-
 /// A check that is left out fails several rungs, which are one finding named after the first.
-fn ladder(j: &mut Judge, id: &str) {
+/// The rule passes by its first rung, since a real issuer does not make the tokens of the others.
+fn ladder(j: &mut Judge) {
     let Some(record) = record(j) else { return };
-    let rungs = rungs_of(id);
+    let rungs = j.rule.rungs;
     let mut first_wrong = None;
     for &rung in rungs {
         match record.verdict(rung) {

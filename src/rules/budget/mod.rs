@@ -7,18 +7,17 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::judge::Draft;
-use super::{Judge, Rule};
+use super::{Group, Judge, Rule};
 use crate::limits::Limit;
 use crate::model::Size;
 use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
 use crate::record::{Exchange, Failure, Kind, Transcript};
 use crate::rules::Measurement;
+use crate::rules::Needs::{Passive, Probes};
 use crate::secrets;
 use crate::text::{self, thousands};
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    RULES.iter().collect()
-}
+pub(crate) static GROUP: Group = Group { rules: &[RULES], ..Group::CONTENT };
 
 const BUDGET: Rule =
     Rule { idle: "no budget is set", why: "The limit is the user's own.", ..Rule::ERROR };
@@ -31,7 +30,7 @@ static RULES: &[Rule] = &[
         fix: "Start with the `savings/` findings and the heaviest tools, or raise the budget.",
         asked: Some(|criteria| criteria.budgets.max_tokens.is_some()),
         check: |j| {
-            let weight = j.report.tokens().map(|tokens| tokens.tools);
+            let weight = j.measured.tokens.map(|tokens| tokens.tools);
             within(j, "catalogue", "The catalogue", weight, j.criteria.budgets.max_tokens);
         },
         ..BUDGET
@@ -47,7 +46,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "budget/result-tokens",
-        needs: &[ToolCalls, ResourceReads, Prompts],
+        needs: Passive(&[ToolCalls, ResourceReads, Prompts]),
         measurement: Some(Measurement::Tokens),
         summary: "the result of a call, a read or a prompt weighs more than --max-result-tokens",
         fix: "Return less: page long results, leave out fields that a model does not use, and do not indent JSON.",
@@ -66,7 +65,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "budget/revision",
-        needs: super::lifecycle::EVIDENCE_OF_CALLS,
+        needs: Probes(super::lifecycle::EVIDENCE_OF_CALLS),
         summary: "the server does not speak a revision named by --require-revision",
         fix: "Upgrade the server's SDK to one that speaks the revision.",
         idle: "no revision is required",
@@ -100,18 +99,18 @@ fn unverified(j: &mut Judge, cause: &str) {
     // Such a run does not pass either way, and the server is not to blame.
     if j.is_out_of_time() {
         j.skip(Limit::Time);
-    } else if j.report.is_measured() {
+    } else if j.measured.is_measured {
         j.fail("unverified", format!("{cause}, so the budget cannot be shown to hold"))
             .fix("Remove the cause, or the budget.");
     }
 }
 
 fn tool_tokens(j: &mut Judge) {
-    if j.report.tokens().is_none() {
+    if j.measured.tokens.is_none() {
         return unverified(j, "The catalogue could not be weighed");
     }
     j.pass();
-    for tool in j.report.tools() {
+    for tool in j.measured.tools {
         within(
             j,
             &tool.name,
@@ -123,9 +122,9 @@ fn tool_tokens(j: &mut Judge) {
 }
 
 fn result_tokens(j: &mut Judge) {
-    let calls = j.report.calls.iter().map(|it| (&it.tool, it.size));
-    let resources = j.report.resources.iter().map(|it| (&it.uri, it.size));
-    let prompts = j.report.prompts.iter().map(|it| (&it.name, it.size));
+    let calls = j.measured.calls.iter().map(|it| (&it.tool, it.size));
+    let resources = j.measured.resources.iter().map(|it| (&it.uri, it.size));
+    let prompts = j.measured.prompts.iter().map(|it| (&it.name, it.size));
     let sizes = calls.chain(resources).chain(prompts).filter(|(_, it)| *it != Size::default());
     // Binary content is given in bytes, and has no tokens.
     let tokens = |size: Size| if size.chars.is_some() { size.tokens } else { Some(0) };
@@ -148,10 +147,11 @@ fn result_tokens(j: &mut Judge) {
     let (longest, most) = (longest_replies(j), j.criteria.budgets.max_result_tokens);
     for (name, tokens) in weights {
         let draft = within(j, name, &format!("The result of `{name}`"), tokens, most);
-        if let (Some(draft), Some(call)) =
-            (draft, longest.get(&**name).filter(|x| x.reply.is_some()))
-        {
-            draft.on(call);
+        match draft.zip(longest.get(&**name)) {
+            Some((draft, call)) if call.reply.is_some() => _ = draft.on(call),
+            // The reply waits in a file, and cannot be shown.
+            Some((draft, call)) => _ = draft.reproduced_by(call),
+            None => {}
         }
     }
 }
@@ -168,7 +168,7 @@ fn longest_replies<'a>(j: &Judge<'a>) -> HashMap<&'a str, &'a Exchange> {
 
 fn cold_start(j: &mut Judge) {
     let most = j.criteria.budgets.max_cold_start.map_or(0.0, |limit| text::to_ms(limit.0));
-    match j.report.cold_start.as_ref().map(|timing| timing.median_ms) {
+    match j.measured.median_start_ms {
         Some(median) if median > most => {
             j.fail(
                 "median",
@@ -185,7 +185,7 @@ fn cold_start(j: &mut Judge) {
 }
 
 fn revision(j: &mut Judge) {
-    let spoken = &j.report.revisions;
+    let spoken = j.measured.revisions;
     for required in j.criteria.budgets.revisions().iter().filter(|_| !spoken.is_empty()) {
         j.pass();
         if spoken.contains(&required.to_string()) {

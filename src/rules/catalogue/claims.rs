@@ -51,7 +51,7 @@ fn false_read_only(j: &mut Judge) {
 }
 
 fn context_size(j: &mut Judge) {
-    let Some(tokens) = j.report.catalogue.as_ref().and_then(|it| it.tokens.as_ref()) else {
+    let Some(tokens) = j.measured.tokens else {
         return;
     };
     j.pass();

@@ -11,14 +11,14 @@ mod stability;
 mod tests;
 mod tools;
 
-use super::Rule;
+use super::Group;
 pub(crate) use pages::require_whole;
 pub(crate) use schemas::has_invalid_input_schema;
 pub(crate) use shapes::has_wrong_shape;
 pub(crate) use tools::has_invalid_name;
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [
+pub(crate) static GROUP: Group = Group {
+    rules: &[
         shapes::RULES,
         pages::RULES,
         stability::RULES,
@@ -27,8 +27,6 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
         content::RULES,
         claims::RULES,
         side_effects::RULES,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
+    ],
+    ..Group::CONDUCT
+};

@@ -5,6 +5,7 @@ use crate::protocol::{ListKind, MODERN, codes, headers};
 use crate::record::ProbeSet::BogusCursor;
 use crate::record::probes::BOGUS_CURSOR;
 use crate::record::{Failure, Listing, Unfinished};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 const SPEC: &str = "server/utilities/pagination";
@@ -12,6 +13,7 @@ const SPEC: &str = "server/utilities/pagination";
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "catalogue/pagination",
+        explains_missing_list: true,
         spec: SPEC,
         summary: "a list cannot be followed to its end",
         why: "A client loops for ever, or gives up and shows part of the list. mcpbench gives such a list no weight.",
@@ -33,7 +35,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/invalid-cursor",
-        needs: &[BogusCursor],
+        is_sdk_default: true,
+        needs: Probes(&[BogusCursor]),
         spec: SPEC,
         summary: "a cursor that the server never gave is not refused with -32602",
         why: "A client with a stale cursor gets the first page again. The official SDKs do not check it, without harm.",

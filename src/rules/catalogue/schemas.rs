@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::require_whole;
-use crate::deadline;
 use crate::model::Level;
 use crate::protocol::ListKind::Tools;
 use crate::protocol::{Revision, schema, since, validate};
@@ -95,16 +94,17 @@ pub(crate) static RULES: &[Rule] = &[
 fn valid(j: &mut Judge, key: &str) {
     require_whole(j, Tools);
     for (page, tool) in j.items(Tools).filter(|(_, tool)| tool[key].is_object()) {
-        if let Err(limit) = deadline::check_own_work() {
-            return j.skip(limit);
-        }
+        let problem = match validate::schema_problem(&tool[key], page.revision) {
+            Ok(problem) => problem,
+            Err(limit) => return j.skip(limit),
+        };
         match validate::dialects(&tool[key], page.revision) {
             [] => {
                 j.skip(format!("the {key} of `{}` is in an unknown dialect", Tools.identity(tool)))
             }
             _ => j.pass(),
         }
-        if let Some(problem) = problem(page.revision, &tool[key]) {
+        if let Some(problem) = problem {
             let message =
                 format!("The {key} of `{}` is not valid: {problem}", Tools.identity(tool));
             j.fail("invalid", message)
@@ -115,15 +115,8 @@ fn valid(j: &mut Judge, key: &str) {
 }
 
 pub(crate) fn has_invalid_input_schema(revision: Revision, tool: &Value) -> bool {
-    tool["inputSchema"].is_object() && problem(revision, &tool["inputSchema"]).is_some()
-}
-
-/// What is wrong with `schema` in the first dialect that it may be in, if it is valid in none.
-fn problem(revision: Revision, schema: &Value) -> Option<validate::Invalid> {
-    let dialects = validate::dialects(schema, revision).iter();
-    let problems: Option<Vec<_>> =
-        dialects.map(|it| validate::schema_problem(schema, *it)).collect();
-    problems?.into_iter().next()
+    let input = &tool["inputSchema"];
+    input.is_object() && matches!(validate::schema_problem(input, revision), Ok(Some(_)))
 }
 
 struct Reference<'a> {

@@ -6,13 +6,14 @@ use crate::protocol::{ListKind, MODERN};
 use crate::record::ProbeSet::{Relist, Stateless, ToolCalls};
 use crate::record::probes::{RELIST, STATELESS};
 use crate::record::{Kind, Listing};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "catalogue/side-effect",
     revisions: MODERN,
-    needs: &[ToolCalls, Relist, Stateless],
+    needs: Probes(&[ToolCalls, Relist, Stateless]),
     spec: "server/tools#capabilities",
     summary: "calls change the tools of their own connection, and not those of another",
     why: "Clients cache the list and use it across connections. Tools that a stdio server loads late look the same, so this is a note.",

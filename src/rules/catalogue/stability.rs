@@ -8,11 +8,12 @@ use serde_json::Value;
 use crate::protocol::{ListKind, MODERN, json};
 use crate::record::ProbeSet::{Negotiation, Relist, Stateless};
 use crate::record::{Listing, Transcript};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
 use crate::text;
 
 const STABLE: Rule = Rule {
-    needs: &[Stateless, Negotiation, Relist],
+    needs: Passive(&[Stateless, Negotiation, Relist]),
     spec: "https://modelcontextprotocol.io/specification/2026-07-28/server/tools#capabilities",
     idle: "the tools could not be listed twice",
     ..Rule::ERROR

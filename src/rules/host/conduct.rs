@@ -15,7 +15,7 @@ pub(crate) static RULES: &[Rule] = &[
               ends that; silence leaves the client to its time-out.",
         fix: "Answer a request that comes before `initialize` with an error, such as -32601, and go on reading. A newer SDK does.",
         idle: "server/discover was not sent",
-        check: |j| for_hosts(j, "host/discover-probe", discover_probe),
+        check: |j| for_hosts(j, discover_probe),
         ..Rule::NOTE
     },
     Rule {
@@ -26,7 +26,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Claude Code and Codex wait 30 s unless told otherwise. Older versions of Codex wait 10 s, which is a note.",
         fix: "Answer first and load afterwards, and install the server rather than fetch it at each start.",
         idle: "the cold start was not timed",
-        check: |j| for_hosts(j, "host/slow-start", slow_start),
+        check: |j| for_hosts(j, slow_start),
         ..Rule::WARNING
     },
     Rule {
@@ -35,7 +35,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "messages on stdout end in CRLF",
         why: "Clients built on the Go SDK before 1.2.0 take the carriage return for trailing data. Text mode on Windows adds it.",
         fix: "Write stdout in binary mode, or with `newline=\"\\n\"` in Python.",
-        check: |j| for_hosts(j, "host/crlf", crlf),
+        check: |j| for_hosts(j, crlf),
         ..Rule::NOTE
     },
 ];
@@ -59,7 +59,7 @@ fn discover_probe(j: &mut HostJudge) {
 }
 
 fn slow_start(j: &mut HostJudge) {
-    let Some(median) = j.report.cold_start.as_ref().map(|timing| timing.median_ms) else { return };
+    let Some(median) = j.measured.median_start_ms else { return };
     j.pass();
     let allowed = j.limits.iter().copied().filter_map(|it| Some((it.over?, it.case.as_ref()?)));
     if let Some((seconds, key)) = allowed.filter(|(most, _)| median > (most * 1000) as f64).max() {
@@ -68,7 +68,7 @@ fn slow_start(j: &mut HostJudge) {
 }
 
 fn crlf(j: &mut HostJudge) {
-    if j.report.transport != Transport::Stdio {
+    if j.record.transport != Transport::Stdio {
         return j.skip("the server is not on stdio");
     }
     j.pass();

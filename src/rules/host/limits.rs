@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_rule_is_a_warning_exactly_where_a_host_rejects() {
-        for rule in crate::rules::host::rules() {
+        for rule in crate::rules::host::GROUP.rules.iter().copied().flatten() {
             let limits: Vec<_> = all().iter().filter(|limit| limit.rule == rule.id).collect();
             let is_rejected = limits.iter().any(|limit| limit.rejects());
             assert_eq!(rule.level == Level::Warning, is_rejected, "{}", rule.id);

@@ -15,14 +15,13 @@ use serde_json::Value;
 
 use self::limits::Limit;
 use super::judge::Draft;
-use super::{Criteria, Judge, Rule};
+use super::{Group, Judge};
 use crate::model::Level;
 use crate::protocol::{ListKind, Revision};
 use crate::secrets;
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [schemas::RULES, sizes::RULES, conduct::RULES].into_iter().flatten().collect()
-}
+pub(crate) static GROUP: Group =
+    Group { rules: &[schemas::RULES, sizes::RULES, conduct::RULES], ..Group::CONTENT };
 
 /// A judge that knows which of the chosen hosts a rule concerns.
 struct HostJudge<'j, 'a> {
@@ -37,12 +36,12 @@ type Offence = (&'static str, String);
 type Overlap = (&'static str, fn(Revision, &Value) -> bool);
 
 /// Runs `check` if the rule concerns one of the chosen hosts.
-fn for_hosts(judge: &mut Judge, id: &str, check: fn(&mut HostJudge)) {
-    let chosen = judge.criteria.hosts;
+fn for_hosts(judge: &mut Judge, check: fn(&mut HostJudge)) {
+    let (id, chosen) = (judge.rule.id, judge.criteria.hosts);
     let limits: Vec<_> = verdicts::limits_of(chosen).filter(|limit| limit.rule == id).collect();
     if limits.is_empty() {
         judge.skip("it concerns no host that --hosts names");
-    } else if judge.report.is_measured() {
+    } else if judge.measured.is_measured {
         check(&mut HostJudge { judge, limits });
     }
 }
@@ -72,12 +71,13 @@ impl HostJudge<'_, '_> {
 
     /// Judges each tool. One that a selected rule among `overlaps` calls invalid is left to that rule.
     fn each_tool(&mut self, overlaps: &[Overlap], offences: impl Fn(&Value) -> Vec<Offence>) {
-        let (record, Criteria { selection, calls, .. }) = (self.record, self.criteria);
+        let (record, measured, selection) = (self.record, self.measured, self.criteria.selection);
+        let is_shown = |tool: &&Value| !measured.hides(ListKind::Tools.identity(tool));
         let Some(listing) = record.listing(ListKind::Tools).filter(|it| it.is_complete()) else {
             return;
         };
         for page in &listing.pages {
-            for tool in listing.items_on(page).iter().filter(|tool| calls.filter.shows_item(tool)) {
+            for tool in listing.items_on(page).iter().filter(is_shown) {
                 self.pass();
                 for (key, deed) in offences(tool) {
                     let name = secrets::excerpt_of_identifier(ListKind::Tools.identity(tool), 200);

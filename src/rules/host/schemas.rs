@@ -20,7 +20,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an input schema has `anyOf`, `oneOf` or `allOf` at its root",
         why: "The Anthropic API refuses the whole request, so one such tool stops every conversation in a host that passes the schema on. Claude Code flattens it first.",
         fix: "Make the root a plain object with optional properties, say in the description which go together, and check that in the handler.",
-        check: |j| for_hosts(j, "host/root-combinator", root_combinator),
+        check: |j| for_hosts(j, root_combinator),
         ..WARNING
     },
     Rule {
@@ -29,7 +29,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the name of an argument is outside `[a-zA-Z0-9_.-]{1,64}`",
         why: "The Anthropic API refuses the whole request, and Claude Code leaves the tool out. Names such as `filter[id]` and `$top` come from OpenAPI descriptions.",
         fix: "Rename the argument, and map it back in the handler.",
-        check: |j| for_hosts(j, "host/property-key", property_key),
+        check: |j| for_hosts(j, property_key),
         ..WARNING
     },
     Rule {
@@ -38,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an input schema has a list under `items`",
         why: "That is how draft-07 writes a tuple. The Anthropic API reads every schema as 2020-12, where it is invalid, and refuses the whole request.",
         fix: "Give `items` one schema, with `minItems` and `maxItems`; or take an object with named fields.",
-        check: |j| for_hosts(j, "host/tuple-items", tuple_items),
+        check: |j| for_hosts(j, tuple_items),
         ..WARNING
     },
     Rule {
@@ -47,7 +47,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the schema of an argument is `true` or `false`",
         why: "Some versions of Claude Code then dropped all of the server's tools without a word. schemars writes `true` for a field that takes any JSON value.",
         fix: "Write `{}` for `true`, or better, give the argument a type.",
-        check: |j| for_hosts(j, "host/boolean-schema", boolean_schema),
+        check: |j| for_hosts(j, boolean_schema),
         ..NOTE
     },
     Rule {
@@ -56,7 +56,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an output schema is declared as draft-07",
         why: "Some versions of Claude Desktop listed the tool and then refused each call, since their validator knew only 2020-12. Version 1 of the TypeScript SDK declares draft-07.",
         fix: "Declare output schemas as 2020-12, or leave their `$schema` out.",
-        check: |j| for_hosts(j, "host/output-dialect", output_dialect),
+        check: |j| for_hosts(j, output_dialect),
         ..NOTE
     },
     Rule {
@@ -65,7 +65,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a tool's name is outside `[a-zA-Z0-9_-]{1,64}`",
         why: "MCP allows dots and 128 characters. The OpenAI API does not, and refuses the whole request. Hosts such as Codex rename the tool first.",
         fix: "Use only letters, digits, `_` and `-`, and at most 64 of them.",
-        check: |j| for_hosts(j, "host/tool-name", tool_name),
+        check: |j| for_hosts(j, tool_name),
         ..WARNING
     },
     Rule {
@@ -74,7 +74,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an input schema has an array without `items`",
         why: "VS Code checks every enabled tool before each chat request, and fails the request.",
         fix: "Give the array `items`; `{}` allows anything.",
-        check: |j| for_hosts(j, "host/array-items", array_items),
+        check: |j| for_hosts(j, array_items),
         ..WARNING
     },
     Rule {
@@ -84,7 +84,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The OpenAI API has refused such a tool. It is a note because the specification itself recommends this \
               form for a tool without arguments, and hosts such as VS Code add what is missing.",
         fix: "Add `\"properties\": {}`.",
-        check: |j| for_hosts(j, "host/object-properties", object_properties),
+        check: |j| for_hosts(j, object_properties),
         ..NOTE
     },
     Rule {
@@ -93,7 +93,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an input schema goes beyond the subset that Gemini's function declarations take",
         why: "Gemini has refused enums of numbers, exclusive bounds, most string formats and `$defs`. Whether it does depends on how the client passes the schema on.",
         fix: "Use enums of strings, `minimum` and `maximum`, formats named in the description, and definitions written in place.",
-        check: |j| for_hosts(j, "host/schema-subset", schema_subset),
+        check: |j| for_hosts(j, schema_subset),
         ..NOTE
     },
 ];

@@ -9,6 +9,7 @@ use crate::model::{Call, CallOutcome, CallPolicy};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::ToolCalls;
 use crate::rules::Measurement;
+use crate::rules::Needs::Passive;
 use crate::secrets;
 use crate::text::{count, thousands};
 
@@ -21,7 +22,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a tool's description or the server's instructions are longer than a host reads",
         why: "Claude Code cuts both, and tells neither the server nor the user.",
         fix: "Shorten the text, or put what matters first.",
-        check: |j| for_hosts(j, "host/description-length", description_length),
+        check: |j| for_hosts(j, description_length),
         ..NOTE
     },
     Rule {
@@ -30,7 +31,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the names of the server and of a tool are too long together for a host",
         why: "Hosts join the two names, and then cut the result or leave the tool out. They use the name that the user gave the server; where there is none, the server's own stands in.",
         fix: "Shorten the tool's name, or the name under which the server is configured.",
-        check: |j| for_hosts(j, "host/name-length", name_length),
+        check: |j| for_hosts(j, name_length),
         ..NOTE
     },
     Rule {
@@ -39,12 +40,12 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the server has more tools than a host sends in one request",
         why: "VS Code counts its own tools and other servers' too. It then groups tools, or users have to switch some off.",
         fix: "Merge tools, or let users choose the sets of tools that they need.",
-        check: |j| for_hosts(j, "host/tool-count", tool_count),
+        check: |j| for_hosts(j, tool_count),
         ..NOTE
     },
     Rule {
         id: "host/result-size",
-        needs: &[ToolCalls],
+        needs: Passive(&[ToolCalls]),
         measurement: Some(Measurement::Tokens),
         spec: "https://code.claude.com/docs/en/mcp#mcp-output-limits-and-warnings",
         summary: "a tool's result has more tokens or characters than a host gives the model",
@@ -52,7 +53,7 @@ pub(crate) static RULES: &[Rule] = &[
               with its own tokenizer, so leave a margin.",
         fix: "Return long results in pages, and offer filters. Or raise the tool's limit with `anthropic/maxResultSizeChars` in its `_meta`.",
         idle: "no tool call gave text to weigh",
-        check: |j| for_hosts(j, "host/result-size", result_size),
+        check: |j| for_hosts(j, result_size),
         ..NOTE
     },
 ];
@@ -92,7 +93,7 @@ fn description_length(j: &mut HostJudge) {
 }
 
 fn name_length(j: &mut HostJudge) {
-    let server = &j.report.name;
+    let server = j.measured.name;
     let prefixes = FULL_NAMES
         .map(|(case, first, between)| (case, format!("{first}{server}{between}"), j.most(case)));
     j.each_tool(&[], |tool| {
@@ -106,7 +107,7 @@ fn name_length(j: &mut HostJudge) {
 }
 
 fn tool_count(j: &mut HostJudge) {
-    let tools = j.report.tools().len() as u64;
+    let tools = j.measured.tools.len() as u64;
     if let Some(excess) = excess(tools, "tool", j.most("count")) {
         j.hit("count", &format!("The server has {excess}"));
     } else if tools > 0 {
@@ -115,11 +116,11 @@ fn tool_count(j: &mut HostJudge) {
 }
 
 fn result_size(j: &mut HostJudge) {
-    let (criteria, calls) = (j.criteria, &j.report.calls);
+    let (criteria, calls) = (j.criteria, j.measured.calls);
     if criteria.selection.skips("tokens") {
         j.skip("tokens are not weighed");
     }
-    if criteria.calls.policy == CallPolicy::None && calls.is_empty() {
+    if criteria.calls == CallPolicy::None && calls.is_empty() {
         return j.skip("--calls is none");
     }
     let tools = j.record.listing(ListKind::Tools).into_iter().flat_map(|it| it.items());

@@ -6,11 +6,10 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use super::verdicts;
-use crate::model::{ColdStart, TargetReport, Verdict};
+use crate::model::{Catalogue, ColdStart, TargetReport, Verdict};
 use crate::protocol::{ListKind, Revision, Transport};
-use crate::record::{Failure, Probe, Record, Request};
+use crate::record::{Failure, Probe, Request};
 use crate::rules::testing::Case;
-use crate::rules::{self, Criteria};
 
 fn listing(tools: Value) -> Case {
     Case::stdio(Revision::NEWEST).list(ListKind::Tools, tools)
@@ -48,7 +47,8 @@ fn an_unfinished_list_and_a_filtered_tool_are_not_judged() {
     let unfinished = Case::stdio(Revision::NEWEST).ask(Probe::LIST, "tools/list").result(page);
     assert_snapshot!(unfinished.judge("host/tool-name"), @"skip: there is no finished list of tools");
     let filtered = listing(json!([{"name": "a.b"}, {"name": "c"}]));
-    let filtered = filtered.with(|it| it.calls.filter.set("a.b", false));
+    let catalogue = Catalogue { hidden: ["a.b".into()].into(), ..Catalogue::default() };
+    let filtered = filtered.with(|it| it.report.catalogue = Some(catalogue));
     assert_snapshot!(filtered.judge("host/tool-name"), @"pass");
 }
 
@@ -178,11 +178,8 @@ fn a_slow_start_is_a_warning_only_past_the_current_limit() {
 #[test]
 fn only_a_limit_that_holds_now_rejects() {
     let verdicts = |median_ms| {
-        let Case { selection, budgets, calls, mut report, .. } = started_in(median_ms);
-        let criteria =
-            Criteria { selection: &selection, budgets: &budgets, hosts: &[], calls: &calls };
-        let rule = rules::find("host/slow-start").unwrap();
-        report.rules = vec![rules::judge(rule, criteria, &Record::default(), &report)];
+        let rules = vec![started_in(median_ms).outcome("host/slow-start")];
+        let mut report = TargetReport { rules, ..TargetReport::default() };
         verdicts::conclude(&[], &mut report);
         ["claude-code", "codex", "cursor"].map(|host| verdict_of(&report, host))
     };

@@ -7,13 +7,14 @@ use crate::record::ProbeSet::{Cors, StreamEnd};
 use crate::record::inputs::{ALLOWED_ORIGIN, PAGE_ORIGIN, REQUESTED_HEADERS};
 use crate::record::probes::{FROM_PAGE, PREFLIGHT, WITHOUT_TOKEN};
 use crate::record::{Exchange, Head, Probe, Transcript};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/cors",
         level: Level::Warning,
-        needs: &[StreamEnd, Cors],
+        needs: Probes(&[StreamEnd, Cors]),
         spec: "https://fetch.spec.whatwg.org/#http-cors-protocol",
         summary: "CORS is offered, but not for the headers that MCP needs",
         why: "A client in a browser, such as the MCP Inspector in direct mode, then cannot send its requests or read its session id. A server that offers no CORS is not judged.",

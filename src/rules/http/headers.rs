@@ -2,12 +2,13 @@
 
 use super::sessions::in_session;
 use crate::model::Level;
+use crate::protocol::oauth::zones::Zone;
 use crate::protocol::{Revision, since};
 use crate::record::ProbeSet::{ForeignOrigin, StreamEnd, VersionHeader};
 use crate::record::probes::{BAD_VERSION, FOREIGN_HOST, FOREIGN_ORIGIN};
 use crate::record::{Exchange, Probe};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
-use crate::transport::http::is_loopback;
 
 const SECURITY: &str = "basic/transports/streamable-http#security--endpoint";
 pub(crate) const UNSERVED: &str = "the server does not serve the same request with sound headers";
@@ -15,7 +16,7 @@ pub(crate) const UNSERVED: &str = "the server does not serve the same request wi
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/origin",
-        needs: &[StreamEnd, ForeignOrigin],
+        needs: Probes(&[StreamEnd, ForeignOrigin]),
         spec: SECURITY,
         summary: "a request with a foreign Origin is served",
         why: "Any web page that the user visits can then reach the server, through DNS rebinding if it is on their machine or network.",
@@ -27,7 +28,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/origin-status",
         revisions: since(Revision::V2025_11_25),
-        needs: &[StreamEnd, ForeignOrigin],
+        needs: Probes(&[StreamEnd, ForeignOrigin]),
         spec: SECURITY,
         summary: "a foreign Origin is refused with another status than 403",
         why: "A client takes 400, 404 and 405 as signs of another revision or transport, and tries those.",
@@ -44,7 +45,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/host",
-        needs: &[StreamEnd, ForeignOrigin],
+        needs: Probes(&[StreamEnd, ForeignOrigin]),
         spec: SECURITY,
         summary: "a server on loopback serves a foreign Host",
         why: "Checking `Host` is a second defence against DNS rebinding, for requests without an `Origin`.",
@@ -56,7 +57,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/version-header",
         revisions: Revision::V2025_06_18..=Revision::NEWEST_LEGACY,
-        needs: &[StreamEnd, VersionHeader],
+        needs: Probes(&[StreamEnd, VersionHeader]),
         spec: "basic/transports#protocol-version-header",
         summary: "an unknown MCP-Protocol-Version is not answered with 400",
         why: "The client goes on in a revision that the server does not speak.",
@@ -88,7 +89,9 @@ fn origin(j: &mut Judge) {
             continue;
         }
         // The specification does not say which origins are valid, and TLS stops DNS rebinding.
-        if url.is_some_and(|url| url.scheme() == "https" && !is_loopback(url)) {
+        if url.is_some_and(|url| {
+            url.scheme() == "https" && Zone::written_in(url) != Some(Zone::Loopback)
+        }) {
             j.fail("served", SERVED).at_most(Level::Warning).during(exchange).fix(
                 "Answer 403 to an `Origin` that is not on a list of your own. If every web page may use this server, make sure that no cookie or network address grants access.",
             );

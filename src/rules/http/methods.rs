@@ -6,6 +6,7 @@ use crate::protocol::{MODERN, Revision, Transport, headers};
 use crate::record::ProbeSet::{GetStream, HttpSessions};
 use crate::record::probes::{GET_STREAM, STALE_SESSION};
 use crate::record::{Exchange, Probe};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 
 const MODERN_ONLY: Rule = Rule {
@@ -20,7 +21,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/get-stream",
         revisions: Revision::V2025_03_26..=Revision::NEWEST_LEGACY,
-        needs: &[GetStream],
+        needs: Passive(&[GetStream]),
         spec: "basic/transports#listening-for-messages-from-the-server",
         summary: "GET gets neither an event stream nor 405",
         why: "Clients open that stream as they connect. They take 405 for a server that has none, and report any other refusal as an error, though requests still work.",
@@ -31,7 +32,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/legacy-methods",
-        needs: &[GetStream, HttpSessions],
+        needs: Probes(&[GetStream, HttpSessions]),
         summary: "a server of 2026-07-28 alone does not answer GET and DELETE with 405",
         why: "405 is what an older client understands as having no stream and no session.",
         fix: "Answer GET and DELETE with 405.",
@@ -49,7 +50,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/modern-session",
-        needs: &[HttpSessions],
+        needs: Probes(&[HttpSessions]),
         summary: "a server of 2026-07-28 alone hands out a session id, or minds being sent one",
         why: "That revision has no sessions, and gateways may still add the header.",
         fix: "Ignore `Mcp-Session-Id`, and never send it.",
@@ -63,10 +64,10 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Streamable HTTP replaced it in 2025-03-26, and clients are dropping it.",
         fix: "Serve Streamable HTTP, beside it if old clients remain.",
         check: |j| {
-            if j.report.is_measured() {
+            if j.measured.is_measured {
                 j.pass();
             }
-            if j.report.transport == Transport::Sse {
+            if j.record.transport == Transport::Sse {
                 j.fail("transport", "The server is on HTTP+SSE, which is deprecated");
             }
         },

@@ -5,6 +5,7 @@ use crate::protocol::{MODERN, Revision, codes};
 use crate::record::ProbeSet::{MirroredHeaders, StreamEnd};
 use crate::record::probes::{ENCODED_NAME, MISMATCH, PLAIN_NAME};
 use crate::record::{Exchange, Kind};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 /// The codes that blame the request, not the server.
@@ -19,7 +20,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/header-mismatch",
         revisions: MODERN,
-        needs: &[StreamEnd, MirroredHeaders],
+        needs: Probes(&[StreamEnd, MirroredHeaders]),
         spec: "basic/transports/streamable-http#server-validation",
         summary: "headers that contradict the body are not refused with 400 and -32020",
         why: "Gateways route and authorise by the headers while the server acts on the body, so a mismatch slips past them.",
@@ -31,7 +32,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/header-encoding",
         revisions: MODERN,
-        needs: &[StreamEnd, MirroredHeaders],
+        needs: Probes(&[StreamEnd, MirroredHeaders]),
         spec: "basic/transports/streamable-http#value-encoding",
         summary: "a request is refused because its Mcp-Name is in base64",
         why: "Clients must encode any name or URI that is not plain ASCII, so those could never be reached.",
@@ -71,7 +72,7 @@ fn header_mismatch(j: &mut Judge) {
         j.pass();
         match exchange.status() {
             Some(400) if is_named => {}
-            Some(400..500) if exchange.reply.is_none() && j.report.command.is_none() => {
+            Some(400..500) if exchange.reply.is_none() && !j.measured.is_launched => {
                 j.skip(format!("it was refused with {outcome} alone, as a gateway may do"));
             }
             Some(..300) if exchange.error().is_none() => {

@@ -12,10 +12,10 @@ mod streams;
 #[cfg(test)]
 mod tests;
 
-use super::Rule;
+use super::{Group, group, usage};
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [
+pub(crate) static GROUP: Group = Group {
+    rules: &[
         headers::RULES,
         mirrored::RULES,
         replies::RULES,
@@ -24,8 +24,10 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
         browsers::RULES,
         streams::RULES,
         optional_headers::RULES,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
+        usage::clients::RULES,
+        usage::spelling::OF_HEADERS,
+    ],
+    excludes: group::all_but_http,
+    judges_tests: true,
+    ..Group::CONDUCT
+};

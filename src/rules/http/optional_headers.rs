@@ -2,12 +2,13 @@
 
 use crate::protocol::{ListKind, MODERN, codes, headers, json};
 use crate::record::Kind;
+use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "http/header-absent",
     revisions: MODERN,
-    needs: CALLS,
+    needs: Passive(CALLS),
     spec: "basic/transports/streamable-http#server-behavior-for-custom-headers",
     summary: "the server demands the header of a mirrored argument that the call does not have",
     why: "A client must leave that header out, so the argument stops being optional.",

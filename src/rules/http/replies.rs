@@ -11,6 +11,7 @@ use crate::record::probes::{
     UNKNOWN_VERSION,
 };
 use crate::record::{Await, Exchange, HttpReply, Probe};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 pub(crate) const STREAMABLE: Rule = Rule {
@@ -23,7 +24,7 @@ const NO_STREAM: &str = "the server answers without event streams";
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/content-type",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         summary: "a reply is labelled neither application/json nor text/event-stream",
         why: "Clients choose their parser by the content type, and refuse any other.",
         fix: "Set `Content-Type` to `application/json` or `text/event-stream`.",
@@ -40,7 +41,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/body",
-        needs: TRAFFIC,
+        explains_missing_list: true,
+        needs: Passive(TRAFFIC),
         summary: "a reply's body or event holds something other than a JSON-RPC message",
         why: "Clients parse each as a message, and fail the request.",
         fix: "Send only messages as data. Keep a stream alive with comment lines, which start with a colon.",
@@ -49,7 +51,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/notification-status",
-        needs: &[UnknownNotification],
+        needs: Passive(&[UnknownNotification]),
         summary: "an accepted notification is not answered with 202 and no body",
         why: "Clients take any other success for a reply, and try to parse it.",
         fix: "Answer 202 with an empty body.",
@@ -60,7 +62,14 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/error-status",
         revisions: MODERN,
-        needs: &[UnknownMethod, UnknownVersion, Stateless, ClaimedRevision, RequestMeta, ToolCalls],
+        needs: Passive(&[
+            UnknownMethod,
+            UnknownVersion,
+            Stateless,
+            ClaimedRevision,
+            RequestMeta,
+            ToolCalls,
+        ]),
         spec: "basic/transports/streamable-http#protocol-version-header",
         summary: "a protocol error comes with another HTTP status than the one that it requires",
         why: "Gateways and clients act on the status: 404 for an unknown method, 400 for an unknown revision, missing metadata or a missing capability.",
@@ -71,7 +80,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/malformed-body",
         level: Rule::WARNING.level,
-        needs: &[BadInput],
+        needs: Probes(&[BadInput]),
         summary: "a body that is not JSON is accepted, or answered with a server error",
         why: "The fault is the client's. A 5xx invites retries and raises alarms.",
         fix: "Answer 400, with error -32700 as the body.",
@@ -79,7 +88,7 @@ pub(crate) static RULES: &[Rule] = &[
             for exchange in in_session(j, MALFORMED).into_iter().filter(|x| !x.has_exited()) {
                 let is_refused = matches!(exchange.status(), Some(400..500))
                     || (exchange.status() < Some(500) && exchange.error().is_some());
-                if is_refused || j.report.transport == Transport::StreamableHttp {
+                if is_refused || j.record.transport == Transport::StreamableHttp {
                     j.expect(is_refused, exchange, "status", || {
                         format!("Malformed JSON got {}", exchange.outcome())
                     });
@@ -91,7 +100,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/stream-ends",
         level: Rule::NOTE.level,
-        needs: &[StreamEnd],
+        needs: Probes(&[StreamEnd]),
         summary: "a reply's event stream stays open after the response",
         why: "Each request then holds a connection until the client gives up on it.",
         fix: "Close the stream after the response.",
@@ -140,7 +149,7 @@ pub(crate) static RULES: &[Rule] = &[
 
 /// The exchanges that Streamable HTTP answered with success, the GET stream among them.
 pub(crate) fn succeeded<'a>(j: &Judge<'a>) -> Vec<(&'a Exchange, &'a HttpReply)> {
-    let all = j.exchanges().filter(|_| j.report.transport == Transport::StreamableHttp);
+    let all = j.exchanges().filter(|_| j.record.transport == Transport::StreamableHttp);
     all.filter_map(|x| Some((x, x.http.as_ref().filter(|http| http.head.status.is_success())?)))
         .collect()
 }
@@ -151,7 +160,7 @@ fn served<'a>(j: &Judge<'a>) -> Vec<(&'a Exchange, &'a HttpReply)> {
 }
 
 fn notification_status(j: &mut Judge) {
-    let is_streamable = j.report.transport == Transport::StreamableHttp;
+    let is_streamable = j.record.transport == Transport::StreamableHttp;
     for exchange in j
         .with_status(Probe::INITIALIZED)
         .chain(j.with_status(UNKNOWN_NOTIFICATION))

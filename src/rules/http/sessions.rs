@@ -8,6 +8,7 @@ use crate::record::ProbeSet::HttpSessions;
 use crate::record::inputs::is_in_session;
 use crate::record::probes::{ENDED_SESSION, NO_SESSION};
 use crate::record::{Exchange, Probe, Transcript};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 const SESSIONS: Rule = Rule {
@@ -45,7 +46,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/session-required",
         level: Rule::NOTE.level,
-        needs: &[HttpSessions],
+        needs: Probes(&[HttpSessions]),
         summary: "a request without its session id is refused with another status than 400",
         why: "400 tells the client that it has left the header out.",
         fix: "Answer 400 where `Mcp-Session-Id` is missing, apart from on initialize.",
@@ -62,7 +63,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/session-delete",
         level: Rule::NOTE.level,
-        needs: &[HttpSessions],
+        needs: Passive(&[HttpSessions]),
         summary: "DELETE of a session is neither obeyed nor refused with 405",
         why: "Clients end their sessions so, and report any other answer as an error.",
         fix: "End the session and answer 200 or 204, or answer 405.",
@@ -80,7 +81,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/session-ended",
-        needs: &[HttpSessions],
+        needs: Probes(&[HttpSessions]),
         summary: "a request in a session that has ended is not answered with 404",
         why: "404 is the one answer on which a client starts a new session. On any other, it stays broken after the server restarts.",
         fix: "Answer 404 to a session id that is unknown or has ended.",
@@ -90,7 +91,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/event-id",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic/transports#resumability-and-redelivery",
         summary: "two events of one session have the same id",
         why: "A client resumes from an id, and would be given another stream's messages.",

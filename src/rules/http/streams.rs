@@ -7,6 +7,7 @@ use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, meta};
 use crate::record::ProbeSet::{CapableCalls, CapableClient, GetStream, Resumption, Subscription};
 use crate::record::probes::{GET_STREAM, LISTEN, LOST_STREAM, RESUME, SUBSCRIBE};
 use crate::record::{Event, Exchange, Probe, Purpose};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::input::{ASKING, questions};
 use crate::rules::{Judge, Rule};
 
@@ -19,7 +20,7 @@ const STREAMS: Rule = Rule {
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/get-response",
-        needs: &[GetStream, CapableCalls],
+        needs: Passive(&[GetStream, CapableCalls]),
         summary: "a response comes on the GET stream",
         why: "A response belongs on the stream of its POST. A client need not open a GET stream at all.",
         fix: "Send each response in the reply to the POST that held its request.",
@@ -29,7 +30,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/one-stream",
-        needs: ASKING,
+        needs: Passive(ASKING),
         summary: "one message is sent on several streams",
         why: "The client acts on it twice, so that the user may get the same question twice.",
         fix: "Choose one of the session's streams for each message.",
@@ -40,7 +41,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/request-stream",
         level: Level::Note,
-        needs: ASKING,
+        needs: Passive(ASKING),
         summary: "an elicitation or a sampling request comes on the GET stream, not on that of its call",
         why: "A client without a GET stream never sees it, and the call hangs. Others cannot tell which call is asking.",
         fix: "Send it on the call's own stream. In the official SDKs, pass the call's id as the related request.",
@@ -50,7 +51,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/answer-status",
-        needs: ASKING,
+        needs: Passive(ASKING),
         summary: "the client's response to a request of the server's is not accepted with 202",
         why: "A response that is refused never reaches the tool that waits for it. That is a warning.",
         fix: "Answer 202 with an empty body. A server that sends requests needs sessions, to find the call that is waiting.",
@@ -60,7 +61,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/resumption",
-        needs: &[Resumption],
+        needs: Probes(&[Resumption]),
         summary: "a stream that is resumed replays the messages of another",
         why: "After a lost connection, the client gets responses and requests for a second time.",
         fix: "Store the stream with each event, and replay only the stream that `Last-Event-ID` belongs to.",
@@ -72,7 +73,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "http/subscription-end",
         level: Level::Warning,
         revisions: MODERN,
-        needs: &[Subscription, CapableClient],
+        needs: Passive(&[Subscription, CapableClient]),
         spec: "basic/patterns/subscriptions#graceful-closure",
         summary: "the server closes a subscription's stream without a result or a cancellation",
         why: "The client takes that for a lost connection, and subscribes again and again.",
@@ -123,7 +124,7 @@ fn one_stream(j: &mut Judge) {
 }
 
 fn request_stream(j: &mut Judge) {
-    let is_streamable = j.report.transport == Transport::StreamableHttp;
+    let is_streamable = j.record.transport == Transport::StreamableHttp;
     for question in questions(j).into_iter().filter(|it| is_streamable && it.request.is_some()) {
         let is_for_a_call = question.is_elicitation() || question.method.starts_with("sampling/");
         // A task's messages may come on any stream.
@@ -141,7 +142,7 @@ fn request_stream(j: &mut Judge) {
 }
 
 fn answer_status(j: &mut Judge) {
-    let is_streamable = j.report.transport == Transport::StreamableHttp;
+    let is_streamable = j.record.transport == Transport::StreamableHttp;
     for transcript in j.transcripts().filter(|_| is_streamable) {
         for frame in &transcript.frames {
             let exchange = transcript.exchanges.get(frame.exchange);

@@ -9,13 +9,14 @@ use crate::record::ProbeSet::CapableCalls;
 use crate::record::inputs::{MOST_QUESTIONS, PATIENT};
 use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING};
 use crate::record::{Exchange, Failure, Kind};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::secrets;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "input/answer-handling",
     revisions: since(Revision::V2025_06_18),
-    needs: &[CapableCalls],
+    needs: Probes(&[CapableCalls]),
     spec: "client/elicitation#response-actions",
     summary: "a tool throws, hangs or asks for ever when the user declines, cancels or accepts",
     why: "Users often decline or close a form, and such an answer has no `content`. A tool error that says so is no fault. mcpbench accepts a form only under `--calls all`.",

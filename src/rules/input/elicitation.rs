@@ -9,9 +9,9 @@ use super::{INPUT, NO_ELICITATION, Question, questions};
 use crate::guess::parameter;
 use crate::model::Level;
 use crate::pattern;
+use crate::protocol::oauth::zones;
 use crate::protocol::{Revision, codes, json, since};
 use crate::rules::{Judge, Rule};
-use crate::transport::http::is_loopback;
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -101,7 +101,7 @@ fn judge_url(j: &mut Judge, question: &Question, url: &Url) {
             fail("personal", Level::Warning, &format!("holds an e-mail address in `{name}`"));
         }
     }
-    if url.scheme() == "http" && !is_loopback(url) {
+    if zones::is_exposed(url) {
         fail("http", Level::Warning, "is not HTTPS");
     }
     let is_for_this_server = |resource: &str| {

@@ -9,16 +9,19 @@ mod tests;
 
 pub(super) use questions::{Question, questions};
 
-use super::Rule;
+use super::{Group, Rule};
 use crate::record::ProbeSet;
 use crate::record::ProbeSet::{CapableCalls, Tasks, TestSteps};
+use crate::rules::Needs::Passive;
 
 /// Everything that draws a request for input.
 pub(super) const ASKING: &[ProbeSet] = &[TestSteps, CapableCalls, Tasks];
 
-const INPUT: Rule = Rule { needs: ASKING, ..Rule::ERROR };
+const INPUT: Rule = Rule { needs: Passive(ASKING), ..Rule::ERROR };
 const NO_ELICITATION: &str = "no tool that may be called asked the user for anything";
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [requests::RULES, elicitation::RULES, answers::RULES].into_iter().flatten().collect()
-}
+pub(crate) static GROUP: Group = Group {
+    rules: &[requests::RULES, elicitation::RULES, answers::RULES],
+    judges_tests: true,
+    ..Group::CONDUCT
+};

@@ -4,14 +4,18 @@ use crate::guess::disclosure;
 use crate::pattern;
 use crate::protocol::json;
 use crate::record::Exchange;
+use crate::record::auth::Rung;
 use crate::record::probes::{
     CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "leak/internals",
-    needs: TRAFFIC,
+    // A verifier of tokens that fails is where stack traces come from.
+    rungs: &[Rung::Garbage],
+    needs: Passive(TRAFFIC),
     spec: "server/tools#security-considerations",
     summary: "a failure shows a private address, an account or database name, a connection string or a stack trace",
     why: "A failure's text goes to the model, and from there to the user, the provider and whoever can steer the conversation. \
@@ -42,12 +46,7 @@ fn internals(j: &mut Judge) {
         let text = texts
             .into_iter()
             .map(|text| {
-                (
-                    text,
-                    disclosure::internals(text, |it| {
-                        is_known(it, exchange, j.report.url.as_deref())
-                    }),
-                )
+                (text, disclosure::internals(text, |it| is_known(it, exchange, j.measured.url)))
             })
             .find(|(_, found)| !found.is_empty());
         let Some((text, found)) = text else { continue };

@@ -5,8 +5,11 @@ mod secret;
 #[cfg(test)]
 mod tests;
 
-use super::Rule;
+use super::Group;
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [internals::RULES, secret::RULES].into_iter().flatten().collect()
-}
+pub(crate) static GROUP: Group = Group {
+    rules: &[internals::RULES, secret::RULES],
+    is_confirmed: false,
+    judges_tests: true,
+    ..Group::CONDUCT
+};

@@ -4,13 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::model::Level;
 use crate::protocol::{ListKind, json};
+use crate::record::auth::Rung;
 use crate::record::{Exchange, Failure};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC};
 use crate::secrets::{self, Certainty, Found};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "leak/secret",
-    needs: TRAFFIC,
+    rungs: &[Rung::Garbage],
+    needs: Passive(TRAFFIC),
     spec: "server/tools#security-considerations",
     summary: "a reply holds a credential, or the value of a secret that the server was given",
     why: "It goes to the model, its provider and the host's logs. mcpbench looks for well-known shapes of credential, for \

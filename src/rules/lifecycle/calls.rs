@@ -6,6 +6,7 @@ use crate::model::Level;
 use crate::protocol::{ListKind, Revision, Transport, codes};
 use crate::record::ProbeSet::{AbsentNames, OtherEraCalls, ToolCalls, UnknownMethod};
 use crate::record::{Exchange, Kind, ProbeSet, Record};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, blame};
 
 pub(crate) const ID: &str = "lifecycle/calls-refused";
@@ -15,7 +16,7 @@ pub(crate) const EVIDENCE: &[ProbeSet] = &[ToolCalls, OtherEraCalls, AbsentNames
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: ID,
-    needs: EVIDENCE,
+    needs: Passive(EVIDENCE),
     spec: "server/tools#calling-tools",
     summary: "the server offers a revision, and refuses every tool call there",
     why: "A client that picks this revision lists the tools and can use none. The report does not count it as spoken. \

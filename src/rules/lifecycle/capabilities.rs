@@ -8,6 +8,7 @@ use crate::record::ProbeSet::{
     UnknownMethod,
 };
 use crate::record::probes::{COMPLETE, SUBSCRIBE, SUBSCRIBE_RESOURCE, UNSUBSCRIBE_RESOURCE};
+use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule, TRAFFIC, blame};
 
 const SPEC: &str = "server/tools#capabilities";
@@ -15,6 +16,7 @@ const SPEC: &str = "server/tools#capabilities";
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/declared-capability",
+        explains_missing_list: true,
         spec: SPEC,
         summary: "declared tools, or from 2026-07-28 declared resources or prompts, are refused as if they were not there",
         why: "Hosts list everything that is declared as they connect, and show the failure to the user. A failure of the server's backend is not meant.",
@@ -25,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/unserved-capability",
-        needs: &[Completion, Subscription, ResourceSubscription, UnknownMethod],
+        needs: Passive(&[Completion, Subscription, ResourceSubscription, UnknownMethod]),
         spec: SPEC,
         summary: "another declared capability's method is unknown to the server",
         why: "No revision forbids it outright, but hosts use what is declared, and show the failure to the user.",
@@ -36,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/undeclared-capability",
-        needs: &[UndeclaredLists, ToolCalls, OtherEraCalls],
+        needs: Passive(&[UndeclaredLists, ToolCalls, OtherEraCalls]),
         spec: SPEC,
         summary: "the server has tools, resources, prompts or logs that it does not declare",
         why: "Clients ask only for what is declared, so these are never seen.",
@@ -47,7 +49,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/list-changed",
         revisions: LEGACY,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic/lifecycle#capability-negotiation",
         summary: "a list is announced as changed, but listChanged is not declared",
         why: "Clients listen for it only where it is declared, so they keep the stale list.",
@@ -82,7 +84,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/missing-capability-error",
         revisions: MODERN,
-        needs: CALLS,
+        needs: Passive(CALLS),
         spec: "basic#_meta",
         summary: "error -32021 does not say which capabilities the request needs",
         why: "Without them the client cannot try again.",

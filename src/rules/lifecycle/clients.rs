@@ -4,11 +4,12 @@ use crate::protocol::ListKind;
 use crate::record::Exchange;
 use crate::record::ProbeSet::CapableClient;
 use crate::record::probes::{CAPABLE_OPENING, CONTROL_OPENING};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "lifecycle/capable-client",
-    needs: &[CapableClient],
+    needs: Probes(&[CapableClient]),
     spec: "basic/lifecycle#capability-negotiation",
     summary: "the server fails for a client that declares what current hosts do, and serves one that declares nothing",
     why: "Hosts declare roots, sampling, elicitation, tasks and extensions, each with members. None of them could use this server.",

@@ -11,18 +11,16 @@ mod versions;
 
 pub(crate) use calls::{EVIDENCE as EVIDENCE_OF_CALLS, spoken};
 
-use super::Rule;
+use super::Group;
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [
+pub(crate) static GROUP: Group = Group {
+    rules: &[
         opening::RULES,
         versions::RULES,
         stateless::RULES,
         capabilities::RULES,
         calls::RULES,
         clients::RULES,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
+    ],
+    ..Group::CONDUCT
+};

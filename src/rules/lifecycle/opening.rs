@@ -3,6 +3,7 @@
 use crate::protocol::{LEGACY, MODERN, Revision, codes, json};
 use crate::record::ProbeSet::{ClaimedRevision, Ping, Stateless, UnknownVersion};
 use crate::record::probes::{PING, UNKNOWN_VERSION};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, shape};
 
 pub(crate) static RULES: &[Rule] = &[
@@ -29,7 +30,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/discover-missing",
         revisions: MODERN,
-        needs: &[UnknownVersion, Stateless, ClaimedRevision],
+        needs: Probes(&[UnknownVersion, Stateless, ClaimedRevision]),
         spec: "server/discover",
         summary: "the server claims 2026-07-28 in its errors, but lacks server/discover",
         why: "It is how a client learns the era, so without it the server is taken for a legacy one.",
@@ -51,7 +52,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/ping",
         revisions: LEGACY,
-        needs: &[Ping],
+        needs: Passive(&[Ping]),
         spec: "basic/utilities/ping",
         summary: "ping does not get a result",
         why: "Clients ping to see whether a server is alive, and drop one that fails.",

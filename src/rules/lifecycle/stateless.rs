@@ -4,6 +4,7 @@ use crate::protocol::{MODERN, codes, meta};
 use crate::record::Probe;
 use crate::record::ProbeSet::{RequestMeta, Stateless};
 use crate::record::probes::{NO_CAPABILITIES, NO_CLIENT_INFO, STATELESS};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 const STANDALONE: Rule = Rule { revisions: MODERN, spec: "basic#_meta", ..Rule::ERROR };
@@ -11,7 +12,7 @@ const STANDALONE: Rule = Rule { revisions: MODERN, spec: "basic#_meta", ..Rule::
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/required-meta",
-        needs: &[RequestMeta],
+        needs: Probes(&[RequestMeta]),
         summary: "a request without the client's capabilities is not refused with -32602",
         why: "There is no handshake, so a server that serves it is guessing, or remembering another request.",
         fix: "Refuse a request whose `_meta` lacks the revision or the capabilities with error -32602.",
@@ -28,7 +29,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/optional-client-info",
-        needs: &[RequestMeta],
+        needs: Probes(&[RequestMeta]),
         summary: "a request without clientInfo is refused",
         why: "The field is optional, and clients may be configured to leave it out.",
         fix: "Serve requests whose `_meta` has no `io.modelcontextprotocol/clientInfo`.",
@@ -37,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/stateless",
-        needs: &[Stateless],
+        needs: Probes(&[Stateless]),
         spec: "basic#statelessness",
         summary: "a request is refused unless server/discover came first",
         why: "Discovery is optional, and no request may depend on an earlier one.",

@@ -5,11 +5,12 @@ use crate::record::Exchange;
 use crate::record::ProbeSet::{ClaimedRevision, Negotiation, Stateless, UnknownVersion};
 use crate::record::inputs::NO_SUCH_REVISION;
 use crate::record::probes::{NEGOTIATION, STATELESS, UNKNOWN_VERSION};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 const HANDSHAKE: Rule = Rule {
     revisions: LEGACY,
-    needs: &[Negotiation],
+    needs: Probes(&[Negotiation]),
     spec: "basic/lifecycle#version-negotiation",
     idle: "the server offered no revision in place of an unknown one",
     ..Rule::ERROR
@@ -50,7 +51,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "lifecycle/unsupported-version",
         revisions: MODERN,
-        needs: &[UnknownVersion, Stateless, ClaimedRevision],
+        needs: Probes(&[UnknownVersion, Stateless, ClaimedRevision]),
         spec: "basic/versioning#protocol-version-negotiation",
         summary: "a first request in an unknown revision is not refused with -32022 and the supported ones",
         why: "That list is how a newer client finds a revision in common.",
@@ -60,8 +61,9 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/version-remembered",
+        is_sdk_default: true,
         revisions: MODERN,
-        needs: &[UnknownVersion, Stateless, ClaimedRevision],
+        needs: Probes(&[UnknownVersion, Stateless, ClaimedRevision]),
         spec: "basic#statelessness",
         summary: "an unknown revision is refused on a connection's first request, but served on a later one",
         why: "Each request must be judged alone. The official TypeScript SDK judges only the first on stdio, without harm, since a client keeps to one revision.",
@@ -93,6 +95,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/older-revisions",
+        is_sdk_default: true,
         spec: "https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning",
         summary: "the server does not speak the newest revision",
         why: "That is legal, but a client that speaks only the newest cannot connect. --require-revision makes it an error.",

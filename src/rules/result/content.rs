@@ -6,16 +6,17 @@ use crate::protocol::validate::{self, CannotValidate};
 use crate::protocol::{ListKind, Revision, content, since};
 use crate::record::Kind;
 use crate::record::ProbeSet::ToolCalls;
+use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule};
 use crate::{pattern, secrets};
 
 const STRUCTURED: Rule =
-    Rule { revisions: since(Revision::V2025_06_18), needs: &[ToolCalls], ..Rule::ERROR };
+    Rule { revisions: since(Revision::V2025_06_18), needs: Passive(&[ToolCalls]), ..Rule::ERROR };
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/base64",
-        needs: CALLS,
+        needs: Passive(CALLS),
         spec: "server/resources#security-considerations",
         summary: "an image, a sound or a blob is not base64",
         why: "Clients and model APIs decode it, and fail the whole turn.",
@@ -26,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/mime-type",
-        needs: CALLS,
+        needs: Passive(CALLS),
         spec: "server/prompts#image-content",
         summary: "an image or a sound has a mimeType that is not a MIME type",
         why: "Model APIs refuse content of a type that they do not know.",

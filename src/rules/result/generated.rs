@@ -7,11 +7,12 @@ use crate::protocol::{codes, json};
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
 use crate::record::probes::{GENERATED, GENERATED_INVALID};
 use crate::record::{Exchange, Failure};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::{secrets, text};
 
 const ON_GENERATED: Rule = Rule {
-    needs: &[ToolCalls, GeneratedCalls],
+    needs: Probes(&[ToolCalls, GeneratedCalls]),
     spec: "server/tools#error-handling",
     idle: "no call was generated; --sandbox and --examples generate them",
     ..Rule::WARNING

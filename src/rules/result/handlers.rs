@@ -9,12 +9,13 @@ use crate::protocol::{ListKind, codes, json, schema};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
 use crate::record::probes::{CALL, GENERATED, SCRIPTED};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "result/handler-mismatch",
-    needs: &[ToolCalls, GeneratedCalls],
+    needs: Passive(&[ToolCalls, GeneratedCalls]),
     spec: "server/tools#tool",
     summary: "a tool wants an argument that its schema lacks, or refuses one that its schema has",
     why: "A model writes its calls from the schema, so none of them can work. An unknown id or a dead backend is not meant.",

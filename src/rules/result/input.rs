@@ -1,11 +1,12 @@
 //! Results that ask the client for input.
 
 use crate::protocol::{MODERN, headers, json};
+use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule, shape};
 
 const INPUT: Rule = Rule {
     revisions: MODERN,
-    needs: CALLS,
+    needs: Passive(CALLS),
     spec: "basic/patterns/mrtr",
     idle: "no result asked for input",
     ..Rule::ERROR

@@ -4,10 +4,11 @@ use crate::protocol::{LEGACY, ListKind, MODERN, codes, json};
 use crate::record::ProbeSet::{AbsentNames, PromptArguments, Prompts, ResourceReads};
 use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, NO_ARGUMENTS, READ};
 use crate::record::{Exchange, Kind, Probe};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 
 const RESOURCES: Rule = Rule {
-    needs: &[ResourceReads, AbsentNames],
+    needs: Probes(&[ResourceReads, AbsentNames]),
     spec: "server/resources#error-handling",
     idle: "the server answered no read of a resource",
     ..Rule::ERROR
@@ -31,6 +32,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/unknown-resource-code",
+        is_sdk_default: true,
         level: Rule::NOTE.level,
         revisions: LEGACY,
         summary: "a resource that does not exist is refused with neither -32002 nor -32602",
@@ -42,7 +44,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/listed-resource",
         level: Rule::WARNING.level,
-        needs: &[ResourceReads],
+        needs: Passive(&[ResourceReads]),
         summary: "a resource that the server lists is then not found",
         why: "The user picks it from the list, and gets an error.",
         fix: "Serve each listed URI exactly as it is listed.",
@@ -51,7 +53,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/unknown-prompt",
-        needs: &[Prompts, AbsentNames],
+        is_sdk_default: true,
+        needs: Probes(&[Prompts, AbsentNames]),
         summary: "a prompt that does not exist is not refused with -32602",
         idle: "the server answered no request for a prompt",
         check: |j| invalid_params(j, ABSENT_PROMPT, "An unknown prompt"),
@@ -59,7 +62,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/prompt-arguments",
-        needs: &[Prompts, PromptArguments],
+        is_sdk_default: true,
+        needs: Probes(&[Prompts, PromptArguments]),
         summary: "a prompt without its required arguments is not refused with -32602",
         idle: "no prompt requires an argument",
         check: |j| invalid_params(j, NO_ARGUMENTS, "A prompt without its required arguments"),

@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Judge, Rule};
+use super::{Group, Judge, usage};
 use crate::record::Exchange;
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [
+pub(crate) static GROUP: Group = Group {
+    rules: &[
         shapes::RULES,
         content::RULES,
         tools::RULES,
@@ -30,11 +30,11 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
         generated::RULES,
         suggestions::RULES,
         writes::RULES,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
+        usage::spelling::OF_ARGUMENTS,
+    ],
+    judges_tests: true,
+    ..Group::CONDUCT
+};
 
 /// The capabilities that the client had declared when it made this request.
 fn client_capabilities<'a>(j: &Judge<'a>, exchange: &Exchange) -> &'a Value {

@@ -5,6 +5,7 @@ use crate::protocol::{ListKind, MODERN, json};
 use crate::record::ProbeSet::{
     AbsentNames, BadArguments, Completion, Prompts, ResourceReads, ToolCalls,
 };
+use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule, shape};
 
 const RESULT: Rule = Rule {
@@ -17,7 +18,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/result-type",
         revisions: MODERN,
-        needs: CALLS,
+        needs: Passive(CALLS),
         spec: "basic#resulttype",
         summary: "a result has no resultType, or an unknown one",
         why: "It tells a finished result from a request for input, and strict clients refuse a result without it.",
@@ -28,7 +29,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/cache-hints",
         revisions: MODERN,
-        needs: &[ResourceReads],
+        needs: Passive(&[ResourceReads]),
         spec: "server/utilities/caching",
         summary: "a list, a read or server/discover lacks a valid ttlMs or cacheScope",
         why: "Both are required, and strict clients refuse a result without them.",
@@ -38,7 +39,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/tool-shape",
-        needs: &[ToolCalls, BadArguments, AbsentNames],
+        needs: Passive(&[ToolCalls, BadArguments, AbsentNames]),
         spec: "server/tools#tool-result",
         summary: "the result of a tool call does not have the shape that its revision defines",
         idle: "no tool call gave a result",
@@ -47,7 +48,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/resource-shape",
-        needs: &[ResourceReads],
+        needs: Passive(&[ResourceReads]),
         spec: "server/resources#resource-contents",
         summary: "the result of a resource read does not have the shape that its revision defines",
         idle: "no resource was read",
@@ -56,7 +57,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/prompt-shape",
-        needs: &[Prompts],
+        needs: Passive(&[Prompts]),
         spec: "server/prompts#promptmessage",
         summary: "the result of prompts/get does not have the shape that its revision defines",
         idle: "no prompt was got",
@@ -65,7 +66,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/completion-shape",
-        needs: &[Completion],
+        needs: Passive(&[Completion]),
         spec: "server/utilities/completion",
         summary: "the result of a completion does not have the shape that its revision defines",
         idle: "no completion of an argument gave a result",

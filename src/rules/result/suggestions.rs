@@ -7,11 +7,12 @@ use crate::record::ProbeSet::{Completion, OddCompletions, TemplateReads};
 use crate::record::probes::{
     GUESSED_READ, SUGGESTED_READ, UNDECLARED_COMPLETION, UNKNOWN_COMPLETION,
 };
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 const COMPLETION: Rule = Rule {
     revisions: since(Revision::V2025_03_26),
-    needs: &[Completion, OddCompletions],
+    needs: Probes(&[Completion, OddCompletions]),
     spec: "server/utilities/completion",
     ..Rule::WARNING
 };
@@ -38,7 +39,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/template-read",
-        needs: &[TemplateReads],
+        needs: Probes(&[TemplateReads]),
         spec: "server/resources#resource-templates",
         summary: "a template's resource is not found with the server's own suggestions, or resources/read is unknown",
         why: "The user fills in the template from the suggestions, and gets an error. A value that mcpbench made up may well name nothing.",

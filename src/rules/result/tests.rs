@@ -161,9 +161,7 @@ fn an_extension_adds_a_result_type_only_for_a_client_that_declares_it() {
 fn a_step_that_the_deadline_cut_off_has_not_failed() {
     let judge = |unfinished: &[&str]| {
         let case = modern().with(|case| {
-            let mut step = Step::from(Call::tool("a", json!({})));
-            step.expect.error = Some(false);
-            case.calls.script.push(step);
+            case.has_expectations = true;
             let unmet = Some(Unmet::NotMade);
             case.record.script.push(StepOutcome {
                 number: 1,

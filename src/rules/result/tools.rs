@@ -8,6 +8,7 @@ use crate::protocol::{Revision, codes, since};
 use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
 use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE};
 use crate::record::{Exchange, Unmet};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 use crate::secrets;
 
@@ -20,7 +21,7 @@ const ERRORS: Rule = Rule {
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/input-validation",
-        needs: &[ToolCalls, BadArguments],
+        needs: Probes(&[ToolCalls, BadArguments]),
         spec: "server/tools#security-considerations",
         summary: "a call that breaks the tool's own input schema succeeds",
         why: "Models do send such arguments, and then take a wrong answer for a right one. It is a warning because a tool may cope in ways that cannot be seen.",
@@ -41,7 +42,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/error-as-success",
-        needs: &[ToolCalls, BadArguments, AbsentNames, GeneratedCalls],
+        needs: Passive(&[ToolCalls, BadArguments, AbsentNames, GeneratedCalls]),
         summary: "a call returns an error's text without isError",
         why: "Hosts show it as a success, and agents and retries carry on as if it had worked.",
         fix: "Set `isError: true` on the result.",
@@ -67,7 +68,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "result/validation-error-kind",
         level: Rule::NOTE.level,
         revisions: since(Revision::V2025_11_25),
-        needs: &[ToolCalls, BadArguments],
+        needs: Probes(&[ToolCalls, BadArguments]),
         summary: "bad arguments get a protocol error instead of a tool error",
         why: "Hosts show tool errors to the model, which can then correct its call. Protocol errors may never reach it.",
         fix: "Return a result with `isError: true` that says what to change.",
@@ -85,7 +86,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/unknown-tool",
-        needs: &[AbsentNames],
+        needs: Probes(&[AbsentNames]),
         summary: "a call of a tool that does not exist succeeds",
         why: "A model that has misspelled a name believes that the work was done.",
         fix: "Refuse an unknown name with error -32602.",
@@ -104,8 +105,9 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/unknown-tool-code",
+        is_sdk_default: true,
         level: Rule::NOTE.level,
-        needs: &[AbsentNames],
+        needs: Probes(&[AbsentNames]),
         summary: "a tool that does not exist is refused otherwise than with error -32602",
         why: "The specification counts it as a protocol error. Most SDKs return a tool error, without harm.",
         fix: "Refuse an unknown name with error -32602.",
@@ -120,7 +122,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/tool-failed",
         level: Rule::NOTE.level,
-        needs: &[ToolCalls],
+        needs: Passive(&[ToolCalls]),
         summary: "a tool fails on arguments that fit its schema",
         why: "Derived arguments often name nothing that exists, so this is no fault. It shows what a model would read, and that no successful result of the tool was checked.",
         fix: "Check that the text tells a model what to do next. Supply working arguments with --call.",
@@ -130,11 +132,12 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/expectation",
+        needs: Probes(&[Script]),
         summary: "a scripted call does not go as mcpbench.toml expects",
         why: "The expectation is the user's own.",
         fix: "Correct the server, or the script.",
         idle: "no scripted call states an expectation",
-        asked: Some(|criteria| criteria.calls.script.iter().any(|step| step.expects_something())),
+        asked: Some(|criteria| criteria.has_expectations),
         check: expectation,
         ..Rule::ERROR
     },
@@ -175,7 +178,7 @@ fn expectation(j: &mut Judge) {
     let was_cut_short = j.record.unfinished.iter().any(|id| id == Script.id());
     if was_cut_short || (j.record.script.is_empty() && j.is_out_of_time()) {
         j.skip(Limit::Time);
-    } else if j.record.script.is_empty() && j.report.is_measured() {
+    } else if j.record.script.is_empty() && j.measured.is_measured {
         j.fail("unmade", "The script could not be run");
     }
     for step in &j.record.script {

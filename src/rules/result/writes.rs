@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::{GeneratedCalls, ReadOnlyWrites, ToolCalls};
 use crate::record::{Kind, ReadOnlyCall};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "result/read-only-writes",
-    needs: &[ToolCalls, GeneratedCalls, ReadOnlyWrites],
+    needs: Probes(&[ToolCalls, GeneratedCalls, ReadOnlyWrites]),
     spec: "server/tools#tool",
     summary: "a tool marked readOnlyHint changes or deletes a file that was there before the launch",
     why: "Hosts run such tools without asking the user. New files, logs and caches do not count.",

@@ -8,12 +8,13 @@ use crate::protocol::{MODERN, json};
 use crate::record::ProbeSet::LogLevels;
 use crate::record::inputs::CHOSEN_LOG_LEVEL;
 use crate::record::probes::EACH_LEVEL;
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/every-log-level",
-        needs: &[LogLevels],
+        needs: Probes(&[LogLevels]),
         spec: "server/utilities/logging#log-levels",
         summary: "one of the eight log levels is refused",
         why: "Hosts offer all eight. Logging libraries often lack `notice`, `alert` and `emergency`.",
@@ -24,7 +25,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/log-personal-data",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "server/utilities/logging#security",
         summary: "a log message holds an e-mail address that the client did not send",
         why: "Hosts keep log messages in files, and they must hold no personal data. An address may also be that of a team.",
@@ -36,7 +37,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/trace-context",
         revisions: MODERN,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#_meta",
         summary: "traceparent, tracestate or baggage in _meta is not in its W3C format",
         why: "Tracing libraries drop such a value, and the trace breaks there.",

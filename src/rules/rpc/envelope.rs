@@ -1,12 +1,13 @@
 //! The envelope of each message.
 
 use crate::protocol::shape::check_notification;
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC, shape};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/jsonrpc-version",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#messages",
         summary: r#"a message lacks "jsonrpc": "2.0""#,
         why: "Clients that validate their input drop such a message, and the request then hangs.",
@@ -16,7 +17,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/result-or-error",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#responses",
         summary: "a response has both a result and an error, or neither",
         why: "A client cannot tell whether the request worked, and strict ones refuse the message.",
@@ -26,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/notification-shape",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#notifications",
         summary: "a notification has an id, or params that its revision does not allow",
         why: "Clients that validate notifications drop it or close the connection.",

@@ -5,6 +5,7 @@ use crate::protocol::codes::*;
 use crate::record::ProbeSet::{BadInput, UnknownMethod};
 use crate::record::probes::{ABSENT_RESOURCE, MALFORMED, NUMBER_AS_METHOD, UNKNOWN_METHOD};
 use crate::record::{Exchange, Probe};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 const JSON_RPC_ERRORS: &str = "https://www.jsonrpc.org/specification#error_object";
@@ -12,7 +13,7 @@ const JSON_RPC_ERRORS: &str = "https://www.jsonrpc.org/specification#error_objec
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/error-object",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#responses",
         summary: "an error lacks an integer code or a message",
         why: "Clients that validate responses drop it, so the request hangs where it should fail.",
@@ -23,7 +24,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/unknown-method",
-        needs: &[UnknownMethod],
+        needs: Probes(&[UnknownMethod]),
         spec: JSON_RPC_ERRORS,
         summary: "a request for a method that does not exist gets a result, or no answer",
         why: "Clients try methods to learn what a server speaks. Newer ones open with `server/discover`, and hang on a server that ignores it.",
@@ -33,7 +34,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/unknown-method-code",
-        needs: &[UnknownMethod],
+        needs: Probes(&[UnknownMethod]),
         spec: JSON_RPC_ERRORS,
         summary: "an unknown method is refused with another code than -32601",
         why: "The code tells a client that the feature is absent, not that its request was wrong.",
@@ -48,7 +49,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/parse-error",
-        needs: &[BadInput],
+        is_sdk_default: true,
+        needs: Probes(&[BadInput]),
         spec: JSON_RPC_ERRORS,
         summary: "text that is not JSON is not answered with -32700",
         why: "JSON-RPC asks for it, but the official SDKs mostly skip such a line, without harm.",
@@ -59,7 +61,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/invalid-request",
-        needs: &[BadInput],
+        is_sdk_default: true,
+        needs: Probes(&[BadInput]),
         spec: JSON_RPC_ERRORS,
         summary: "JSON that is not a request is not answered with -32600",
         why: "JSON-RPC asks for it, but the official SDKs mostly skip such a message, without harm.",
@@ -73,7 +76,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/reserved-error-code",
         revisions: MODERN,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#error-codes",
         summary: "an error has a code that the specification reserves or has retired",
         why: "-32020 to -32099 belong to the specification, and -32002 is retired, so clients will read a meaning into them.",
@@ -92,7 +95,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/legacy-error-code",
         revisions: MODERN,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#error-codes",
         summary: "an error has a code from -32000 to -32019",
         why: "SDKs have given these codes clashing meanings, so clients may assume none.",

@@ -8,12 +8,13 @@ use crate::protocol::codes;
 use crate::record::ProbeSet::{OddIds, UnknownNotification};
 use crate::record::probes::{ODD_ID, UNKNOWN_NOTIFICATION, USUAL_ID};
 use crate::record::{Await, Exchange, Probe};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC, usage};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/response-id",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#responses",
         summary: "a response does not carry the id of its request",
         why: "The id is all that ties a response to its request. A string stays a string, and 0 is an id like any other.",
@@ -23,7 +24,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/id-type",
-        needs: &[OddIds],
+        needs: Probes(&[OddIds]),
         spec: "basic#requests",
         summary: "a request is refused because its id is a string, or 0",
         why: "The client chooses the id. Some clients use strings, and some count from 0.",
@@ -34,7 +35,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/duplicate-response",
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#responses",
         summary: "a request is answered twice",
         why: "The second response matches no open request, which clients report as a protocol error.",
@@ -44,7 +45,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/notification-reply",
-        needs: &[UnknownNotification],
+        needs: Passive(&[UnknownNotification]),
         spec: "basic#notifications",
         summary: "a notification gets a response",
         why: "A notification has no id, so its response belongs to nothing. Clients send ones that a server does not know.",

@@ -6,6 +6,7 @@ use crate::protocol::{LEGACY, MODERN, Transport, codes, meta};
 use crate::record::Kind;
 use crate::record::ProbeSet::{BadLogLevel, LoggedCalls, OtherEraCalls, SetLogLevel, ToolCalls};
 use crate::record::probes::{BAD_LEVEL, SET_LEVEL};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 const LOG: &str = "notifications/message";
@@ -15,7 +16,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/log-unrequested",
         revisions: MODERN,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: SPEC,
         summary: "a log message is sent for a request that named no log level",
         why: "From 2026-07-28 a client asks for logs request by request.",
@@ -26,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/log-level",
-        needs: &[SetLogLevel, ToolCalls, OtherEraCalls, LoggedCalls],
+        needs: Passive(&[SetLogLevel, ToolCalls, OtherEraCalls, LoggedCalls]),
         spec: SPEC,
         summary: "a debug message is sent to a client that asked for info and above",
         why: "The level is how a client keeps the noise down.",
@@ -38,7 +39,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/set-level",
         revisions: LEGACY,
-        needs: &[SetLogLevel],
+        needs: Passive(&[SetLogLevel]),
         spec: SPEC,
         summary: "the server declares logging and refuses logging/setLevel",
         why: "Clients set the level as soon as they see the capability, and some take a failure for a failed connection.",
@@ -53,7 +54,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/invalid-log-level",
-        needs: &[BadLogLevel],
+        is_sdk_default: true,
+        needs: Probes(&[BadLogLevel]),
         spec: SPEC,
         summary: "a log level that does not exist is not refused with -32602",
         why: "The client would believe that it had set a level.",
@@ -80,7 +82,7 @@ fn log_unrequested(j: &mut Judge) {
         for exchange in &transcript.exchanges {
             // On stdio nothing says which request a message is for, so after one has asked, any may be.
             was_asked = asks_for_logs(&exchange.request.params)
-                || (was_asked && j.report.transport == Transport::Stdio);
+                || (was_asked && j.record.transport == Transport::Stdio);
             if was_asked || exchange.provoked {
                 continue;
             }

@@ -16,15 +16,15 @@ mod unanswered;
 mod unmatched;
 
 use super::judge::Draft;
-use super::{Judge, Rule};
+use super::{Group, Judge, usage};
 use crate::model::Level;
 use crate::protocol::{Message, Transport};
 use crate::record::{Await, Exchange};
 
 const NO_CALL: &str = "no call that could show it got a result";
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [
+pub(crate) static GROUP: Group = Group {
+    rules: &[
         envelope::RULES,
         ids::RULES,
         requests::RULES,
@@ -35,11 +35,13 @@ pub(crate) fn rules() -> Vec<&'static Rule> {
         logging::RULES,
         subscriptions::RULES,
         diagnostics::RULES,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
+        usage::concurrency::RULES,
+        usage::text::RULES,
+        usage::spelling::OF_MESSAGES,
+    ],
+    judges_tests: true,
+    ..Group::CONDUCT
+};
 
 /// Whether what came must be JSON-RPC. The body of an HTTP error need not be, except where
 /// 2026-07-28 refuses a request.
@@ -62,7 +64,7 @@ fn fail_as_legacy<'j>(
 ) -> &'j mut Draft {
     let is_at_start = exchange.index == 0
         && exchange.before_reply().iter().any(|it| std::ptr::eq(&**it, message))
-        && j.report.transport == Transport::Stdio
+        && j.record.transport == Transport::Stdio
         && j.record.revisions.iter().any(|revision| !revision.is_modern());
     if !is_at_start {
         return j.fail(key, text).on_message(exchange, message);

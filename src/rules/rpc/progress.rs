@@ -9,6 +9,7 @@ use crate::record::ProbeSet::{CancelUnknown, OtherEraCalls, ToolCalls};
 use crate::record::inputs::is_own_token;
 use crate::record::probes::{CANCEL_UNKNOWN, SUBSCRIBE};
 use crate::record::{Await, Exchange, Kind, Probe};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 const PROGRESS: &str = "notifications/progress";
@@ -16,7 +17,7 @@ const PROGRESS: &str = "notifications/progress";
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/progress-token",
-        needs: &[ToolCalls, OtherEraCalls],
+        needs: Passive(&[ToolCalls, OtherEraCalls]),
         spec: "basic/patterns/progress",
         summary: "progress is reported under a token that no open request gave",
         why: "A client cannot place it, and some treat it as a protocol error.",
@@ -27,7 +28,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/progress-increases",
-        needs: &[ToolCalls, OtherEraCalls],
+        needs: Passive(&[ToolCalls, OtherEraCalls]),
         spec: "basic/patterns/progress",
         summary: "progress does not increase from one notification to the next",
         why: "Clients draw a bar from it, and use it to tell a busy server from a stuck one.",
@@ -38,7 +39,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/cancel-unknown",
-        needs: &[CancelUnknown],
+        needs: Probes(&[CancelUnknown]),
         spec: "basic/patterns/cancellation",
         summary: "cancelling a request that does not exist is answered, or stops the server",
         why: "A cancellation often crosses the response on the wire, so it names a request that is gone.",
@@ -48,7 +49,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/cancelled-reply",
-        needs: &[ToolCalls],
+        needs: Passive(&[ToolCalls]),
         spec: "basic/patterns/cancellation",
         summary: "a cancelled call is still answered",
         why: "The work should stop and nothing more be sent. A response that was already on its way does no harm.",
@@ -60,7 +61,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/server-cancellation",
         revisions: MODERN,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic/patterns/cancellation",
         summary: "the server cancels something other than a subscription",
         why: "It has no requests of its own to cancel, and a client's request is ended by a response.",

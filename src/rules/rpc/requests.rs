@@ -7,13 +7,14 @@ use crate::model::Level;
 use crate::protocol::{LEGACY, ListKind, MODERN, Message, Revision, Transport, json, meta, since};
 use crate::record::probes::{LISTEN, RESUME};
 use crate::record::{Exchange, Kind, Transcript};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/server-request",
         revisions: MODERN,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic/patterns",
         summary: "the server sends a request of its own",
         why: "From 2026-07-28 a client never answers requests, so the server would wait for ever.",
@@ -25,7 +26,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/request-id",
         revisions: LEGACY,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#requests",
         summary: "a request from the server has an id that is null, fractional or used before",
         why: "The client's response can then not be told from another.",
@@ -37,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/client-capability",
         revisions: LEGACY,
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic/lifecycle#operation",
         summary: "the server asks for roots, sampling or elicitation of a client that declared none",
         why: "Only negotiated capabilities may be used. Many hosts declare none. Before 2025-06-18 this is a SHOULD, and so a warning.",
@@ -49,7 +50,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/meta-key",
         revisions: since(Revision::V2025_06_18),
-        needs: TRAFFIC,
+        needs: Passive(TRAFFIC),
         spec: "basic#_meta",
         summary: "a key in _meta is not a well-formed name",
         why: "Keys have an optional prefix of dotted labels and a slash, then a name that begins and ends with a letter or digit. Clients tolerate others.",
@@ -77,7 +78,7 @@ fn request_id(j: &mut Judge) {
         // A stream that is resumed repeats its requests.
         for exchange in session.iter().filter(|x| !x.provoked && x.probe() != RESUME) {
             // Ids are unique within a session. Without one, each HTTP request stands alone.
-            if j.report.transport == Transport::StreamableHttp && !has_session {
+            if j.record.transport == Transport::StreamableHttp && !has_session {
                 used.clear();
             }
             for message in exchange.others.iter().filter(|message| message.is_request()) {

@@ -12,12 +12,15 @@ use crate::record::probes::{
     NUMBER_AS_METHOD, PING, UNDECLARED_LIST, UNKNOWN_METHOD, UNKNOWN_VERSION,
 };
 use crate::record::{Exchange, Failure, Probe, Transcript};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC, blame, usage};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/crash",
-        needs: TRAFFIC,
+        explains_missing_list: true,
+        is_never_withdrawn: true,
+        needs: Passive(TRAFFIC),
         spec: "basic#responses",
         summary: "the server exits on a legal message",
         why: "One request takes down every other, and most hosts do not start the server again.",
@@ -27,7 +30,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/survives-bad-input",
-        needs: &[BadInput, Batch, BogusCursor, BadLogLevel, RequestMeta, UndeclaredLists],
+        needs: Probes(&[BadInput, Batch, BogusCursor, BadLogLevel, RequestMeta, UndeclaredLists]),
         spec: "https://www.jsonrpc.org/specification#error_object",
         summary: "the server exits or stops answering after input that a client should not send",
         why: "One bad line from a client or a proxy should not end the conversation.",
@@ -37,8 +40,9 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/batch",
+        is_sdk_default: true,
         revisions: Revision::V2025_03_26..=Revision::V2025_03_26,
-        needs: &[Batch],
+        needs: Probes(&[Batch]),
         spec: "basic#batching",
         summary: "a batch of requests is not served on 2025-03-26",
         why: "That one revision requires it. The official SDKs mostly do not comply, and clients do not send batches.",

@@ -7,11 +7,12 @@ use crate::protocol::{MODERN, Message, json, meta};
 use crate::record::ProbeSet::{Exit, Subscription};
 use crate::record::probes::SUBSCRIBE;
 use crate::record::{Exchange, Transcript};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
 
 const SUBSCRIPTION: Rule = Rule {
     revisions: MODERN,
-    needs: &[Subscription, Exit],
+    needs: Passive(&[Subscription, Exit]),
     spec: "basic/patterns/subscriptions",
     idle: "the server offers no subscription",
     ..Rule::ERROR

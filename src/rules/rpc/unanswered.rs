@@ -4,11 +4,13 @@ use crate::model::Level;
 use crate::record::ProbeSet::{BogusCursor, Completion, OddIds, OtherEraCalls, ToolCalls};
 use crate::record::probes::{BOGUS_CURSOR, COMPLETE, ODD_ID};
 use crate::record::{Exchange, Failure, HttpReply, Kind, Moment, NoMessage, Probe, Transcript};
+use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "rpc/unanswered",
-    needs: &[OddIds, Completion, BogusCursor, ToolCalls, OtherEraCalls],
+    explains_missing_list: true,
+    needs: Passive(&[OddIds, Completion, BogusCursor, ToolCalls, OtherEraCalls]),
     spec: "basic#responses",
     summary: "a request gets no response",
     why: "Every request is owed one. Without it a client waits for its whole time-out. A slow tool call is not meant.",
@@ -59,7 +61,7 @@ fn is_whole(reply: &HttpReply) -> bool {
 fn defers_line(j: &mut Judge, transcript: &Transcript, exchange: &Exchange) -> bool {
     let mut lines = transcript.strays.iter().filter(|it| it.when == Moment::During(exchange.index));
     lines.any(|it| it.stray.text.contains("jsonrpc"))
-        && j.report.is_measured()
+        && j.measured.is_measured
         && j.defers_to("stdio/dirty-stdout")
 }
 

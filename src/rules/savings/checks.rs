@@ -3,20 +3,24 @@
 use crate::model::{CallPolicy, Saving, SavingScope};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
-use crate::rules::{Judge, Measurement, Rule, savings};
+use crate::rules::Needs::Passive;
+use crate::rules::{Group, Judge, Measurement, Rule, savings};
 use crate::secrets;
 use crate::text::{self, thousands};
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    RULES.iter().collect()
-}
+pub(crate) static GROUP: Group = Group { rules: &[RULES], ..Group::CONTENT };
 
-const IN_CATALOGUE: Rule =
-    Rule { measurement: Some(Measurement::Tokens), idle: "there is no weighed tool", ..Rule::NOTE };
+const IN_CATALOGUE: Rule = Rule {
+    measurement: Some(Measurement::Tokens),
+    idle: "there is no weighed tool",
+    check: |j| report(j, SavingScope::Catalogue),
+    ..Rule::NOTE
+};
 const IN_RESULTS: Rule = Rule {
-    needs: &[ToolCalls, ResourceReads, Prompts],
+    needs: Passive(&[ToolCalls, ResourceReads, Prompts]),
     measurement: Some(Measurement::Tokens),
     idle: "no call, read or prompt gave text to weigh",
+    check: |j| report(j, SavingScope::Results),
     ..Rule::NOTE
 };
 
@@ -27,7 +31,6 @@ static RULES: &[Rule] = &[
         why: "Generators, those for OpenAPI above all, attach every definition of an API to every tool. What no \
               reference reaches, directly or through another definition, is paid for and says nothing.",
         fix: "Keep in each schema only the definitions that its references reach.",
-        check: |j| report(j, "savings/unused-defs", SavingScope::Catalogue),
         ..IN_CATALOGUE
     },
     Rule {
@@ -36,16 +39,15 @@ static RULES: &[Rule] = &[
         why: "Within one schema a twin can become a reference, which loses nothing. Tools cannot refer to each \
               other, so there the saving is a trade-off: later copies keep only their type and name the first tool.",
         fix: "Merge twins within a schema. Across tools, merge tools that take the same large structure, or describe it in one of them.",
-        check: |j| report(j, "savings/repeated-defs", SavingScope::Catalogue),
         ..IN_CATALOGUE
     },
     Rule {
         id: "savings/schema-stamp",
+        is_sdk_default: true,
         summary: "schemas carry a `$schema`",
         why: "A schema without one is read as JSON Schema 2020-12, so naming that dialect adds nothing. Dropping \
               the name of another is a trade-off, since a few keywords then change their meaning.",
         fix: "Delete `$schema` from generated schemas. If it names an older dialect, first check that the schema is also valid 2020-12.",
-        check: |j| report(j, "savings/schema-stamp", SavingScope::Catalogue),
         ..IN_CATALOGUE
     },
     Rule {
@@ -54,7 +56,6 @@ static RULES: &[Rule] = &[
         why: "Pydantic and schemars title every model after its type, and Pydantic every field after its name: \
               `user_id` gets \"User Id\". The model has already read the name.",
         fix: "Strip generated titles from the schemas before listing the tools.",
-        check: |j| report(j, "savings/generated-titles", SavingScope::Catalogue),
         ..IN_CATALOGUE
     },
     Rule {
@@ -63,7 +64,6 @@ static RULES: &[Rule] = &[
         why: "Python SDKs make `{\"result\": string}` of a function that returns `str`. It tells a client nothing, and \
               each result then holds its text twice. Dropping it is a trade-off, since a client may read `structuredContent`.",
         fix: "Turn structured output off for these tools: `structured_output=False` in the Python SDK, `output_schema=None` in FastMCP.",
-        check: |j| report(j, "savings/derived-output-schema", SavingScope::Catalogue),
         ..IN_CATALOGUE
     },
     Rule {
@@ -72,7 +72,6 @@ static RULES: &[Rule] = &[
         why: "A sentence in every tool is paid for once a tool. Saying it once is a trade-off: a host that loads \
               tools one at a time, or ignores server instructions, will not show it.",
         fix: "Say it once, in the server's instructions or in one tool.",
-        check: |j| report(j, "savings/repeated-text", SavingScope::Catalogue),
         ..IN_CATALOGUE
     },
     Rule {
@@ -80,7 +79,6 @@ static RULES: &[Rule] = &[
         summary: "a result's text is JSON with white space between its tokens",
         why: "The model pays for indentation on every call, and the value is the same without it.",
         fix: "Serialise compactly: `JSON.stringify(value)`, `json.dumps(value, separators=(\",\", \":\"))`.",
-        check: |j| report(j, "savings/indented-json", SavingScope::Results),
         ..IN_RESULTS
     },
     Rule {
@@ -88,17 +86,16 @@ static RULES: &[Rule] = &[
         summary: "a result's text is JSON with needless `\\u` escapes",
         why: "The escapes are inside the text, so no client undoes them: the model reads six characters for one.",
         fix: "Write the characters themselves: `json.dumps(value, ensure_ascii=False)`, or `SetEscapeHTML(false)` in Go.",
-        check: |j| report(j, "savings/unicode-escapes", SavingScope::Results),
         ..IN_RESULTS
     },
 ];
 
-fn report(j: &mut Judge, id: &str, scope: SavingScope) {
-    let (criteria, savings) = (j.criteria, j.report.savings.as_ref());
+fn report(j: &mut Judge, scope: SavingScope) {
+    let (id, criteria, savings) = (j.rule.id, j.criteria, j.measured.savings);
     let Some(total) = savings.and_then(|savings| savings.total(scope)) else {
         if criteria.selection.skips("tokens") {
             j.skip("tokens are not weighed");
-        } else if scope == SavingScope::Results && criteria.calls.policy == CallPolicy::None {
+        } else if scope == SavingScope::Results && criteria.calls == CallPolicy::None {
             j.skip("--calls is none");
         }
         return;

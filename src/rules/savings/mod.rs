@@ -13,11 +13,10 @@ use std::collections::BTreeMap;
 
 use results::{fetched, first_waste};
 
-use crate::deadline;
-use crate::model::{Saving, SavingScope, Savings, TargetReport};
+use crate::model::{Saving, SavingScope, Savings};
 use crate::protocol::ListKind;
 use crate::record::Record;
-use crate::rules::Selection;
+use crate::rules::{Measurements, Selection};
 
 /// A rewrite. A rule has two where only some of its cases lose nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,9 +96,9 @@ impl Tally {
 pub(crate) fn measure(
     selection: &Selection,
     record: &mut Record,
-    report: &TargetReport,
+    measured: Measurements,
 ) -> Option<Savings> {
-    if !report.is_measured() || selection.skips("tokens") {
+    if !measured.is_measured || selection.skips("tokens") {
         return None;
     }
     let selected = |kinds: &[Kind]| -> Vec<Kind> {
@@ -108,15 +107,13 @@ pub(crate) fn measure(
     let mut tally = Tally::default();
     let catalogue = record.listing(ListKind::Tools).and_then(|listing| {
         catalogue::measure(
-            listing.items().filter(|tool| !report.hides(ListKind::Tools.identity(tool))),
-            report.tools(),
+            listing.items().filter(|tool| !measured.hides(ListKind::Tools.identity(tool))),
+            measured.tools,
             &selected(&catalogue::KINDS),
             &mut tally,
         )
     });
-    let results = results::measure(record, report, &selected(&results::KINDS), &mut tally);
-    // A count that was cut short would look like a smaller saving.
-    deadline::check_own_work().ok()?;
+    let results = results::measure(record, measured, &selected(&results::KINDS), &mut tally);
     let (kinds, not_rewritten) = (tally.kinds.into_values().collect(), tally.not_rewritten);
     (catalogue.is_some() || results.is_some()).then_some(Savings {
         catalogue,

@@ -5,10 +5,11 @@ use serde::de::IgnoredAny;
 use super::Kind::{self, Indentation, UnicodeEscapes};
 use super::Tally;
 use crate::measure::tokens;
-use crate::model::{Arguments, CallOutcome, SavingScope, SavingsTotal, TargetReport};
+use crate::model::{Arguments, CallOutcome, SavingScope, SavingsTotal};
 use crate::protocol::{content, json};
 use crate::record::probes::{CALL, GET_PROMPT, READ, SCRIPTED};
 use crate::record::{Exchange, Record};
+use crate::rules::Measurements;
 
 pub(crate) const KINDS: [Kind; 2] = [Indentation, UnicodeEscapes];
 
@@ -23,11 +24,11 @@ pub(crate) fn fetched(record: &Record) -> impl Iterator<Item = &Exchange> {
 
 pub(crate) fn measure(
     record: &mut Record,
-    report: &TargetReport,
+    measured: Measurements,
     kinds: &[Kind],
     tally: &mut Tally,
 ) -> Option<SavingsTotal> {
-    let before = weight_of_results(report).filter(|_| !kinds.is_empty())?;
+    let before = weight_of_results(measured).filter(|_| !kinds.is_empty())?;
     let (mut saved, mut is_first_part) = (0, true);
     record.in_parts(|part| {
         // A reply that stayed in memory is in every part.
@@ -50,15 +51,15 @@ pub(crate) fn first_waste<'a>(exchange: &'a Exchange, rule: &str) -> Option<(&'a
     })
 }
 
-fn weight_of_results(report: &TargetReport) -> Option<u64> {
-    let calls = report.calls.iter().filter(|call| {
+fn weight_of_results(measured: Measurements) -> Option<u64> {
+    let calls = measured.calls.iter().filter(|call| {
         call.outcome == CallOutcome::Ok
             && matches!(call.arguments, Arguments::Plain | Arguments::Given)
     });
     let sizes = calls
         .map(|call| call.size)
-        .chain(report.resources.iter().map(|resource| resource.size))
-        .chain(report.prompts.iter().map(|prompt| prompt.size));
+        .chain(measured.resources.iter().map(|resource| resource.size))
+        .chain(measured.prompts.iter().map(|prompt| prompt.size));
     sizes.filter_map(|size| size.tokens).reduce(|a, b| a + b)
 }
 

@@ -175,7 +175,7 @@ proptest! {
 fn a_rule_does_not_pass_on_what_was_not_weighed_or_rewritten() {
     let case = || Case::stdio(Revision::NEWEST);
     assert_snapshot!(case().judge("savings/unused-defs"), @"skip: there is no weighed tool");
-    let no_calls = case().with(|it| it.calls.policy = CallPolicy::None);
+    let no_calls = case().with(|it| it.calls = Some(CallPolicy::None));
     assert_snapshot!(no_calls.judge("savings/indented-json"), @"skip: --calls is none");
     let (catalogue, not_rewritten) = (Some(SavingsTotal::default()), vec!["a".into()]);
     let savings = Savings { catalogue, results: None, kinds: Vec::new(), not_rewritten };

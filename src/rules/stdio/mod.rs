@@ -4,20 +4,20 @@ mod stdout;
 #[cfg(test)]
 mod tests;
 
-use super::{Judge, Rule};
+use super::{Group, Judge, Rule, group};
 use crate::record::ProbeSet::{
     BadArguments, Exit, OtherEraCalls, Prompts, ResourceReads, ToolCalls,
 };
+use crate::rules::Needs::{Passive, Probes};
 use crate::text;
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    RULES.iter().collect()
-}
+pub(crate) static GROUP: Group =
+    Group { rules: &[RULES], excludes: group::all_but_stdio, judges_tests: true, ..Group::CONDUCT };
 
 static RULES: &[Rule] = &[
     Rule {
         id: "stdio/dirty-stdout",
-        needs: &[ToolCalls, OtherEraCalls, BadArguments, ResourceReads, Prompts, Exit],
+        needs: Passive(&[ToolCalls, OtherEraCalls, BadArguments, ResourceReads, Prompts, Exit]),
         spec: "basic/transports/stdio",
         summary: "stdout carries something other than JSON-RPC messages",
         why: "stdout is the protocol's channel, from the spawn to the end of file. The fault hides well: the official \
@@ -30,7 +30,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "stdio/exit-on-eof",
-        needs: &[Exit],
+        needs: Probes(&[Exit]),
         spec: "basic/transports/stdio",
         summary: "the server outlives its closed stdin",
         why: "Closing stdin is how a client says goodbye, and all that a crashed client can say. A server that stays is left behind as an orphan.",
@@ -41,7 +41,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "stdio/orphan-process",
-        needs: &[Exit],
+        needs: Probes(&[Exit]),
         spec: "basic/transports/stdio",
         summary: "a process that the server started is still running 3 s after its exit",
         why: "Hosts start and stop servers often, and each stop leaves one more process behind.",

@@ -13,7 +13,7 @@ pub(crate) fn check(j: &mut Judge) {
     }
     // What a server prints as it fails to start is part of the cause, not a second fault.
     let has_started = |it: &&Transcript| {
-        j.report.is_measured() && (it.established || !it.exchanges.iter().any(Exchange::has_exited))
+        j.measured.is_measured && (it.established || !it.exchanges.iter().any(Exchange::has_exited))
     };
     let dirty = j.record.transcripts.iter().filter(|it| !it.strays.is_empty()).filter(has_started);
     let (own, provoked): (Vec<_>, Vec<_>) = dirty.partition(|it| first_own(it).is_some());

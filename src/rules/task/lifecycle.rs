@@ -88,7 +88,7 @@ fn late_progress(j: &mut Judge, run: &Run, ended_in: &Exchange) {
     let later = run.later().filter(|x| x.index > ended_in.index);
     let mut messages = later.flat_map(|x| x.others.iter().map(move |it| (x, it)));
     let late = messages.find(|(_, it)| it.params().get(meta::PROGRESS_TOKEN) == Some(token));
-    if let Some((exchange, message)) = late.filter(|_| j.report.transport == Transport::Stdio) {
+    if let Some((exchange, message)) = late.filter(|_| j.record.transport == Transport::Stdio) {
         j.fail("progress", "Progress came for a task that had ended").showing(&message.text, 0);
         run.fail(j, exchange, "progress", "")
             .at_most(Level::Warning)

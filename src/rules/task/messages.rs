@@ -168,7 +168,7 @@ fn id(j: &mut Judge) {
         } else if id.len() < SHORTEST
             || earlier.iter().filter(|it| **it != id).any(differs_at_the_end)
         {
-            let is_open = j.report.transport != Transport::Stdio
+            let is_open = j.record.transport != Transport::Stdio
                 && run.start.sent_header("authorization").is_none();
             run.fail(j, run.start, "guessable", "A task's id is short, or made by counting")
                 .at_most(if is_open { Level::Warning } else { Level::Note });

@@ -10,14 +10,15 @@ use serde_json::Value;
 
 use super::input::ASKING;
 use super::judge::Draft;
-use super::{Judge, Rule};
+use super::{Group, Judge, Rule};
 use crate::protocol::{Revision, since};
 use crate::record::probes::{CANCEL_TASK, GET_TASK, TASK_RESULT};
 use crate::record::{Exchange, Transcript};
+use crate::rules::Needs::Passive;
 
 const TASK: Rule = Rule {
     revisions: since(Revision::V2025_11_25),
-    needs: ASKING,
+    needs: Passive(ASKING),
     spec: "https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/tasks",
     idle: "no tool that may be called ran as a task",
     ..Rule::ERROR
@@ -25,9 +26,8 @@ const TASK: Rule = Rule {
 const LEGACY_TASK: Rule = Rule { revisions: Revision::V2025_11_25..=Revision::V2025_11_25, ..TASK };
 const EXTENSION: &str = "https://github.com/modelcontextprotocol/ext-tasks";
 
-pub(crate) fn rules() -> Vec<&'static Rule> {
-    [messages::RULES, lifecycle::RULES, refusals::RULES].into_iter().flatten().collect()
-}
+pub(crate) static GROUP: Group =
+    Group { rules: &[messages::RULES, lifecycle::RULES, refusals::RULES], ..Group::CONDUCT };
 
 /// One task, from the call that started it.
 struct Run<'a> {

@@ -5,12 +5,13 @@ use crate::model::Level;
 use crate::protocol::codes;
 use crate::record::ProbeSet::Tasks;
 use crate::record::probes::{INVALID_TASK_REQUEST, UNDECLARED_TASKS, WITHOUT_TASK};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "task/refusals",
     level: Level::Note,
-    needs: &[Tasks],
+    needs: Probes(&[Tasks]),
     summary: "an unknown task, a late cancellation or a call that lacks its task is not refused with the right code",
     why: "The code tells a client to stop polling, or to call in another way. Official SDKs differ, and a sound client seldom meets these cases.",
     fix: "Use -32602 for an unknown or finished task, -32601 for a plain call of a tool that requires a task, and -32021 for a client without the extension.",

@@ -13,6 +13,7 @@ use crate::record::ProbeSet::{
 use crate::record::inputs::is_own_token;
 use crate::record::probes::{ALONE, BESIDE_STREAM, TOGETHER, VISIT, WITHOUT_STREAM};
 use crate::record::{Exchange, Probe, Standing, Transcript};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 /// No session expires for having been idle so briefly.
@@ -22,7 +23,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/open-stream",
         revisions: LEGACY,
-        needs: &[Ping, GetStream, BesideStream],
+        needs: Probes(&[Ping, GetStream, BesideStream]),
         spec: "basic/transports#listening-for-messages-from-the-server",
         summary: "requests fail while the GET stream is open",
         why: "Hosts open that stream at once, and keep it open. For them, nothing works.",
@@ -33,7 +34,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/second-client",
-        needs: &[
+        needs: Probes(&[
             Ping,
             ToolCalls,
             TestSteps,
@@ -42,7 +43,7 @@ pub(crate) static RULES: &[Rule] = &[
             BesideStream,
             SecondClient,
             Bystander,
-        ],
+        ]),
         spec: "basic/transports/streamable-http",
         summary: "a second client is refused, shuts out the first, or gets its messages",
         why: "Every window of a host is a client of its own, and all of them number their requests alike. One user can then read another's results.",

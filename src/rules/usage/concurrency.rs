@@ -16,6 +16,7 @@ use crate::record::probes::{
     AFTERWARDS, ALONE, CALL_AFTERWARDS, IN_FLIGHT, LIST_TOGETHER, TOGETHER,
 };
 use crate::record::{Exchange, Failure, Probe, Standing, Transcript};
+use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 use crate::text;
 
@@ -27,7 +28,7 @@ const AHEAD: Duration = Duration::from_millis(50);
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/overlap",
-        needs: &[ToolCalls, TestSteps, OtherEraCalls, Overlap],
+        needs: Probes(&[ToolCalls, TestSteps, OtherEraCalls, Overlap]),
         spec: "basic#responses",
         summary: "requests that work alone are lost, mixed up or fail when they overlap",
         why: "Models make several calls in one turn, and hosts send them at once. mcpbench sends four. A failure that says that the server is busy is not meant.",
@@ -38,7 +39,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/blocked",
-        needs: &[Meanwhile, ToolCalls, TestSteps, OtherEraCalls],
+        needs: Passive(&[Meanwhile, ToolCalls, TestSteps, OtherEraCalls]),
         spec: "https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/ping#behavior-requirements",
         summary: "the server answers nothing else while a slow call runs",
         why: "A ping must be answered promptly, or a host takes the server for dead. Other calls wait too, and a cancellation is not read.",
@@ -49,7 +50,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/after-cancellation",
-        needs: &[Ping, Meanwhile, ToolCalls, TestSteps, OtherEraCalls, CancelInFlight],
+        needs: Probes(&[Ping, Meanwhile, ToolCalls, TestSteps, OtherEraCalls, CancelInFlight]),
         spec: "basic/patterns/cancellation",
         summary: "the server stops answering after a running call is cancelled",
         why: "Hosts cancel a call when the user stops the model, or when it takes too long. They then go on with the same connection.",
@@ -83,7 +84,7 @@ fn overlapping(j: &mut Judge) {
             )
         });
         if let Some(progress) =
-            foreign_progress(exchange).filter(|_| j.report.transport == Transport::StreamableHttp)
+            foreign_progress(exchange).filter(|_| j.record.transport == Transport::StreamableHttp)
         {
             j.fail("progress", "A call's progress came on the stream of another call")
                 .at_most(Level::Warning)

@@ -1,25 +1,18 @@
 //! Faults that show only when a server is used as hosts use it. The rules belong to the groups
 //! that their ids name.
 
-mod clients;
-mod concurrency;
+pub(super) mod clients;
+pub(super) mod concurrency;
 mod misdirected;
-mod spelling;
+pub(super) mod spelling;
 #[cfg(test)]
 mod tests;
-mod text;
+pub(super) mod text;
 mod trials;
 
-use super::Rule;
 use crate::record::ProbeSet::RealText;
 use crate::record::probes::{AFTERWARDS, LIST_TOGETHER, VARIED, VISIT};
 use crate::record::{Exchange, Kind};
-
-/// Those whose ids start with `group`.
-pub(crate) fn rules(group: &str) -> Vec<&'static Rule> {
-    let all = [concurrency::RULES, clients::RULES, text::RULES, spelling::RULES];
-    all.into_iter().flatten().filter(|rule| rule.group() == group).collect()
-}
 
 /// What set the request apart, such as "with non-ASCII text", if it is one that these rules judge.
 pub(crate) fn circumstance(exchange: &Exchange) -> &'static str {

@@ -7,41 +7,42 @@ use crate::record::ProbeSet::{
     ToolCalls,
 };
 use crate::record::variations::*;
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
-pub(crate) static RULES: &[Rule] = &[
-    Rule {
-        id: "rpc/spelling",
-        needs: &[Ping, ToolCalls, TestSteps, OtherEraCalls, OddIds, Spellings],
-        spec: "basic#messages",
-        summary: "a request is refused or lost when it is written in another legal way",
-        why: "Clients differ in their JSON libraries, their ids and what they add to `_meta`. Such a server works with one host and not with the next.",
-        fix: "Parse each message with a JSON library, and ignore the members that you do not know.",
-        check: spelling,
-        ..Rule::ERROR
-    },
-    Rule {
-        id: "result/optional-arguments",
-        needs: &[Prompts, ToolCalls, TestSteps, OtherEraCalls, OptionalArguments],
-        spec: "server/tools#calling-tools",
-        summary: "a call fails when an empty `arguments` is left out, or when its defaults are spelled out",
-        why: "`arguments` is optional, and some clients leave it out. Models often copy a default from the schema.",
-        fix: "Treat both as the plain call.",
-        idle: "no call succeeded that has no arguments, or has defaults",
-        check: optional,
-        ..Rule::WARNING
-    },
-    Rule {
-        id: "http/request-headers",
-        needs: &[Ping, HeaderSpellings],
-        spec: "basic/transports/streamable-http#sending-messages",
-        summary: "a POST is refused for the way in which its headers are written",
-        why: "HTTP libraries and proxies write the same headers in different ways. `Accept: */*` and a chunked body may be refused, so they are notes.",
-        fix: "Match header names in any case, and parse `Accept` and `Content-Type`. Do not compare them as text.",
-        check: request_headers,
-        ..Rule::ERROR
-    },
-];
+pub(crate) static OF_MESSAGES: &[Rule] = &[Rule {
+    id: "rpc/spelling",
+    needs: Probes(&[Ping, ToolCalls, TestSteps, OtherEraCalls, OddIds, Spellings]),
+    spec: "basic#messages",
+    summary: "a request is refused or lost when it is written in another legal way",
+    why: "Clients differ in their JSON libraries, their ids and what they add to `_meta`. Such a server works with one host and not with the next.",
+    fix: "Parse each message with a JSON library, and ignore the members that you do not know.",
+    check: spelling,
+    ..Rule::ERROR
+}];
+
+pub(crate) static OF_ARGUMENTS: &[Rule] = &[Rule {
+    id: "result/optional-arguments",
+    needs: Probes(&[Prompts, ToolCalls, TestSteps, OtherEraCalls, OptionalArguments]),
+    spec: "server/tools#calling-tools",
+    summary: "a call fails when an empty `arguments` is left out, or when its defaults are spelled out",
+    why: "`arguments` is optional, and some clients leave it out. Models often copy a default from the schema.",
+    fix: "Treat both as the plain call.",
+    idle: "no call succeeded that has no arguments, or has defaults",
+    check: optional,
+    ..Rule::WARNING
+}];
+
+pub(crate) static OF_HEADERS: &[Rule] = &[Rule {
+    id: "http/request-headers",
+    needs: Probes(&[Ping, HeaderSpellings]),
+    spec: "basic/transports/streamable-http#sending-messages",
+    summary: "a POST is refused for the way in which its headers are written",
+    why: "HTTP libraries and proxies write the same headers in different ways. `Accept: */*` and a chunked body may be refused, so they are notes.",
+    fix: "Match header names in any case, and parse `Accept` and `Content-Type`. Do not compare them as text.",
+    check: request_headers,
+    ..Rule::ERROR
+}];
 
 fn spelling(j: &mut Judge) {
     const PARSE: &str = "Parse each message with a JSON library. Do not match its text.";

@@ -16,12 +16,13 @@ use crate::record::inputs::{TEXT, echo};
 use crate::record::probes::{VARIED, VARIED_CALL};
 use crate::record::variations::{ESCAPED, RAW, SEPARATOR, SPLIT, Variation};
 use crate::record::{Exchange, Failure, NetworkError, Standing};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/non-ascii",
-        needs: &[Ping, OddIds, Prompts, ToolCalls, TestSteps, OtherEraCalls, RealText],
+        needs: Probes(&[Ping, OddIds, Prompts, ToolCalls, TestSteps, OtherEraCalls, RealText]),
         spec: "basic/transports",
         summary: "a request with non-ASCII text is lost or refused, or the text comes back garbled",
         why: "Messages are UTF-8, and most people's names and languages need it. A tool that refuses such a value in its own words is not meant.",
@@ -32,7 +33,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/large-request",
-        needs: &[Ping, ToolCalls, TestSteps, LargeRequests],
+        needs: Probes(&[Ping, ToolCalls, TestSteps, LargeRequests]),
         spec: "basic#responses",
         summary: "a request of up to 250 kB is lost or refused",
         why: "A call that carries a file or a document is that large. A limit is legal, so a refusal is a note.",

@@ -8,7 +8,7 @@ use super::steps;
 use crate::model::TestFailure;
 use crate::record::{Exchange, Record, Unmet};
 use crate::runner::Cause;
-use crate::runner::traffic::Breach;
+use crate::runner::verdicts::Breach;
 use crate::scenario::names::UnknownName;
 use crate::scenario::test_case::{Question, TestCase};
 use crate::{secrets, text};

@@ -13,11 +13,12 @@ use serde_json::Value;
 pub(crate) use self::snapshot::Snapshots;
 use self::steps::Steps;
 use super::connect::listen_for_questions;
-use super::{Access, Cause, Target, describe, describe_sandbox, reproduce, traffic};
+use super::verdicts::Verdicts;
+use super::{Access, Cause, Target, describe, describe_sandbox, verdicts};
 use crate::caller::{Caller, Session, Step};
 use crate::client::{Profile, Shutdown};
 use crate::limits::Limit;
-use crate::model::{Call, Exercised, Outcome, RuleResult, TargetReport, TestFailure, TestResult};
+use crate::model::{Call, Exercised, Outcome, TargetReport, TestFailure, TestResult};
 use crate::progress::Progress;
 use crate::protocol::Revision;
 use crate::record::{Failure, NoMessage};
@@ -30,7 +31,7 @@ use crate::{deadline, secrets, text};
 pub(crate) struct Tested {
     results: Vec<TestResult>,
     calls: Vec<Call>,
-    rules: Vec<RuleResult>,
+    verdicts: Verdicts,
     warnings: Vec<String>,
     greeting: Value,
     revision: Option<Revision>,
@@ -157,16 +158,13 @@ impl<'a> Suite<'a> {
         // A server that ignores the end of its input is waited for only once.
         let mut endings = record.transcripts.iter().flat_map(|it| &it.ending);
         self.extras.awaits_exit &= endings.all(|it| it.exit_after.is_some());
-        let mut judged = traffic::judge(target, &mut record);
+        let mut verdicts = Verdicts::of_conversation(target, &mut record);
         let command = ["mcpbench", "test", &format!("--filter={}", test.name)].map(String::from);
-        for finding in judged.rules.iter_mut().flat_map(|rule| &mut rule.findings) {
-            let has_request = finding.request.is_some();
-            finding.reproduce =
-                has_request.then(|| reproduce::with_route(command.to_vec(), target));
-        }
-        traffic::merge(&mut self.tested.rules, judged.rules);
+        verdicts.reproduce_by(&command, target);
+        let breaches = verdicts.breaches(target);
+        self.tested.verdicts.absorb(verdicts);
         done?;
-        failure::of_breaches(test, &judged.errors, &record, &ends)?;
+        failure::of_breaches(test, &breaches, &record, &ends)?;
         self.snapshots.keep(pending);
         Ok(())
     }
@@ -269,14 +267,14 @@ impl Tested {
             cut_short: deadline::has_passed(),
             tests: self.results,
             calls: self.calls,
-            rules: self.rules,
+            rules: self.verdicts.results(),
             warnings: self.warnings,
             ..report
         }
     }
 
     /// Adds the tests and their calls to an audit's report, and gives what the rules made of them.
-    pub(crate) fn add_to(mut self, report: &mut TargetReport) -> Vec<RuleResult> {
+    pub(crate) fn add_to(mut self, report: &mut TargetReport) -> Verdicts {
         // The audit did reach the server, so these tests must not look as if they had no part in the verdict.
         if let Some(cause) = self.cause.as_ref().filter(|_| report.is_measured()) {
             for test in self.results.iter_mut().filter(|it| it.reason.as_deref() == Some(UNREACHED))
@@ -290,7 +288,7 @@ impl Tested {
         report.tests = self.results;
         report.calls.extend(self.calls);
         report.warnings.extend(self.warnings);
-        self.rules
+        self.verdicts
     }
 
     fn warn(&mut self, test: &TestCase, number: usize, what: &str) {

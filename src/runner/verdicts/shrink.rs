@@ -1,23 +1,23 @@
-//! For each finding that a generated call showed first: sees it again on a new launch, with as few
-//! earlier calls as will do, and then with the smallest arguments. The rule itself is the judge.
+//! Confirms a finding that a generated call showed first. The call is made again on a new launch,
+//! with as few earlier calls as will do, and then with the smallest arguments that show the finding.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use clap::ValueEnum;
 
+use super::Confirmer;
 use crate::caller::{Call, Caller, Calls};
-use crate::model::TargetReport;
 use crate::protocol::{ListKind, Revision};
 use crate::record::probes::GENERATED;
-use crate::record::{Exchange, GeneratedCall, Listing, Record, Sent, Transcript};
-use crate::rules::{Criteria, Judgement, Rule};
+use crate::record::{Decision, Exchange, GeneratedCall, Listing, Record, Sent, Transcript};
+use crate::rules::{Judgement, Rule};
 use crate::scenario::generate::{Input, smaller};
 use crate::scenario::replay::{self, Replay};
 use crate::{deadline, secrets, text};
 
 const MOST_FINDINGS: usize = 12;
-/// For each finding.
+/// These limits hold for each finding.
 const MOST_TRIALS: usize = 100;
 const MOST_LAUNCHES: usize = 12;
 const MOST_TIME_OUTS: usize = 2;
@@ -25,18 +25,12 @@ const MOST_EARLIER_CALLS: usize = 500;
 /// How much longer than `--call-timeout` the last call is waited for.
 const PATIENCE: u32 = 4;
 
+const NOT_AGAIN: &str = "; it did not happen again on a new launch";
 const ONLY_SLOW: &str = "a generated call got no answer once, and did on a new launch";
 
-pub(crate) struct Shrinker<'a> {
-    pub caller: Caller<'a>,
-    pub criteria: Criteria<'a>,
-    pub record: &'a Record,
-    pub report: &'a TargetReport,
-}
-
 /// One finding, and what is needed to ask whether a call shows it.
-struct Suspect<'a> {
-    shrinker: &'a Shrinker<'a>,
+struct GeneratedFinding<'a> {
+    confirmer: &'a Confirmer<'a>,
     rule: &'static Rule,
     key: &'a str,
     revision: Revision,
@@ -46,8 +40,8 @@ struct Suspect<'a> {
     sound: Vec<&'a Exchange>,
 }
 
-impl Shrinker<'_> {
-    pub(crate) async fn shrink_all(&self, judgements: &mut [Judgement]) {
+impl Confirmer<'_> {
+    pub(super) async fn shrink_all(&self, judgements: &mut [Judgement]) {
         let mut room = MOST_FINDINGS;
         for judgement in judgements {
             for (key, origin) in judgement.origins() {
@@ -55,25 +49,27 @@ impl Shrinker<'_> {
                 let Some(place) = self.record.generated.calls.iter().position(is_it) else {
                     continue;
                 };
-                judgement.reproduce_by(&key, self.whole_run(judgement.rule));
+                let whole_run = Some(self.whole_run(judgement.rule));
+                // A finding with a command of its own is not repeated with its scenario.
+                judgement.draft(&key).certain().reproduce = whole_run.clone();
                 let is_tried = judgement.is_serious(&key) && room > 0;
                 room -= usize::from(is_tried);
                 let shrunk =
                     if is_tried { self.shrink(judgement.rule, &key, place).await } else { None };
                 match (shrunk, self.exchange_of(&origin)) {
-                    (Some((smallest, remark, is_alone)), _) => {
-                        judgement.adopt(&key, smallest, &remark);
+                    (Some((mut smallest, remark, is_alone)), _) => {
+                        judgement.draft(&key).adopt(std::mem::take(smallest.draft(&key)), &remark);
                         if !is_alone {
-                            judgement.reproduce_by(&key, self.whole_run(judgement.rule));
+                            judgement.draft(&key).reproduce = whole_run;
                         }
                     }
                     (None, Some(first)) if first.has_timed_out() => {
-                        _ = judgement.withdraw(&key, ONLY_SLOW)
+                        judgement.decide(&key, Decision::Withdrawn(ONLY_SLOW.into()));
                     }
                     (None, Some(first))
                         if first.has_exited() && is_tried && !deadline::has_passed() =>
                     {
-                        judgement.soften(&key, "; it did not happen again on a new launch");
+                        judgement.decide(&key, Decision::Softened(NOT_AGAIN.into()));
                     }
                     (None, _) => {}
                 }
@@ -97,22 +93,29 @@ impl Shrinker<'_> {
             it.listing(ListKind::Tools).is_some_and(|it| std::ptr::eq(it, tools))
         };
         let main = record.transcripts.iter().find(lists_them)?;
-        let mut suspect =
-            Suspect { shrinker: self, rule, key, revision, tools, main, sound: Vec::new() };
+        let mut finding = GeneratedFinding {
+            confirmer: self,
+            rule,
+            key,
+            revision,
+            tools,
+            main,
+            sound: Vec::new(),
+        };
         let siblings = record.exchanges().filter(|x| x.probe() == GENERATED);
         let mut siblings = Vec::from_iter(siblings.filter(|x| x.subject() == calls[place].tool()));
         siblings.sort_by_key(|x| (x.has_failed(), x.result().is_none()));
-        let sound = siblings.into_iter().find(|x| x.result().is_some() && !suspect.is_shown_by(x));
-        suspect.sound.extend(sound);
+        let sound = siblings.into_iter().find(|x| x.result().is_some() && !finding.is_shown_by(x));
+        finding.sound.extend(sound);
 
         let failing = replay::again(&calls[place]);
         for places in histories(calls, place) {
             let earlier = places.iter().map(|it| replay::again(&calls[*it]));
             let earlier = Vec::from_iter(earlier);
-            let Some(first) = suspect.confirm(&earlier, &failing).await else { continue };
-            let smallest = suspect.reduce(&earlier, failing.clone()).await;
+            let Some(first) = finding.confirm(&earlier, &failing).await else { continue };
+            let smallest = finding.reduce(&earlier, failing.clone()).await;
             let is_smaller = smallest.arguments != failing.arguments;
-            let again = if is_smaller { suspect.confirm(&earlier, &smallest).await } else { None };
+            let again = if is_smaller { finding.confirm(&earlier, &smallest).await } else { None };
             let (judgement, last) = again.unwrap_or(first);
             let names: indexmap::IndexSet<_> =
                 places.iter().map(|it| format!("`{}`", calls[*it].tool())).collect();
@@ -172,15 +175,14 @@ fn histories(calls: &[GeneratedCall], place: usize) -> Vec<BTreeSet<usize>> {
     histories
 }
 
-impl Suspect<'_> {
+impl GeneratedFinding<'_> {
     fn judge(&self, mut record: Record, calls: Option<&Exchange>) -> Option<Judgement> {
-        let Shrinker { criteria, report, .. } = self.shrinker;
         record.transcripts.push(self.main.with_only(self.sound.iter().copied().chain(calls)));
-        (record.transport, record.revision) = (self.shrinker.record.transport, Some(self.revision));
+        (record.transport, record.revision) =
+            (self.confirmer.record.transport, Some(self.revision));
         record.revisions = vec![self.revision];
-        let mut judgement = Judgement::new(self.rule);
-        record.in_parts(|part| judgement.examine(*criteria, part, report));
-        Some(judgement).filter(|it| it.is_serious(self.key))
+        Some(self.confirmer.judge_again(self.rule, &mut record))
+            .filter(|it| it.is_serious(self.key))
     }
 
     fn is_shown_by(&self, call: &Exchange) -> bool {
@@ -200,7 +202,7 @@ impl Suspect<'_> {
 
     /// Makes these calls and no others on a new launch.
     async fn confirm(&self, earlier: &[Call], last: &Call) -> Option<(Judgement, Exchange)> {
-        let usual = self.shrinker.caller;
+        let usual = self.confirmer.caller;
         let calls =
             Calls { timeout: usual.calls.timeout.saturating_mul(PATIENCE), ..usual.calls.clone() };
         let mut caller = self.launch(usual.with(&calls), earlier).await?;
@@ -229,7 +231,7 @@ impl Suspect<'_> {
                     break 'rounds;
                 }
                 if caller.is_none() {
-                    caller = self.launch(self.shrinker.caller, earlier).await;
+                    caller = self.launch(self.confirmer.caller, earlier).await;
                 }
                 let (Some(open), planned) = (&mut caller, smallest.with(arguments)) else {
                     break 'rounds;
