@@ -67,7 +67,8 @@ fn violations(path: &Path, module: &str, depth: usize, found: &mut Vec<String>) 
 }
 
 /// Rules are pure functions of the record, so they neither talk to a server nor read a clock.
-const NOT_FOR_RULES: [&str; 6] = ["scenario", "client", "auth", "transport", "sandbox", "deadline"];
+const NOT_FOR_RULES: [&str; 7] =
+    ["scenario", "caller", "client", "auth", "transport", "sandbox", "deadline"];
 
 #[test]
 fn every_import_points_down() {

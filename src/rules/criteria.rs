@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::Selection;
-use crate::caller::Calls;
 use crate::model::CallPolicy;
 use crate::protocol::Revision;
 use crate::setting;

@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(super) use super::finding::Draft;
 use super::{Criteria, Measurements, Rule, blame};
 use crate::protocol::{ListKind, Message};
-use crate::record::{Exchange, Kind, Listing, Probe, Record, Transcript};
+use crate::record::{Exchange, Listing, Probe, Record, Transcript};
 use crate::{secrets, text};
 
 const MOST_FINDINGS: usize = 50;
@@ -55,6 +55,11 @@ impl<'a> Judge<'a> {
         let record = self.record;
         let exchanges = self.transcripts().flat_map(|transcript| &transcript.exchanges);
         exchanges.filter(move |exchange| blame::is_evidence(record, exchange))
+    }
+
+    /// Each `initialize` and `server/discover` that began a conversation.
+    pub fn openings(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.all_exchanges().filter(|exchange| exchange.is_opening())
     }
 
     pub fn probed(&self, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
@@ -112,7 +117,7 @@ impl<'a> Judge<'a> {
     /// For a rule whose fault would lie in the handlers of tools, resources and prompts.
     pub fn pass_if_called(&mut self) {
         self.seen.exercised |=
-            self.exchanges().any(|x| x.probe().kind == Kind::Call && x.result().is_some());
+            self.exchanges().any(|x| x.is_ordinary_call() && x.result().is_some());
     }
 
     /// Unless there is a finding, the rule is skipped, whatever else has passed.

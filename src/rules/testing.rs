@@ -6,7 +6,6 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::{Budgets, Criteria, Selection};
-use crate::caller::Calls;
 use crate::model::{CallPolicy, Outcome, TargetReport};
 use crate::protocol::{ListKind, Message, Revision, Transport};
 use crate::record::{

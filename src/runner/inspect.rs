@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::cause::Cause;
 use super::verdicts::Verdicts;
-use super::{Access, Target, verdicts};
+use super::{Access, Target};
 use crate::caller::expect::Captured;
 use crate::caller::{Action, Call, Session, Step};
 use crate::client::Profile;

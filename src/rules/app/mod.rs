@@ -14,9 +14,9 @@ use crate::model::Level;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APP_SCHEME};
 use crate::protocol::shape::{Part, check_part};
 use crate::protocol::{ListKind, codes, json};
+use crate::record::Exchange;
 use crate::record::ProbeSet::{AppResources, CapableCalls, CapableClient};
 use crate::record::probes::READ_APP;
-use crate::record::{Exchange, Kind};
 use crate::rules::Needs::Passive;
 
 const APP: Rule = Rule {
@@ -148,9 +148,7 @@ fn text_fallback(j: &mut Judge) {
         .map(|tool| ListKind::Tools.identity(tool))
         .collect();
     let is_meant = |x: &&Exchange| {
-        x.method() == "tools/call"
-            && x.probe().kind == Kind::Call
-            && with_apps.contains(x.subject())
+        x.method() == "tools/call" && x.is_ordinary_call() && with_apps.contains(x.subject())
     };
     for call in j.exchanges().filter(is_meant) {
         let Some(content) = call.success().and_then(|it| it["content"].as_array()) else {

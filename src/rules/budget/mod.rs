@@ -130,8 +130,7 @@ fn result_tokens(j: &mut Judge) {
     let tokens = |size: Size| if size.chars.is_some() { size.tokens } else { Some(0) };
     let mut weights: Vec<_> = sizes.map(|(name, size)| (name, tokens(size))).collect();
     weights.sort_by_key(|(_, tokens)| Reverse(*tokens));
-    for call in j.exchanges().filter(|x| x.probe().kind == Kind::Call && (!x.has_reply() || x.late))
-    {
+    for call in j.exchanges().filter(|x| x.is_ordinary_call() && (!x.has_reply() || x.late)) {
         let name = secrets::excerpt_of_identifier(call.subject(), 60);
         match &call.failure {
             Some(Failure::Limit(Limit::Time)) => j.skip(Limit::Time),
@@ -160,7 +159,7 @@ fn result_tokens(j: &mut Judge) {
 fn longest_replies<'a>(j: &Judge<'a>) -> HashMap<&'a str, &'a Exchange> {
     let mut calls: Vec<_> = j
         .exchanges()
-        .filter(|x| x.probe().is_call() && x.probe().kind != Kind::Repeat && x.has_reply())
+        .filter(|x| x.is_call() && x.probe().kind != Kind::Repeat && x.has_reply())
         .collect();
     calls.sort_by_key(|x| x.reply.as_ref().map_or(usize::MAX, |reply| reply.text.len()));
     calls.into_iter().map(|x| (x.subject(), x)).collect()

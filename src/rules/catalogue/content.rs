@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::require_whole;
 use crate::model::Level;
 use crate::protocol::{ListKind, Revision, json, meta, since};
-use crate::record::Probe;
 use crate::rules::{Judge, Rule};
 use crate::{pattern, text};
 
@@ -107,9 +106,8 @@ fn hidden(value: &Value) -> Option<(&str, usize)> {
 
 fn hidden_text(j: &mut Judge) {
     ListKind::ALL.into_iter().for_each(|kind| require_whole(j, kind));
-    let instructions = j
-        .probed(Probe::OPENING)
-        .filter_map(|x| Some((x, "instructions", x.result()?.get("instructions")?)));
+    let instructions =
+        j.openings().filter_map(|x| Some((x, "instructions", x.result()?.get("instructions")?)));
     let items = ListKind::ALL
         .map(|kind| j.items(kind).map(move |(page, item)| (page, kind.identity(item), item)));
     for (exchange, name, value) in instructions.chain(items.into_iter().flatten()) {
@@ -127,7 +125,7 @@ fn hidden_text(j: &mut Judge) {
 fn icon_uri(j: &mut Judge) {
     ListKind::ALL.into_iter().for_each(|kind| require_whole(j, kind));
     let server = j
-        .probed(Probe::OPENING)
+        .openings()
         .filter_map(|x| Some((x, x.result()?)))
         .map(|(x, it)| (x, it.get("serverInfo").unwrap_or(&it["_meta"][meta::SERVER_INFO])));
     for (exchange, holder) in

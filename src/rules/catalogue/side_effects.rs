@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::protocol::{ListKind, MODERN};
+use crate::record::Listing;
 use crate::record::ProbeSet::{Relist, Stateless, ToolCalls};
 use crate::record::probes::{RELIST, STATELESS};
-use crate::record::{Kind, Listing};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::text;
@@ -37,7 +37,7 @@ fn check(j: &mut Judge) {
     let relisted: Vec<_> = listed_by(RELIST).collect();
     for (transcript, after) in relisted {
         let earlier = &transcript.exchanges[..after.pages[0].index];
-        let has_called = earlier.iter().any(|x| x.probe().kind == Kind::Call);
+        let has_called = earlier.iter().any(|x| x.is_ordinary_call());
         let before = transcript.listing(ListKind::Tools).filter(|_| has_called);
         let Some(before) = before else { continue };
         let credentials = [before, after].map(|it| it.pages[0].sent_header("authorization"));

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::limits::Limit;
 use super::judge::Draft;
-use super::{Group, Judge};
+use super::{Group, Judge, Rule};
 use crate::model::Level;
 use crate::protocol::{ListKind, Revision};
 use crate::secrets;

@@ -2,9 +2,9 @@
 
 use super::headers::UNSERVED;
 use crate::protocol::{MODERN, Revision, codes};
+use crate::record::Exchange;
 use crate::record::ProbeSet::{MirroredHeaders, StreamEnd};
 use crate::record::probes::{ENCODED_NAME, MISMATCH, PLAIN_NAME};
-use crate::record::{Exchange, Kind};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
@@ -49,7 +49,7 @@ fn is_same_answer(a: &Exchange, b: &Exchange) -> bool {
 
 /// The same call with sound headers.
 fn controls<'a>(j: &Judge<'a>, probe: &Exchange) -> Vec<&'a Exchange> {
-    let calls = j.exchanges().filter(|x| x.probe().kind == Kind::Call);
+    let calls = j.exchanges().filter(|x| x.is_ordinary_call());
     let all = j.with_status(PLAIN_NAME).chain(calls);
     all.filter(|x| (x.method(), x.subject()) == (probe.method(), probe.subject())).collect()
 }

@@ -1,7 +1,6 @@
 //! Mirrored arguments that a call leaves out.
 
 use crate::protocol::{ListKind, MODERN, codes, headers, json};
-use crate::record::Kind;
 use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule};
 
@@ -26,8 +25,7 @@ fn check(j: &mut Judge) {
         let names = properties.filter(|(_, it)| it[headers::ANNOTATION].is_string());
         mirrored.extend(names.map(|(name, _)| (ListKind::Tools.identity(tool), name)));
     }
-    let calls =
-        j.exchanges().filter(|x| x.method() == "tools/call" && x.probe().kind == Kind::Call);
+    let calls = j.exchanges().filter(|x| x.method() == "tools/call" && x.is_ordinary_call());
     for call in calls.filter(|x| x.reply.is_some()) {
         let is_absent = |name: &str| call.request.params["arguments"][name].is_null();
         let absent =

@@ -129,8 +129,7 @@ fn request_stream(j: &mut Judge) {
         let is_for_a_call = question.is_elicitation() || question.method.starts_with("sampling/");
         // A task's messages may come on any stream.
         let is_for_a_task = !question.params["_meta"][meta::RELATED_TASK].is_null();
-        let call =
-            question.call.filter(|it| it.probe().is_call() && is_for_a_call && !is_for_a_task);
+        let call = question.call.filter(|it| it.is_call() && is_for_a_call && !is_for_a_task);
         let Some(call) = call else { continue };
         j.pass();
         if question.carrier.is_listening() {

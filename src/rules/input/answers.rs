@@ -8,7 +8,7 @@ use crate::protocol::{Revision, since};
 use crate::record::ProbeSet::CapableCalls;
 use crate::record::inputs::{MOST_QUESTIONS, PATIENT};
 use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING};
-use crate::record::{Exchange, Failure, Kind};
+use crate::record::{Exchange, Failure};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::secrets;
@@ -82,7 +82,7 @@ fn exception(call: &Exchange) -> Option<String> {
 fn fails_alike_unasked(j: &Judge, call: &Exchange) -> bool {
     let plain = j.record.plain_transcripts().flat_map(|it| &it.exchanges);
     plain
-        .filter(|x| x.probe().kind == Kind::Call && x.subject() == call.subject())
+        .filter(|x| x.is_ordinary_call() && x.subject() == call.subject())
         .any(|x| !x.others.iter().any(|it| it.is_request()) && exception(x) == exception(call))
 }
 

@@ -40,7 +40,7 @@ impl Question<'_> {
             self.request.filter(|_| self.params.is_null()).map_or(self.params, |it| &it.value);
         let draft = j.fail(key, message).showing_value(shown).certain();
         match self.call {
-            Some(call) if call.probe().is_call() => draft.on(call),
+            Some(call) if call.is_call() => draft.on(call),
             call => draft.about(self.method).during(call.unwrap_or(self.carrier)),
         }
     }
@@ -92,7 +92,7 @@ fn requests(transcript: &Transcript) -> Vec<Question<'_>> {
         match &frame.event {
             Event::Sent(_) if carrier.probe().is_illegal() => break,
             Event::Sent(_) if carrier.request.awaits == Await::Reply => {
-                let is_call = carrier.probe().is_call() || carrier.probe() == TASK_RESULT;
+                let is_call = carrier.is_call() || carrier.probe() == TASK_RESULT;
                 call = is_call.then_some(carrier);
             }
             Event::Reply(_) | Event::Failed(_) => _ = call.take_if(|it| it.index == carrier.index),

@@ -67,7 +67,7 @@ fn is_known(found: &str, exchange: &Exchange, url: Option<&str>) -> bool {
         let is_loopback = pattern!(r"^(?:127\.|localhost|\[?::1)").is_match(found);
         // The transport's refusals name the addresses that it answers on.
         url.contains(found)
-            || (!exchange.probe().is_call() && (is_loopback || url.contains(&format!("://{host}"))))
+            || (!exchange.is_call() && (is_loopback || url.contains(&format!("://{host}"))))
     });
     let mut is_echo = false;
     json::each_string(&exchange.request.params, &mut |sent| {

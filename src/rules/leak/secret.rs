@@ -102,8 +102,7 @@ fn search(j: &mut Judge, exchange: &Exchange, text: &str, parameters: &HashSet<&
 fn level(found: &Found, exchange: &Exchange, parameters: &HashSet<&str>) -> Option<Level> {
     // A token that some tool takes back may be a handle, and a field in a definition an example.
     let is_doubtful = found.field.as_deref().is_some_and(|name| {
-        !exchange.probe().is_call()
-            || (parameters.contains(name) && name.to_lowercase().ends_with("token"))
+        !exchange.is_call() || (parameters.contains(name) && name.to_lowercase().ends_with("token"))
     });
     match found.certainty {
         Certainty::Certain if is_doubtful => Some(Level::Warning),

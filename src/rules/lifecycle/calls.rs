@@ -42,7 +42,7 @@ pub(crate) fn spoken(record: &Record) -> Vec<Revision> {
 }
 
 fn check(j: &mut Judge) {
-    if tool_calls_of(j.record).any(|x| x.probe().kind == Kind::Call && x.result().is_some()) {
+    if tool_calls_of(j.record).any(|x| x.is_ordinary_call() && x.result().is_some()) {
         j.pass();
     }
     for Refusal { call, served_at, is_certain } in
@@ -67,9 +67,9 @@ fn check(j: &mut Judge) {
 }
 
 fn tool_calls_of(record: &Record) -> impl Iterator<Item = &Exchange> {
-    let calls = record.exchanges().filter(|x| {
-        x.method() == "tools/call" && x.probe().is_call() && x.probe().kind != Kind::Repeat
-    });
+    let calls = record
+        .exchanges()
+        .filter(|x| x.method() == "tools/call" && x.is_call() && x.probe().kind != Kind::Repeat);
     calls.filter(|x| !x.was_turned_away())
 }
 
@@ -87,7 +87,7 @@ fn refusal(record: &Record, revision: Revision) -> Option<Refusal<'_>> {
     if !real.iter().all(|call| is_refused(call)) {
         return None;
     }
-    let plain = || real.iter().copied().filter(|x| x.probe().kind == Kind::Call);
+    let plain = || real.iter().copied().filter(|x| x.is_ordinary_call());
     let first = plain().next()?;
     // The server refuses before it looks for the tool.
     let is_like = |x: &Exchange| (x.error_code(), x.words()) == (first.error_code(), first.words());

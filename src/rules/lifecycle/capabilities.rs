@@ -2,7 +2,6 @@
 
 use crate::protocol::{LEGACY, ListKind, MODERN, codes, json, meta};
 use crate::record::Exchange;
-use crate::record::Probe;
 use crate::record::ProbeSet::{
     Completion, OtherEraCalls, ResourceSubscription, Subscription, ToolCalls, UndeclaredLists,
     UnknownMethod,
@@ -67,7 +66,7 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Name the extension like `com.example/my-extension`.",
         idle: "the server declares no extension",
         check: |j| {
-            for exchange in j.probed(Probe::OPENING) {
+            for exchange in j.openings() {
                 for (id, _) in exchange
                     .result()
                     .into_iter()

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use crate::protocol::validate::{self, CannotValidate};
 use crate::protocol::{ListKind, Revision, content, since};
-use crate::record::Kind;
 use crate::record::ProbeSet::ToolCalls;
 use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule};
@@ -124,9 +123,7 @@ fn structured_content(j: &mut Judge) {
         let key = (page.revision, ListKind::Tools.identity(tool));
         schemas.entry(key).or_insert(&tool["outputSchema"]);
     }
-    for exchange in
-        j.exchanges().filter(|x| x.probe().kind == Kind::Call && x.method() == "tools/call")
-    {
+    for exchange in j.exchanges().filter(|x| x.is_ordinary_call() && x.method() == "tools/call") {
         let name = exchange.subject();
         let schema = schemas.get(&(exchange.revision, name)).filter(|it| it.is_object());
         // A task's result comes later.

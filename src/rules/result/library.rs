@@ -3,7 +3,7 @@
 use crate::protocol::{LEGACY, ListKind, MODERN, codes, json};
 use crate::record::ProbeSet::{AbsentNames, PromptArguments, Prompts, ResourceReads};
 use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, NO_ARGUMENTS, READ};
-use crate::record::{Exchange, Kind, Probe};
+use crate::record::{Exchange, Probe};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 
@@ -77,7 +77,7 @@ fn may_be_down(j: &Judge, refusal: &Exchange) -> bool {
     let family = |x: &Exchange| x.method().split('/').next() == refusal.method().split('/').next();
     let real = || {
         let all = j.record.exchanges().filter(|x| family(x));
-        all.filter(|x| matches!(x.probe().kind, Kind::Call | Kind::Listing))
+        all.filter(|x| x.is_ordinary_call() || x.is_page())
     };
     let is_served = |x: &Exchange| {
         x.method() == refusal.method() && (x.result().is_some() || x.set_aside.is_some())

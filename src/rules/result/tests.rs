@@ -3,7 +3,6 @@ use std::time::Duration;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::caller::{Call, Step};
 use crate::protocol::{ListKind, Revision, Transport};
 use crate::record::ProbeSet::Script;
 use crate::record::probes::{

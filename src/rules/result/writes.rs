@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::{GeneratedCalls, ReadOnlyWrites, ToolCalls};
-use crate::record::{Kind, ReadOnlyCall};
+use crate::record::ReadOnlyCall;
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::text;
@@ -30,7 +30,7 @@ fn read_only_writes(j: &mut Judge) {
     let tools = j.items(ListKind::Tools).map(|(_, tool)| tool);
     let tools = tools.filter(|tool| tool["annotations"]["readOnlyHint"] == true);
     let read_only: HashSet<_> = tools.map(|tool| ListKind::Tools.identity(tool)).collect();
-    let mut calls = j.exchanges().filter(|x| x.probe().kind == Kind::Call && x.reply.is_some());
+    let mut calls = j.exchanges().filter(|x| x.is_ordinary_call() && x.reply.is_some());
     if calls.any(|call| read_only.contains(call.subject())) {
         j.pass();
     }

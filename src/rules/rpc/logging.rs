@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::protocol::{LEGACY, MODERN, Transport, codes, meta};
-use crate::record::Kind;
 use crate::record::ProbeSet::{BadLogLevel, LoggedCalls, OtherEraCalls, SetLogLevel, ToolCalls};
 use crate::record::probes::{BAD_LEVEL, SET_LEVEL};
 use crate::rules::Needs::{Passive, Probes};
@@ -86,7 +85,7 @@ fn log_unrequested(j: &mut Judge) {
             if was_asked || exchange.provoked {
                 continue;
             }
-            if exchange.probe().kind == Kind::Call && exchange.result().is_some() {
+            if exchange.is_ordinary_call() && exchange.result().is_some() {
                 j.pass();
             }
             for log in exchange.others.iter().filter(|message| message.method() == Some(LOG)) {

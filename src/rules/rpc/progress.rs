@@ -167,7 +167,7 @@ fn cancelled_reply(j: &mut Judge) {
             let (earlier, later) = transcript.exchanges.split_at(cancel.index);
             let call = earlier.iter().rfind(|x| x.probe() != Probe::MEANWHILE);
             // A call that is cancelled on purpose may be about to end anyway.
-            let is_meant = |x: &&Exchange| x.probe().is_call() && x.probe().kind != Kind::Repeat;
+            let is_meant = |x: &&Exchange| x.is_call() && x.probe().kind != Kind::Repeat;
             let Some(call) = call.filter(is_meant) else { continue };
             // A server that has said nothing since may still be at work on the call.
             if call.reply.is_none() && later.iter().all(|x| x.reply.is_none()) {

@@ -6,7 +6,7 @@ use super::NO_CALL;
 use crate::model::Level;
 use crate::protocol::{LEGACY, ListKind, MODERN, Message, Revision, Transport, json, meta, since};
 use crate::record::probes::{LISTEN, RESUME};
-use crate::record::{Exchange, Kind, Transcript};
+use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC};
 
@@ -116,7 +116,7 @@ fn client_capability(j: &mut Judge) {
         let mut lacking = NEEDS.to_vec();
         lacking.retain(|(_, capability)| transcript.capabilities[capability].is_null());
         let exchanges = || transcript.exchanges.iter().filter(|x| !x.provoked);
-        let has_run = exchanges().any(|x| x.probe().kind == Kind::Call && x.result().is_some());
+        let has_run = exchanges().any(|x| x.is_ordinary_call() && x.result().is_some());
         if has_run && !lacking.is_empty() {
             j.pass();
         }

@@ -94,7 +94,7 @@ fn describe(stray: &Stray) -> (&'static str, Option<&'static str>) {
 
 fn when(transcript: &Transcript, moment: Moment) -> String {
     let name = |index: usize| match &transcript.exchanges[index] {
-        call if call.probe().is_call() => {
+        call if call.is_call() => {
             format!("{} of {}", call.method(), secrets::excerpt_of_identifier(call.subject(), 60))
         }
         other => other.method().into(),

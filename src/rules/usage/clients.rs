@@ -12,7 +12,7 @@ use crate::record::ProbeSet::{
 };
 use crate::record::inputs::is_own_token;
 use crate::record::probes::{ALONE, BESIDE_STREAM, TOGETHER, VISIT, WITHOUT_STREAM};
-use crate::record::{Exchange, Probe, Standing, Transcript};
+use crate::record::{Exchange, Standing, Transcript};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
@@ -109,11 +109,7 @@ fn ended_session(j: &mut Judge, transcript: &Transcript) {
     for pair in transcript.exchanges.windows(2) {
         let (before, visit) = (&pair[0], &pair[1]);
         let was_in_use = before.result().is_some() && visit.sent_at - before.sent_at < NOT_IDLE;
-        if visit.probe() == VISIT
-            && visit.was_sent_again()
-            && was_in_use
-            && before.probe() != Probe::OPENING
-        {
+        if visit.probe() == VISIT && visit.was_sent_again() && was_in_use && !before.is_opening() {
             j.fail("ended", "A session ended when another client came or left")
                 .at_most(Level::Warning)
                 .during(visit);

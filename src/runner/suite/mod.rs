@@ -14,7 +14,7 @@ pub(crate) use self::snapshot::Snapshots;
 use self::steps::Steps;
 use super::connect::listen_for_questions;
 use super::verdicts::Verdicts;
-use super::{Access, Cause, Target, describe, describe_sandbox, verdicts};
+use super::{Access, Cause, Target, describe, describe_sandbox};
 use crate::caller::{Caller, Session, Step};
 use crate::client::{Profile, Shutdown};
 use crate::limits::Limit;

@@ -11,7 +11,7 @@ use crate::caller::{Caller, Calls};
 use crate::deadline;
 use crate::model::CallPolicy;
 use crate::protocol::Revision;
-use crate::record::{Decision, Exchange, Kind, ProbeSet, Record, Sent, Transcript};
+use crate::record::{Decision, Exchange, ProbeSet, Record, Sent, Transcript};
 use crate::rules::{Criteria, Judgement, Measurements, Rule, UnconfirmedFinding};
 use crate::runner::audit::Repetition;
 use crate::runner::{Plan, audit};
@@ -136,7 +136,7 @@ fn was_repeated(finding: &UnconfirmedFinding, first: &Record, repeated: &Record)
         (x.probe(), x.method(), x.subject())
     }
     let made: HashSet<_> = repeated.exchanges().map(identity).collect();
-    let is_call = |x: &&Exchange| x.probe().kind == Kind::Call;
+    let is_call = |x: &&Exchange| x.is_ordinary_call();
     let origin =
         finding.origin.as_ref().and_then(|origin| Some((origin, conversation_of(origin, first)?)));
     let owed: Vec<_> = match origin {
