@@ -89,3 +89,21 @@ fn every_spelling_of_an_import_is_seen() {
     let source = "use crate::{text, rules::{self, auth}}; use super::super::cli::X; crate::gate::f(super::model::Y);";
     assert_eq!(Vec::from_iter(imports(source, 2)), ["cli", "gate", "rules", "text"]);
 }
+
+/// The caller keeps its own dialer and connection private. This holds that no scenario makes others.
+#[test]
+fn a_scenario_reaches_a_server_only_through_the_caller() {
+    fn check(path: &Path, way_past: &Regex) -> usize {
+        if path.is_dir() {
+            return fs::read_dir(path)
+                .unwrap()
+                .map(|it| check(&it.unwrap().path(), way_past))
+                .sum();
+        }
+        let source = fs::read_to_string(path).unwrap_or_default();
+        assert_eq!(way_past.find(&source).map(|it| it.as_str()), None, "{}", path.display());
+        1
+    }
+    let way_past = Regex::new(r"\b(?:Connection|Dialer|Ledger|HttpLink|reqwest)\b").unwrap();
+    assert!(check(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/scenario"), &way_past) > 20);
+}

@@ -100,7 +100,8 @@ fn index(listing: &Listing) -> IndexMap<String, Entry> {
     by_name
 }
 
-fn veto(tool: &Value) -> Option<Omission> {
+/// Why `tool` may write, if it may.
+pub(crate) fn veto(tool: &Value) -> Option<Omission> {
     match tool["annotations"]["readOnlyHint"] == true {
         true => effect::writes_despite_hint(tool).map(|_| Omission::SaysItWrites),
         false => Some(Omission::NotReadOnly),

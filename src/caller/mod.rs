@@ -16,6 +16,8 @@ mod requests;
 mod session;
 mod settings;
 pub(crate) mod step;
+#[cfg(test)]
+mod tests;
 mod tool_filter;
 mod unanswered;
 
@@ -32,7 +34,7 @@ use crate::transport::{Dialer, Link};
 pub(crate) use answered::AnsweredCall;
 pub(crate) use call::{Action, Call};
 pub use consent::Ledger;
-pub(crate) use consent::NO_SUCH_NAME;
+pub(crate) use consent::{NO_SUCH_NAME, veto};
 pub(crate) use open::{FailedOpenings, LEAST_GRACE, giving_up_at};
 pub(crate) use session::Session;
 pub(crate) use settings::CallSettings;

@@ -1,15 +1,15 @@
 //! The ways in which a session sends. Each of them goes through [`Session::admit`].
 
 use std::rc::Rc;
-use std::slice;
 use std::time::Duration;
 
 use futures::future::join_all;
+use serde_json::{Value, json};
 
 use super::consent::Tools;
-use super::{Action, Session, giving_up_at};
+use super::{Session, giving_up_at};
 use crate::client::Connection;
-use crate::protocol::{ListKind, Transport, headers};
+use crate::protocol::{ListKind, Transport};
 use crate::record::probes::FROM_TEST;
 use crate::record::{Await, Exchange, Failure, Kind, Listing, Omission, Origin, Probe, Request};
 
@@ -19,28 +19,26 @@ const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
 const CONFIRMING_FACTOR: u32 = 4;
 
 impl Session<'_> {
-    /// Gives the connection for `requests` if all of them have consent, and counts them.
-    async fn admit(&mut self, requests: &mut [Request]) -> Result<&Connection, Omission> {
-        for request in requests.iter_mut() {
-            self.consent(request)?;
-            self.mirror_arguments(request);
-        }
-        let ledger = self.ledger;
+    /// Gives the connection and the finished requests if all of them have consent, and counts them.
+    async fn admit(
+        &mut self,
+        requests: Vec<Request>,
+    ) -> Result<(&Connection, Vec<Request>), Omission> {
+        requests.iter().try_for_each(|request| self.consent(request))?;
+        let complete = |request: Request| {
+            let tool = self.tool_of(&request);
+            request.mirroring(tool)
+        };
+        let (requests, ledger) = (Vec::from_iter(requests.into_iter().map(complete)), self.ledger);
         let connection = self.connect().await?;
         requests.iter().for_each(|request| ledger.count(request));
-        Ok(connection)
+        Ok((connection, requests))
     }
 
-    /// Adds the headers that the tool's schema asks for, unless the request sets them itself.
-    fn mirror_arguments(&self, request: &mut Request) {
-        let name = request.params["name"].as_str();
-        let Some(name) = name.filter(|_| request.method == Action::Call.method()) else { return };
-        let schema = &self.tool(name)["inputSchema"];
-        for (header, value) in headers::parameters(schema, &request.params["arguments"]) {
-            if request.http.headers.iter().all(|(own, _)| *own != header) {
-                request.http.headers.push((header, Some(value)));
-            }
-        }
+    /// The definition of the tool that `request` calls; null for any other request.
+    fn tool_of(&self, request: &Request) -> &Value {
+        let name = request.params["name"].as_str().filter(|_| request.method == "tools/call");
+        name.map(|name| self.tool(name)).unwrap_or_default()
     }
 
     /// Sends a request whose silence says nothing about the connection.
@@ -48,7 +46,7 @@ impl Session<'_> {
         self.try_send(request).await.ok()
     }
 
-    async fn try_send(&mut self, mut request: Request) -> Result<Exchange, Omission> {
+    async fn try_send(&mut self, request: Request) -> Result<Exchange, Omission> {
         if request.probe.provokes() {
             if self.confirming.is_some_and(|scenario| scenario != self.scenario) {
                 return Err(Omission::ServerLost);
@@ -58,7 +56,8 @@ impl Session<'_> {
         }
         let is_first_time = request.probe.kind == Kind::Call || request.probe == FROM_TEST;
         let (is_watched, method) = (self.asks_during_calls && is_first_time, self.barrier_method);
-        let connection = self.admit(slice::from_mut(&mut request)).await?;
+        let (connection, mut admitted) = self.admit(vec![request]).await?;
+        let request = admitted.remove(0);
         let (exchange, is_responsive) = match is_watched {
             true => Box::pin(connection.call_and_ask(request, method)).await,
             false => (connection.call(request).await, false),
@@ -73,8 +72,8 @@ impl Session<'_> {
     }
 
     /// Sends all of `requests` at once, or none of them.
-    pub async fn send_together(&mut self, mut requests: Vec<Request>) -> Option<Vec<Exchange>> {
-        let connection = self.admit(&mut requests).await.ok()?;
+    pub async fn send_together(&mut self, requests: Vec<Request>) -> Option<Vec<Exchange>> {
+        let (connection, requests) = self.admit(requests).await.ok()?;
         Some(join_all(requests.into_iter().map(|it| connection.call(it))).await)
     }
 
@@ -140,12 +139,12 @@ impl Session<'_> {
         mut request: Request,
         end: impl Future<Output = ()>,
     ) -> Result<Exchange, Omission> {
-        let tool = request.params["name"].as_str().map(|name| self.tool(name));
-        let requires_task = tool.is_some_and(|it| it["execution"]["taskSupport"] == "required");
-        if requires_task && request.method == Action::Call.method() && !self.revision.is_modern() {
-            request.params["task"] = serde_json::json!({});
+        let requires_task = self.tool_of(&request)["execution"]["taskSupport"] == "required";
+        if requires_task && !self.revision.is_modern() {
+            request.params["task"] = json!({});
         }
-        let connection = self.admit(slice::from_mut(&mut request)).await?;
+        let (connection, mut admitted) = self.admit(vec![request]).await?;
+        let request = admitted.remove(0);
         let exchange = giving_up_at(end, async |give_up| {
             let exchange = connection.call_through_task(request, give_up).await;
             if give_up.is_cancelled() {

@@ -66,7 +66,7 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
     }
     target.selection = Selection::nothing();
     let workload = Workload {
-        call: call.map(|step| (step.call.name, step.call.arguments)),
+        call: call.map(|step| step.call),
         call_timeout: target.calls.timeout,
         duration: args.duration.0,
         concurrency: args.concurrency.into(),

@@ -188,13 +188,20 @@ impl Request {
         request
     }
 
+    #[cfg(test)]
     pub fn tool_call(probe: Probe, tool: &Value, arguments: Value) -> Self {
-        let mirrored = headers::parameters(&tool["inputSchema"], &arguments);
-        let mut request =
-            Self::new(probe, "tools/call", json!({"name": tool["name"], "arguments": arguments}));
-        request.http.headers =
-            mirrored.into_iter().map(|(name, value)| (name, Some(value))).collect();
-        request
+        let params = json!({"name": tool["name"], "arguments": arguments});
+        Self::new(probe, "tools/call", params).mirroring(tool)
+    }
+
+    /// Adds the headers that the schema of `tool` asks for, unless the request sets them itself.
+    pub fn mirroring(mut self, tool: &Value) -> Self {
+        for (name, value) in headers::parameters(&tool["inputSchema"], &self.params["arguments"]) {
+            if self.http.headers.iter().all(|(own, _)| *own != name) {
+                self.http.headers.push((name, Some(value)));
+            }
+        }
+        self
     }
 
     pub fn meta(mut self, key: &str, value: impl Into<Value>) -> Self {

@@ -11,7 +11,8 @@ use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use futures::future::{join, join_all};
+use futures::future::Either;
+use futures::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use self::alone::Retry;
@@ -21,7 +22,7 @@ use super::Plan;
 use crate::caller::{Caller, FailedOpenings, Session};
 use crate::client::Profile;
 use crate::deadline;
-use crate::protocol::{Revision, Transport, json};
+use crate::protocol::{Revision, json};
 use crate::record::{Exchange, Failure, ProbeSet, Record};
 use crate::scenario::{Run, Scenario};
 
@@ -79,6 +80,10 @@ pub async fn audit(caller: Caller<'_>, plan: &Plan) -> (Record, Option<Failure>)
     (record, dial_failure)
 }
 
+async fn run_all(conversations: impl Iterator<Item: Future<Output = ()>>, side_by_side: bool) {
+    stream::iter(conversations).for_each_concurrent((!side_by_side).then_some(1), |it| it).await;
+}
+
 impl Opening {
     fn usual(revision: Revision) -> Self {
         Self { revision, scenario: None }
@@ -125,10 +130,8 @@ impl<'a> Audit<'a> {
 
     /// `--max-time` has kept a scenario from its own connection, or else a revision from its lists.
     fn note_unfinished(&self, scenario: Option<&Scenario>) {
-        self.record
-            .borrow_mut()
-            .unfinished
-            .push(scenario.map_or(ProbeSet::Lists, |it| it.sends).id().into());
+        let set = scenario.map_or(ProbeSet::Lists, |it| it.sends);
+        self.record.borrow_mut().unfinished.push(set.id().into());
     }
 
     async fn run(&self) {
@@ -152,16 +155,8 @@ impl<'a> Audit<'a> {
         let roles: Vec<_> = leads.iter().map(|lead| self.assign_role(lead.revision)).collect();
         let leads =
             leads.into_iter().zip(roles).map(|(lead, role)| self.converse(lead, role, None));
-        if self.caller.transport() == Transport::Stdio {
-            join(join_all(leads), join_all(further)).await;
-        } else {
-            for conversation in leads {
-                conversation.await;
-            }
-            for conversation in further {
-                conversation.await;
-            }
-        }
+        let conversations = leads.map(Either::Left).chain(further.map(Either::Right));
+        run_all(conversations, self.has_copies()).await;
         let is_undisturbed = self.retries.borrow().as_ref().is_some_and(Vec::is_empty);
         if !is_undisturbed {
             self.close_spare().await;
@@ -209,16 +204,19 @@ impl<'a> Audit<'a> {
         };
         let mut openings: Vec<_> =
             Revision::ALL.into_iter().rev().filter(is_worth_asking).map(Opening::usual).collect();
-        for scenario in self.plan.scenarios.iter().filter(|it| matches!(it.run, Run::Alone(_))) {
-            let revisions = leads.iter().map(|lead| lead.revision);
-            let revisions =
-                revisions.filter(|it| scenario.applies_to(*it, self.caller.transport()));
-            openings
-                .extend(revisions.map(|revision| Opening { revision, scenario: Some(scenario) }));
-        }
+        openings.extend(leads.iter().flat_map(|lead| self.own_openings(lead.revision)));
         let is_same = |a: &Opening, b: &Opening| (a.revision, a.owner()) == (b.revision, b.owner());
         openings.retain(|opening| !self.tried.borrow().iter().any(|it| is_same(it, opening)));
         openings
+    }
+
+    /// The connections that scenarios open themselves at `revision`.
+    fn own_openings(&self, revision: Revision) -> impl Iterator<Item = Opening> {
+        let is_due = move |it: &&Scenario| {
+            matches!(it.run, Run::Alone(_)) && it.applies_to(revision, self.caller.transport())
+        };
+        let scenarios = self.plan.scenarios.iter().copied().filter(is_due);
+        scenarios.map(move |it| Opening { revision, scenario: Some(it) })
     }
 
     async fn open_and_converse(&self, opening: Opening) {
@@ -281,7 +279,7 @@ impl<'a> Audit<'a> {
 
     fn assign_role(&self, revision: Revision) -> Role {
         let revisions = &mut self.record.borrow_mut().revisions;
-        let leads_era = !revisions.iter().any(|known| known.is_modern() == revision.is_modern());
+        let leads_era = is_new_era(revisions, revision);
         if !revisions.contains(&revision) {
             revisions.push(revision);
         }
@@ -320,4 +318,8 @@ impl<'a> Audit<'a> {
         }
         self.record.borrow_mut().append(part);
     }
+}
+
+fn is_new_era(spoken: &[Revision], revision: Revision) -> bool {
+    spoken.iter().all(|known| known.is_modern() != revision.is_modern())
 }

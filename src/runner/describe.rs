@@ -19,7 +19,7 @@ use crate::record::probes::{
 use crate::record::{Exchange, Listing, Unfinished};
 use crate::record::{Failure, Record};
 use crate::runner::Target;
-use crate::scenario::prompts;
+use crate::scenario::fetches;
 use crate::transport::Command;
 use crate::{rules, secrets};
 
@@ -212,7 +212,7 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
                     let arguments = json::items(&item["arguments"]).iter();
                     report.prompts.push(Prompt {
                         name: name.into(),
-                        required_arguments: prompts::required_arguments(item)
+                        required_arguments: fetches::required_arguments(item)
                             .filter_map(name_of)
                             .collect(),
                         arguments: Some(arguments.filter_map(name_of).collect()),

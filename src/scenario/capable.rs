@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::answers::{Answers, Asked};
-use super::{selection, test_steps};
+use super::{selection, tool_calls};
 use crate::caller::{Action, Call, Session};
 use crate::guess::cause;
 use crate::protocol::{ListKind, Revision, codes};
@@ -60,7 +60,7 @@ impl Capable {
                 x.subject() == call.name && x.request.params["arguments"] == call.arguments
             })
         };
-        let mut steps = test_steps::allowed(session);
+        let mut steps = tool_calls::read_only_steps(session);
         steps.retain(|it| it.is_asked() || has_worked(&it.call));
         steps.sort_by_key(|it| !it.is_asked());
         steps.into_iter().map(|it| &it.call).collect()

@@ -4,7 +4,7 @@ use http::Method;
 use serde_json::Map;
 
 use super::capable::Capable;
-use super::subscription;
+use super::subscriptions;
 use crate::caller::Session;
 use crate::client::Profile;
 use crate::protocol::Transport;
@@ -37,7 +37,7 @@ pub(crate) async fn connect(session: &mut Session<'_>, capable: &Capable) {
             false => listen(session, capable).await,
         }
     }
-    super::lists::run(session).await;
+    super::lists::all(session).await;
 }
 
 /// Opens two streams, so that a message that is sent on both shows.
@@ -57,8 +57,8 @@ async fn listen(session: &mut Session<'_>, capable: &Capable) {
 
 async fn subscribe(session: &mut Session<'_>, capable: &Capable) {
     let is_acknowledged = |x: &Exchange| x.others.iter().any(|it| it.is_acknowledgement());
-    let filter: Map<_, _> = subscription::list_changes(session).collect();
+    let filter: Map<_, _> = subscriptions::list_changes(session).collect();
     if !filter.is_empty() && capable.plain(SUBSCRIBE).any(is_acknowledged) {
-        session.ask(Request { stays_open: true, ..subscription::request(filter) }).await;
+        session.ask(Request { stays_open: true, ..subscriptions::request(filter) }).await;
     }
 }

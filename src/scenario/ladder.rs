@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use url::Url;
 
 use self::requests::{candidates, has_untried_tools, is_repeatable};
-use crate::auth::{Authority, Token};
+use crate::auth::Token;
 use crate::caller::Caller;
 use crate::client::Profile;
 use crate::protocol::{ListKind, Revision, json};
@@ -27,7 +27,7 @@ pub(super) async fn run(caller: Caller<'_>, rungs: &[Rung], record: &mut Record)
     if rungs.is_empty() || !may_be_protected || (requests.is_empty() && !was_challenged) {
         return;
     }
-    let mut ladder = Ladder { authority, caller, earlier: record, transcripts: Vec::new() };
+    let mut ladder = Ladder { caller, earlier: record, transcripts: Vec::new() };
     let auth = ladder.run(&requests, rungs, was_challenged).await;
     // The refusals are kept with everything else, since they may leak.
     record.transcripts.extend(ladder.transcripts);
@@ -35,7 +35,6 @@ pub(super) async fn run(caller: Caller<'_>, rungs: &[Rung], record: &mut Record)
 }
 
 struct Ladder<'a> {
-    authority: &'a Authority,
     caller: Caller<'a>,
     earlier: &'a Record,
     transcripts: Vec<Transcript>,
@@ -57,7 +56,7 @@ impl Ladder<'_> {
         wanted: &[Rung],
         was_challenged: bool,
     ) -> Option<AuthRecord> {
-        let (settings, url) = (&self.authority.settings, self.caller.url().await.ok()?);
+        let (settings, url) = (&self.caller.authority.settings, self.caller.url().await.ok()?);
         let bare = self.first_refusal(requests, None).await;
         let refusal = bare.as_ref().ok().filter(|(_, answer)| !is_served(answer));
         let (open, guarded) = requests.split_at(refusal.map_or(requests.len(), |(at, _)| *at));
@@ -75,11 +74,12 @@ impl Ladder<'_> {
             return None;
         }
         let challenge = head.and_then(Head::www_authenticate);
-        self.authority
-            .discover(&mut *self.authority.state.lock().await, &url, challenge.as_deref())
+        self.caller
+            .authority
+            .discover(&mut *self.caller.authority.state.lock().await, &url, challenge.as_deref())
             .await;
         if refusal.is_some() {
-            self.authority.prepare(&url).await;
+            self.caller.authority.prepare(&url).await;
         }
         let mut record = self.begin_record(&url).await?;
         let mut bare = bare.map(|(_, answer)| answer);
@@ -111,7 +111,7 @@ impl Ladder<'_> {
         if barrier.checked.is_none() {
             return record.discovery.shows_oauth() && open.iter().all(|it| !it.probe().is_call());
         }
-        !self.authority.settings.has_source()
+        !self.caller.authority.settings.has_source()
             || record.has_untried_tools
             || self.lists_more_with_token(open).await
     }
@@ -126,7 +126,7 @@ impl Ladder<'_> {
     }
 
     async fn begin_record(&self, url: &Url) -> Option<AuthRecord> {
-        let state = self.authority.state.lock().await;
+        let state = self.caller.authority.state.lock().await;
         let keyring = state.keyring.as_ref()?;
         let held = keyring.held(url);
         Some(AuthRecord {
@@ -136,18 +136,19 @@ impl Ladder<'_> {
             source: match held {
                 Some(token) if token.is_supplied => Source::User,
                 Some(_) => Source::Issuer,
-                None if self.authority.has_own_header() => Source::Header,
+                None if self.caller.authority.has_own_header() => Source::Header,
                 None => Source::Nowhere,
             },
             audience: keyring.audience(url),
             scopes: keyring.scopes(),
             given_audience: self
+                .caller
                 .authority
                 .settings
                 .audience
                 .as_ref()
                 .map(|_| keyring.audience(&keyring.discovery.server)),
-            builtin_issuer: self.authority.issuer.as_ref().map(|issuer| issuer.url().into()),
+            builtin_issuer: self.caller.authority.issuer.as_ref().map(|issuer| issuer.url().into()),
             backend: self.backend(),
         })
     }
@@ -155,10 +156,10 @@ impl Ladder<'_> {
     /// Asked anew for each rung: a token may have expired, and a server that died has a new port.
     async fn good_token(&self) -> Result<(Url, Token), Unproven> {
         let url = self.caller.url().await?;
-        self.authority.prepare(&url).await;
-        let state = self.authority.state.lock().await;
+        self.caller.authority.prepare(&url).await;
+        let state = self.caller.authority.state.lock().await;
         let held = state.keyring.as_ref().and_then(|keyring| keyring.held(&url));
-        match (held.or(self.authority.header_token.as_ref()), &state.failure) {
+        match (held.or(self.caller.authority.header_token.as_ref()), &state.failure) {
             (Some(token), _) => Ok((url, token.clone())),
             (None, Some(_)) => Err(Unproven::NoGoodToken),
             (None, None) => Err(Unproven::NeedsGoodToken),
@@ -222,7 +223,7 @@ impl Ladder<'_> {
         if record.served(Rung::Garbage) == Some(true) {
             return Err(Unproven::TakesAnyToken);
         }
-        let mut state = self.authority.state.lock().await;
+        let mut state = self.caller.authority.state.lock().await;
         let keyring = state.keyring.as_mut().ok_or(Unproven::NoChallenge)?;
         let token = keyring.bad_token(rung, &url, &good).await;
         token.map_err(|cause| Unproven::NoSuchToken(cause.to_string()))
@@ -280,7 +281,7 @@ impl Ladder<'_> {
     }
 
     fn backend(&self) -> Option<Backend> {
-        let arrivals = self.authority.upstream.as_ref()?.arrivals();
+        let arrivals = self.caller.authority.upstream.as_ref()?.arrivals();
         let mut calls = self.earlier.exchanges().filter(|x| x.method() == "tools/call");
         let was_called = calls.any(|call| {
             call.replied_at().is_some_and(|end| {

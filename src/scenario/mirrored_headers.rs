@@ -1,6 +1,6 @@
 //! Headers that contradict the body or are missing, and a name in base64.
 
-use super::{prompts, resource_reads, selection};
+use super::{fetches, selection};
 use crate::caller::{Call, Session};
 use crate::protocol::{ListKind, Revision, headers, meta};
 use crate::record::Request;
@@ -77,7 +77,7 @@ fn unencoded(call: &Request, name: &str, value: &str) -> Option<Request> {
 /// A call that carries `Mcp-Name` and changes nothing.
 fn harmless_call(session: &Session<'_>) -> Option<Call> {
     let first = |kind| session.items(kind).next().filter(|_| session.may_call());
-    let read = first(ListKind::Resources).and_then(|it| resource_reads::call(it).ok());
+    let read = first(ListKind::Resources).and_then(|it| fetches::read(it).ok());
     read.or_else(|| selection::read_only_calls(session).next())
-        .or_else(|| prompts::call(first(ListKind::Prompts)?).ok())
+        .or_else(|| fetches::prompt(first(ListKind::Prompts)?).ok())
 }

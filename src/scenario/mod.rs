@@ -1,15 +1,41 @@
-//! Conversations with a server, one to a file. Scenarios talk; they judge nothing.
+//! Conversations with a server, with one file for each topic. Scenarios talk; they judge nothing.
 
 pub(crate) mod answers;
 pub(crate) mod arguments;
+mod browsers;
+mod bystander;
 pub(crate) mod capable;
+mod capable_calls;
+pub(crate) mod capable_client;
+mod completions;
+mod exits;
+pub(crate) mod fetches;
 pub(crate) mod generate;
+mod generated_calls;
+mod http_sessions;
+mod ladder;
+mod lists;
+mod logging;
+mod messages;
+mod mirrored_headers;
 pub(crate) mod names;
+mod overlap;
+mod read_only_writes;
+mod real_text;
 pub(crate) mod replay;
+mod second_client;
 pub(crate) mod selection;
+mod slow_calls;
+mod spellings;
+mod streams;
+mod subscriptions;
+mod tasks;
+mod template_reads;
 pub(crate) mod test_case;
+mod tool_calls;
 pub(crate) mod typed_argument;
 mod variation;
+mod versions;
 
 use std::ops::RangeInclusive;
 
@@ -23,93 +49,92 @@ use crate::protocol::{LEGACY, MODERN, Revision, Transport, since};
 use crate::record::auth::Rung;
 use crate::record::{ProbeSet, Record};
 
-/// Each row names a module with a function `run`, the probes that it sends, its [`Run`], and the
-/// fields in which it differs from [`Scenario::USUAL`].
+/// Each row has the probes that a scenario sends, its [`Run`] with its function, and the fields in
+/// which it differs from [`Scenario::USUAL`].
 macro_rules! register {
-    ($($name:ident: $set:ident, $run:ident $(, $field:ident: $value:expr)*;)*) => {
-        $(pub(crate) mod $name;)*
+    ($($set:ident: $run:ident($body:path) $(, $field:ident: $value:expr)*;)*) => {
         /// In the order in which they run, except that disruptive ones come last.
         pub(crate) static ALL: &[Scenario] = &[$(Scenario {
             sends: ProbeSet::$set,
-            run: Run::$run(register!(@body $run $name)),
+            run: Run::$run(register!(@body $run $body)),
             $($field: $value,)*
             ..Scenario::USUAL
         }),*];
     };
-    (@body Last $name:ident) => {
-        |caller, rungs, record| Box::pin(async move { _ = $name::run(caller, rungs, record).await })
+    (@body Last $body:path) => {
+        |caller, rungs, record| Box::pin(async move { _ = $body(caller, rungs, record).await })
     };
-    (@body Capable $name:ident) => {
-        |session, capable| Box::pin(async { _ = $name::run(session, capable).await })
+    (@body Capable $body:path) => {
+        |session, capable| Box::pin(async { _ = $body(session, capable).await })
     };
-    (@body $run:ident $name:ident) => {
-        |session| Box::pin(async { _ = $name::run(session).await })
+    (@body $run:ident $body:path) => {
+        |session| Box::pin(async { _ = $body(session).await })
     };
 }
 
 register! {
-    exit: Exit, OnEvery;
-    ping: Ping, OnEvery, revisions: LEGACY;
-    lists: Lists, OnEvery;
-    set_log_level: SetLogLevel, InEachEra, revisions: LEGACY;
-    get_stream: GetStream, InEachEra, transports: STREAMABLE;
-    beside_stream: BesideStream, InEachEra, revisions: LEGACY, transports: STREAMABLE;
-    meanwhile: Meanwhile, InEachEra;
-    resource_reads: ResourceReads, Once;
-    template_reads: TemplateReads, InEachEra;
-    prompts: Prompts, Once;
-    prompt_arguments: PromptArguments, Once;
-    script: Script, Once;
-    tool_calls: ToolCalls, Once;
-    other_era_calls: OtherEraCalls, InOtherEra;
-    test_steps: TestSteps, InEachEra;
-    bad_arguments: BadArguments, Once;
-    relist: Relist, InEachEra;
-    absent_names: AbsentNames, InEachEra;
-    logged_calls: LoggedCalls, InEachEra, revisions: MODERN;
-    completion: Completion, InEachEra;
-    odd_ids: OddIds, InEachEra;
-    spellings: Spellings, InEachEra;
-    optional_arguments: OptionalArguments, InEachEra;
-    real_text: RealText, InEachEra;
-    large_requests: LargeRequests, InEachEra;
-    overlap: Overlap, InEachEra;
-    second_client: SecondClient, InEachEra, transports: HTTP;
-    cancel_in_flight: CancelInFlight, InEachEra;
-    log_levels: LogLevels, InEachEra;
-    resumption: Resumption, InEachEra, revisions: LEGACY, transports: STREAMABLE;
-    bogus_cursor: BogusCursor, InEachEra;
-    unknown_version: UnknownVersion, InEachEra, revisions: MODERN;
-    request_meta: RequestMeta, InEachEra, revisions: MODERN;
-    subscription: Subscription, InEachEra, revisions: MODERN;
-    resource_subscription: ResourceSubscription, InEachEra, revisions: LEGACY;
-    bad_log_level: BadLogLevel, InEachEra;
-    stream_end: StreamEnd, InEachEra, transports: HTTP;
-    foreign_origin: ForeignOrigin, InEachEra, transports: HTTP;
-    cors: Cors, InEachEra, transports: STREAMABLE;
-    header_spellings: HeaderSpellings, InEachEra, transports: HTTP;
-    version_header: VersionHeader, InEachEra, revisions: V2025_06_18..=Revision::NEWEST_LEGACY, transports: STREAMABLE;
-    mirrored_headers: MirroredHeaders, InEachEra, revisions: MODERN, transports: STREAMABLE;
-    odd_completions: OddCompletions, InEachEra, revisions: since(V2025_03_26);
-    undeclared_lists: UndeclaredLists, InEachEra, is_disruptive: true;
-    unknown_method: UnknownMethod, InEachEra, is_disruptive: true;
-    unknown_notification: UnknownNotification, InEachEra, is_disruptive: true;
-    cancel_unknown: CancelUnknown, InEachEra, is_disruptive: true;
-    batch: Batch, OnEvery, revisions: V2025_03_26..=V2025_03_26, is_disruptive: true;
-    bad_input: BadInput, InEachEra, is_disruptive: true;
-    http_sessions: HttpSessions, InEachEra, transports: STREAMABLE, is_disruptive: true;
-    claimed_revision: ClaimedRevision, IfRefused, revisions: MODERN;
-    negotiation: Negotiation, Alone, revisions: LEGACY;
-    stateless: Stateless, Alone, revisions: MODERN;
-    capable_client: CapableClient, Capable;
-    app_resources: AppResources, Capable;
-    capable_calls: CapableCalls, Capable;
-    bystander: Bystander, Capable, revisions: LEGACY, transports: STREAMABLE;
-    tasks: Tasks, Capable, revisions: since(V2025_11_25);
-    ladder: Ladder, Last, transports: HTTP;
-    idle: Idle, Last;
-    generated_calls: GeneratedCalls, Last;
-    read_only_writes: ReadOnlyWrites, Last;
+    Exit: OnEvery(exits::at_end_of_input);
+    Ping: OnEvery(messages::ping), revisions: LEGACY;
+    Lists: OnEvery(lists::all);
+    SetLogLevel: InEachEra(logging::set_level), revisions: LEGACY;
+    GetStream: InEachEra(streams::get), transports: STREAMABLE;
+    BesideStream: InEachEra(streams::beside), revisions: LEGACY, transports: STREAMABLE;
+    Meanwhile: InEachEra(slow_calls::meanwhile);
+    ResourceReads: Once(fetches::resources);
+    TemplateReads: InEachEra(template_reads::run);
+    Prompts: Once(fetches::prompts);
+    PromptArguments: Once(fetches::prompt_arguments);
+    Script: Once(tool_calls::script);
+    ToolCalls: Once(tool_calls::plain);
+    OtherEraCalls: InOtherEra(tool_calls::in_other_era);
+    TestSteps: InEachEra(tool_calls::test_steps);
+    BadArguments: Once(tool_calls::bad_arguments);
+    Relist: InEachEra(lists::again);
+    AbsentNames: InEachEra(tool_calls::absent_names);
+    LoggedCalls: InEachEra(logging::during_calls), revisions: MODERN;
+    Completion: InEachEra(completions::of_arguments);
+    OddIds: InEachEra(messages::odd_ids);
+    Spellings: InEachEra(spellings::of_messages);
+    OptionalArguments: InEachEra(spellings::optional_arguments);
+    RealText: InEachEra(real_text::run);
+    LargeRequests: InEachEra(spellings::large_requests);
+    Overlap: InEachEra(overlap::run);
+    SecondClient: InEachEra(second_client::run), transports: HTTP;
+    CancelInFlight: InEachEra(slow_calls::cancel_in_flight);
+    LogLevels: InEachEra(logging::each_level);
+    Resumption: InEachEra(streams::resumption), revisions: LEGACY, transports: STREAMABLE;
+    BogusCursor: InEachEra(lists::bogus_cursor);
+    UnknownVersion: InEachEra(versions::unknown), revisions: MODERN;
+    RequestMeta: InEachEra(messages::request_meta), revisions: MODERN;
+    Subscription: InEachEra(subscriptions::listen), revisions: MODERN;
+    ResourceSubscription: InEachEra(subscriptions::to_resource), revisions: LEGACY;
+    BadLogLevel: InEachEra(logging::bad_level);
+    StreamEnd: InEachEra(streams::end), transports: HTTP;
+    ForeignOrigin: InEachEra(browsers::foreign_origin), transports: HTTP;
+    Cors: InEachEra(browsers::cors), transports: STREAMABLE;
+    HeaderSpellings: InEachEra(spellings::of_headers), transports: HTTP;
+    VersionHeader: InEachEra(versions::in_header), revisions: V2025_06_18..=Revision::NEWEST_LEGACY, transports: STREAMABLE;
+    MirroredHeaders: InEachEra(mirrored_headers::run), revisions: MODERN, transports: STREAMABLE;
+    OddCompletions: InEachEra(completions::odd), revisions: since(V2025_03_26);
+    UndeclaredLists: InEachEra(lists::undeclared), is_disruptive: true;
+    UnknownMethod: InEachEra(messages::unknown_method), is_disruptive: true;
+    UnknownNotification: InEachEra(messages::unknown_notification), is_disruptive: true;
+    CancelUnknown: InEachEra(messages::cancel_unknown), is_disruptive: true;
+    Batch: OnEvery(messages::batch), revisions: V2025_03_26..=V2025_03_26, is_disruptive: true;
+    BadInput: InEachEra(messages::bad_input), is_disruptive: true;
+    HttpSessions: InEachEra(http_sessions::run), transports: STREAMABLE, is_disruptive: true;
+    ClaimedRevision: IfRefused(versions::claimed), revisions: MODERN;
+    Negotiation: Alone(versions::negotiation), revisions: LEGACY;
+    Stateless: Alone(versions::stateless), revisions: MODERN;
+    CapableClient: Capable(capable_client::run);
+    AppResources: Capable(fetches::app_resources);
+    CapableCalls: Capable(capable_calls::run);
+    Bystander: Capable(bystander::run), revisions: LEGACY, transports: STREAMABLE;
+    Tasks: Capable(tasks::run), revisions: since(V2025_11_25);
+    Ladder: Last(ladder::run), transports: HTTP;
+    Idle: Last(exits::when_idle);
+    GeneratedCalls: Last(generated_calls::run);
+    ReadOnlyWrites: Last(read_only_writes::run);
 }
 
 pub struct Scenario {

@@ -1,11 +1,11 @@
-//! Chooses the listed tools, resources and prompts for which mcpbench makes up a call.
+//! Chooses the listed tools for which mcpbench makes up a call.
 
 use serde_json::Value;
 
 use super::arguments;
-use crate::caller::{Action, Call, Session};
+use crate::caller::{Call, Session};
 use crate::protocol::{ListKind, Transport, headers};
-use crate::record::{Omission, Probe};
+use crate::record::Omission;
 
 /// How many resources and prompts are asked for, and how many tools are called a second time.
 pub(crate) const FIRST: usize = 20;
@@ -43,25 +43,4 @@ pub(crate) fn plain_call(tool: &Value) -> Result<Call, Omission> {
 
 pub(crate) fn read_only_calls(session: &Session<'_>) -> impl Iterator<Item = Call> {
     readers(session).filter_map(|tool| plain_call(tool).ok())
-}
-
-/// Asks for the first resources or prompts, and notes each that is left out.
-pub(super) async fn ask_for_first(
-    session: &mut Session<'_>,
-    action: Action,
-    probe: Probe,
-    call_of: fn(&Value) -> Result<Call, Omission>,
-) {
-    let Some(listing) = session.listing(action.list()) else { return };
-    for (index, item) in listing.items().enumerate() {
-        let asked = match call_of(item) {
-            _ if !session.may_call() => Err(Omission::CallsAreOff),
-            _ if index >= FIRST => Err(Omission::BeyondTheFirst(FIRST)),
-            Ok(call) => session.call(call.request(probe)).await,
-            Err(reason) => Err(reason),
-        };
-        if let Err(reason) = asked {
-            session.omit(action, listing.kind.identity(item), reason);
-        }
-    }
 }

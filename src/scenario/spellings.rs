@@ -1,16 +1,27 @@
 //! The same request as other clients write it.
 
-use serde_json::json;
+use std::time::Duration;
 
-use super::variation::{OWN_KEY, Usual};
+use serde_json::{Value, json};
+
+use super::variation::{OWN_KEY, Usual, free_text};
 use crate::caller::Session;
-use crate::protocol::{Transport, meta};
+use crate::protocol::{Transport, json, meta, schema};
+use crate::record::probes::{TOLERATED, VARIED_CALL};
 use crate::record::variations::{
-    CARRIAGE_RETURN, DIGITS_ID, EMPTY_PARAMS, LARGE_ID, META, REARRANGED, SLASHES, UNKNOWN_MEMBER,
+    ACCEPT_ANY, ACCEPT_ORDER, ACCEPT_WEIGHTS, CAPITALS, CARRIAGE_RETURN, CHARSET, CHUNKED,
+    DEFAULTS, DIGITS_ID, EMPTY_PARAMS, LARGE_ID, LEFT_OUT, META, REARRANGED, SLASHES,
+    UNKNOWN_MEMBER,
 };
 use crate::record::{Request, Spelling, Standing};
 
-pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
+/// Below and above the usual limits: 64 KiB for a line or a pipe, and 100 kB for a body.
+const PADDINGS: [(usize, &str); 3] =
+    [(10_000, "of 10 kB"), (80_000, "of 80 kB"), (250_000, "of 250 kB")];
+const ARGUMENT: (usize, &str) = (150_000, "with an argument of 150 kB");
+const TIME_TO_SEND: Duration = Duration::from_millis(500);
+
+pub(super) async fn of_messages(session: &mut Session<'_>) -> Option<()> {
     let (light, list) = (Usual::light(session), Usual::list(session));
     let mut variations = vec![
         (&light, REARRANGED, light.copy().spelled(Spelling::Rearranged)),
@@ -47,4 +58,85 @@ pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
 fn with_unknown_member(mut request: Request) -> Request {
     request.params["laterAddition"] = true.into();
     request
+}
+
+/// Sends the same POST with the headers that other clients and proxies send.
+pub(super) async fn of_headers(session: &mut Session<'_>) -> Option<()> {
+    let light = Usual::light(session);
+    let mut variations = vec![
+        (CAPITALS, light.copy().spelled(Spelling::Capitalised)),
+        (CHARSET, light.copy().header("content-type", "application/json; charset=utf-8")),
+    ];
+    if session.transport() == Transport::StreamableHttp {
+        // A server that does not read chunks would take them for the socket's next request.
+        let chunked = light
+            .copy_as(TOLERATED)
+            .header("transfer-encoding", "chunked")
+            .header("connection", "close");
+        variations.extend([
+            (ACCEPT_ORDER, light.copy().header("accept", "text/event-stream,application/json")),
+            (
+                ACCEPT_WEIGHTS,
+                light.copy().header("accept", "application/json;q=0.9, text/event-stream;q=0.8"),
+            ),
+            (ACCEPT_ANY, light.copy_as(TOLERATED).header("accept", "*/*")),
+            (CHUNKED, chunked),
+        ]);
+    }
+    for (variation, varied) in variations {
+        light.vary(session, variation, varied).await?;
+    }
+    Some(())
+}
+
+/// Calls without an `arguments` that would be empty, and with each default spelled out.
+pub(super) async fn optional_arguments(session: &mut Session<'_>) -> Option<()> {
+    let mut answered = session.quick_repeatable();
+    answered.retain(|it| it.standing == Standing::Served);
+    let most = session.most_repeats();
+    let bare =
+        answered.iter().filter(|it| it.call.arguments.as_object().is_some_and(|it| it.is_empty()));
+    for usual in bare.take(most).map(Usual::call) {
+        let mut varied = usual.copy();
+        varied.params.as_object_mut()?.shift_remove("arguments");
+        usual.vary(session, LEFT_OUT, varied).await?;
+    }
+    let with_defaults = answered.iter().filter_map(|answered| {
+        let properties = json::entries(&answered.schema["properties"]);
+        let unsent = properties.filter(|(name, _)| answered.call.arguments.get(name).is_none());
+        let defaults: Vec<_> =
+            unsent.filter_map(|(name, it)| Some((&**name, default(it)?.clone()))).collect();
+        (!defaults.is_empty())
+            .then(|| (Usual::call(answered), answered.call.changed(defaults).request(VARIED_CALL)))
+    });
+    for (usual, varied) in with_defaults.take(most) {
+        usual.vary(session, DEFAULTS, varied).await?;
+    }
+    Some(())
+}
+
+/// Generators write `"default": null` for "there is none" too, where null is not allowed.
+fn default(property: &Value) -> Option<&Value> {
+    let is_null = |node: &Value| schema::types(node).contains(&"null");
+    let takes_null = is_null(property) || json::items(&property["anyOf"]).iter().any(is_null);
+    property.get("default").filter(|value| takes_null || !value.is_null())
+}
+
+/// Sends requests as large as those that carry a file or a document.
+pub(super) async fn large_requests(session: &mut Session<'_>) -> Option<()> {
+    let light = Usual::light(session);
+    let patience = light.patience(session).max(session.patience_for(TIME_TO_SEND));
+    for (bytes, case) in PADDINGS {
+        let request = light.copy().meta(OWN_KEY, words(bytes)).case(case);
+        session.ask(request.within(patience)).await?.result()?;
+    }
+    let ((bytes, case), answered) = (ARGUMENT, session.quick_repeatable());
+    let mut readers = answered.iter().filter(|it| it.is_read_only_tool());
+    let (reader, name) = readers.find_map(|it| Some((it, free_text(it, bytes)?)))?;
+    let call = reader.call.changed([(name, words(bytes).into())]);
+    session.call(call.request(VARIED_CALL).case(case)).await.ok().map(drop)
+}
+
+fn words(bytes: usize) -> String {
+    "test ".repeat(bytes / 5)
 }

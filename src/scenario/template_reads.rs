@@ -2,10 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::arguments;
+use super::{arguments, completions};
 use crate::caller::{Call, Session};
 use crate::protocol::ListKind;
-use crate::record::Request;
 use crate::record::probes::{GUESSED_READ, SUGGEST, SUGGESTED_READ};
 
 const MOST_TEMPLATES: usize = 5;
@@ -55,15 +54,12 @@ async fn suggestion(
     if !session.declares("completions") {
         return None;
     }
-    let mut params = json!({
-        "ref": {"type": "ref/resource", "uri": template},
-        "argument": {"name": name, "value": ""},
-    });
+    let mut request =
+        completions::request(SUGGEST, json!({"type": "ref/resource", "uri": template}), name);
     if !chosen.is_empty() {
-        params["context"] = json!({"arguments": chosen});
+        request.params["context"] = json!({"arguments": chosen});
     }
-    let completion =
-        session.call(Request::new(SUGGEST, "completion/complete", params)).await.ok()?;
+    let completion = session.call(request).await.ok()?;
     let values = completion.result()?["completion"]["values"].as_array()?.iter();
     let is_plain = crate::pattern!(r"^[A-Za-z0-9_][A-Za-z0-9_.~-]{0,200}$");
     values.filter_map(Value::as_str).find(|it| is_plain.is_match(it)).map(Into::into)

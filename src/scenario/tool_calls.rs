@@ -1,15 +1,45 @@
-//! Calls each tool that the call policy allows, with plain arguments.
+//! The first calls of each tool: the user's, plain ones and wrong ones.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::generate::Input;
 use super::{arguments, selection};
-use crate::caller::{Action, Call, Session};
+use crate::caller::expect::{self, Captured};
+use crate::caller::{Action, Call, NO_SUCH_NAME, Session, Step};
 use crate::protocol::{ListKind, meta};
-use crate::record::probes::CALL;
-use crate::record::{Omission, Probe, Request};
+use crate::record::probes::{
+    ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, FROM_TEST, MISSING_ARGUMENT, OTHER_ERA_CALL,
+    WRONG_TYPE,
+};
+use crate::record::{Omission, Probe, Request, StepOutcome, Unmet};
 
-pub(super) async fn run(session: &mut Session<'_>) {
+pub(super) const NO_SUCH_URI: &str = "mcpbench:no-such-resource";
+
+/// Makes the calls that the user asked for, passing values from one result to the next.
+pub(super) async fn script(session: &mut Session<'_>) {
+    let (mut captured, mut stopped) = (Captured::default(), None);
+    for (step, number) in session.caller.calls.script.iter().zip(1..) {
+        let made = match stopped {
+            Some(earlier) => Err(Omission::EarlierStep(earlier)),
+            None => session.call(step.request(&captured)).await,
+        };
+        let unmet = match &made {
+            Ok(exchange) => step.check(exchange, expect::outcome(exchange), &mut captured).err(),
+            Err(reason) => {
+                session.omit(Action::Call, &step.call.name, *reason);
+                Some(Unmet::NotMade)
+            }
+        };
+        if step.expects_something() && stopped.is_none() {
+            stopped = unmet.is_some().then_some(number);
+            let (tool, exchange) = (step.call.name.clone(), made.ok());
+            session.record.script.push(StepOutcome { number, tool, exchange, unmet });
+        }
+    }
+}
+
+/// Calls each tool that the call policy allows, with plain arguments.
+pub(super) async fn plain(session: &mut Session<'_>) {
     let first_call = |(tool, verdict): (&Value, Result<(), Omission>)| {
         let plain = verdict.and_then(|()| arguments::plain(&tool["inputSchema"]));
         let arguments = Input::of(tool, session.revision).first(session.calls, plain);
@@ -31,7 +61,7 @@ pub(super) async fn run(session: &mut Session<'_>) {
 }
 
 /// Makes calls that are not the first of their tools. One time-out is enough to pay for them.
-pub(super) async fn until_one_is_slow(session: &mut Session<'_>, probe: Probe, calls: Vec<Call>) {
+async fn until_one_is_slow(session: &mut Session<'_>, probe: Probe, calls: Vec<Call>) {
     for (index, call) in calls.iter().enumerate() {
         if !session.call(with_progress(call, probe, index)).await.is_ok_and(|x| x.reply.is_some()) {
             return;
@@ -41,4 +71,52 @@ pub(super) async fn until_one_is_slow(session: &mut Session<'_>, probe: Probe, c
 
 fn with_progress(call: &Call, probe: Probe, index: usize) -> Request {
     call.request(probe).meta(meta::PROGRESS_TOKEN, format!("mcpbench-{index}"))
+}
+
+/// Calls the read-only tools in the era that is not measured, which an SDK serves with other code.
+pub(super) async fn in_other_era(session: &mut Session<'_>) {
+    let calls = selection::read_only_calls(session).take(selection::FIRST).collect();
+    until_one_is_slow(session, OTHER_ERA_CALL, calls).await;
+}
+
+/// Makes the steps of the user's tests that stand alone, so that later scenarios can repeat them.
+pub(super) async fn test_steps(session: &mut Session<'_>) {
+    // The capable client makes those that ask for input.
+    let steps =
+        read_only_steps(session).into_iter().filter(|it| !it.is_asked()).take(selection::FIRST);
+    let calls = steps.map(|it| Call::tool(&it.call.name, it.call.arguments.clone()));
+    until_one_is_slow(session, FROM_TEST, calls.collect()).await;
+}
+
+pub(super) fn read_only_steps<'a>(session: &Session<'a>) -> Vec<&'a Step> {
+    let is_allowed =
+        |step: &&Step| selection::readers(session).any(|it| it["name"] == *step.call.name);
+    session.caller.calls.test_steps.iter().filter(is_allowed).collect()
+}
+
+/// Calls each tool that has answered without its required arguments, and with one of the wrong type.
+pub(super) async fn bad_arguments(session: &mut Session<'_>) {
+    for call in session.answered(CALL) {
+        let schema = &session.tool(&call.name)["inputSchema"];
+        let missing = arguments::missing(schema).map(|it| call.with(it).request(MISSING_ARGUMENT));
+        let mistyped = arguments::wrong_typed(schema, &call.arguments);
+        let mistyped = mistyped.map(|it| call.with(it).request(WRONG_TYPE));
+        for request in missing.into_iter().chain(mistyped) {
+            _ = session.call(request).await;
+        }
+    }
+}
+
+/// Asks for a tool, a resource and a prompt that do not exist.
+pub(super) async fn absent_names(session: &mut Session<'_>) {
+    let requests = [
+        ("tools", Call::tool(NO_SUCH_NAME, json!({})).request(ABSENT_TOOL)),
+        ("resources", Call::read(NO_SUCH_URI).request(ABSENT_RESOURCE)),
+        ("prompts", Request::new(ABSENT_PROMPT, "prompts/get", json!({"name": NO_SUCH_NAME}))),
+    ];
+    for (capability, request) in requests {
+        if session.declares(capability) {
+            _ = session.call(request).await;
+        }
+    }
 }

@@ -13,9 +13,14 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use serde_json::json;
+use memory::Sampler;
+use schedule::Schedule;
+use sender::Sender;
 use sysinfo::ProcessRefreshKind;
+use tally::{SharedTally, Tally};
+use worker::{Route, Worker};
 
+use crate::caller::Call;
 use crate::client::{Connection, Shutdown};
 use crate::model::{Load, Percentiles};
 use crate::protocol::{ListKind, Revision, Transport};
@@ -23,19 +28,14 @@ use crate::record::{Exchange, Failure, Probe, Request, Transcript};
 use crate::transport::http::is_loopback;
 use crate::transport::{Dialer, tree};
 use crate::{secrets, text};
-use memory::Sampler;
-use schedule::Schedule;
-use sender::Sender;
-use tally::{SharedTally, Tally};
-use worker::{Route, Worker};
 
 /// When mcpbench uses more than this share of the cores that it can have, it holds the rate down.
 const SATURATED: f64 = 0.85;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Workload {
-    /// `tools/list` where absent.
-    pub call: Option<(String, serde_json::Value)>,
+    /// The call that the user has named; `tools/list` where absent.
+    pub call: Option<Call>,
     pub call_timeout: Duration,
     pub duration: Duration,
     pub concurrency: usize,
@@ -152,14 +152,10 @@ async fn warm_up(
 ) -> Result<Request, NoLoad> {
     let request = match &workload.call {
         None => Request::bare(Probe::TIMED, "tools/list").within(dialer.endpoint.timeout),
-        Some((name, arguments)) => {
+        Some(call) => {
             let listing = connection.list(Probe::LIST, ListKind::Tools).await;
-            let tool = listing
-                .items()
-                .find(|tool| tool["name"] == **name)
-                .cloned()
-                .unwrap_or_else(|| json!({"name": name}));
-            Request::tool_call(Probe::TIMED, &tool, arguments.clone()).within(workload.call_timeout)
+            let tool = listing.items().find(|tool| tool["name"] == call.name).unwrap_or_default();
+            call.request(Probe::TIMED).mirroring(tool).within(workload.call_timeout)
         }
     };
     let first = connection.send(request.clone()).await;
@@ -221,7 +217,7 @@ async fn drive(
         call: workload
             .call
             .as_ref()
-            .map_or_else(|| "tools/list".into(), |(name, _)| format!("tools/call {name}")),
+            .map_or_else(|| "tools/list".into(), |call| format!("tools/call {}", call.name)),
         duration_ms: text::to_ms(elapsed),
         concurrency: workload.concurrency,
         rate: workload.rate,

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::{Audit, Opening, Role};
+use super::{Audit, Opening, Role, is_new_era};
 use crate::caller::{Caller, LEAST_GRACE, Session, giving_up_at};
 use crate::protocol::{ListKind, Revision, Transport, codes};
 use crate::record::probes::UNKNOWN_METHOD;
 use crate::record::{Crash, Exchange, Failure, Occasion, ProbeSet, Record, Sent, Transcript};
 use crate::runner::Plan;
-use crate::scenario::{Run, Scenario};
+use crate::scenario::Scenario;
 
 pub(super) struct Retry {
     opening: Opening,
@@ -46,13 +46,8 @@ pub(crate) async fn repeat(caller: Caller<'_>, plan: &Plan, repetition: &Repetit
     }
     let spoken = audit.record.borrow().revisions.clone();
     let leads = spoken.chunk_by(|a, b| a.is_modern() == b.is_modern()).map(|era| era[0]);
-    for revision in leads {
-        let has_own = |it: &&&Scenario| {
-            matches!(it.run, Run::Alone(_)) && it.applies_to(revision, caller.transport())
-        };
-        for scenario in plan.scenarios.iter().filter(has_own) {
-            audit.open_and_converse(Opening { revision, scenario: Some(scenario) }).await;
-        }
+    for opening in leads.flat_map(|revision| audit.own_openings(revision)) {
+        audit.open_and_converse(opening).await;
     }
     audit.converse_as_capable(false).await;
     audit.conclude().0
@@ -139,18 +134,11 @@ impl Audit<'_> {
         let opened = giving_up_at(end, async |it| self.open(retry.opening, Some(it)).await).await;
         let Some(session) = opened else { return };
         if copies_coexist {
-            self.record
-                .borrow_mut()
-                .crashes
-                .extend(first_try.into_iter().filter_map(crash_at_start));
+            let crashes = first_try.into_iter().filter_map(crash_at_start);
+            self.record.borrow_mut().crashes.extend(crashes);
         }
         let is_lead = retry.opening.scenario.is_none()
-            && !self
-                .record
-                .borrow()
-                .revisions
-                .iter()
-                .any(|it| it.is_modern() == session.revision.is_modern());
+            && is_new_era(&self.record.borrow().revisions, session.revision);
         let further = if is_lead {
             self.further_openings(std::slice::from_ref(&session))
         } else {

@@ -3,9 +3,7 @@
 
 use std::sync::Arc;
 
-use futures::future::join_all;
-
-use super::{Audit, Opening};
+use super::{Audit, Opening, run_all};
 use crate::caller::Session;
 use crate::client::Profile;
 use crate::deadline;
@@ -66,14 +64,7 @@ impl<'a> Audit<'a> {
             let part = self.capable_conversation(revision, Some(revision) == measured).await;
             self.record.borrow_mut().append(part);
         };
-        let conversations = leads.filter(is_needed).map(converse);
-        if side_by_side {
-            join_all(conversations).await;
-        } else {
-            for conversation in conversations {
-                conversation.await;
-            }
-        }
+        run_all(leads.filter(is_needed).map(converse), side_by_side).await;
         self.close_spare().await;
     }
 

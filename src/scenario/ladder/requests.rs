@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::guess::effect;
+use crate::caller;
 use crate::protocol::ListKind;
 use crate::record::auth::is_served;
 use crate::record::probes::{CALL, READ};
@@ -38,11 +38,8 @@ pub(super) fn candidates(record: &Record, has_own_header: bool) -> Vec<&Exchange
 
 /// Whether the request changes nothing when it is served.
 pub(super) fn is_repeatable(record: &Record, model: &Exchange) -> bool {
-    let reads = |tool: &serde_json::Value| {
-        tool["name"] == model.subject()
-            && tool["annotations"]["readOnlyHint"] == true
-            && effect::writes_despite_hint(tool).is_none()
-    };
+    let reads =
+        |tool: &serde_json::Value| tool["name"] == model.subject() && caller::veto(tool).is_none();
     model.method() != "tools/call"
         || record.listing(ListKind::Tools).is_some_and(|tools| tools.items().any(reads))
 }

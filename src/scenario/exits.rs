@@ -1,10 +1,9 @@
-//! After a launched server has exited: one more launch that is sent only the opening, to see
-//! whether it exits by itself.
+//! Watches how a launched server ends.
 
 use std::time::{Duration, Instant};
 
-use crate::caller::Caller;
-use crate::client::Profile;
+use crate::caller::{Caller, Session};
+use crate::client::{Profile, Shutdown};
 use crate::protocol::Transport;
 use crate::record::auth::Rung;
 use crate::record::{Crash, Occasion, Record, Transcript};
@@ -13,7 +12,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const MARGIN: Duration = Duration::from_millis(300);
 const POLL: Duration = Duration::from_millis(25);
 
-pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
+/// Gives a stdio server the time to exit when its stdin closes, and looks for what it leaves.
+pub(super) async fn at_end_of_input(session: &mut Session<'_>) {
+    session.shutdown = Shutdown::JUDGED;
+}
+
+/// If a launched server has exited, launches it once more and sends only the opening. That shows
+/// whether it exits by itself.
+pub(super) async fn when_idle(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
     let lifetimes =
         record.transcripts.iter().filter_map(|it| Some((lifetime(record, it)?, it.revision)));
     let Some((lifetime, revision)) = lifetimes.min() else { return };

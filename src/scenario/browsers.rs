@@ -1,4 +1,4 @@
-//! What a page in a browser sends: a preflight, and then requests with its `Origin`.
+//! What pages in a browser send, with and without the right to do so.
 
 use http::Method;
 
@@ -6,11 +6,30 @@ use crate::caller::Session;
 use crate::protocol::{Revision, headers, json};
 use crate::record::Request;
 use crate::record::inputs::{ALLOWED_ORIGIN, PAGE_ORIGIN, REQUESTED_HEADERS};
-use crate::record::probes::{FROM_PAGE, PLAIN_REQUEST, PREFLIGHT, WITHOUT_TOKEN};
+use crate::record::probes::{
+    FOREIGN_HOST, FOREIGN_ORIGIN, FROM_PAGE, PLAIN_REQUEST, PREFLIGHT, WITHOUT_TOKEN,
+};
+use crate::transport::http::is_loopback;
 
+/// A name that is reserved never to exist. It is only ever a header's text.
+const FOREIGN: &str = "mcpbench.invalid";
 const MOST_MIRRORED: usize = 20;
 
-pub(super) async fn run(session: &mut Session<'_>) {
+/// Sends requests from a foreign `Origin`, and for a foreign `Host`.
+pub(super) async fn foreign_origin(session: &mut Session<'_>) {
+    if !session.has_served(PLAIN_REQUEST) {
+        return;
+    }
+    session
+        .ask(session.plain(FOREIGN_ORIGIN).header("origin", &format!("https://{FOREIGN}")))
+        .await;
+    if session.url().await.is_ok_and(|url| is_loopback(&url)) {
+        session.ask(session.plain(FOREIGN_HOST).header("host", FOREIGN)).await;
+    }
+}
+
+/// Does what a page in a browser does: it sends a preflight, and then requests with its `Origin`.
+pub(super) async fn cors(session: &mut Session<'_>) {
     if !session.has_served(PLAIN_REQUEST) {
         return;
     }

@@ -1,4 +1,4 @@
-//! Cancels the slowest call while it runs, as a user does who presses Escape, and then goes on.
+//! What happens beside a slow call, and after it is cancelled.
 
 use std::time::Duration;
 
@@ -17,7 +17,14 @@ const EARLIEST_ON_HTTP: Duration = Duration::from_millis(5);
 /// A handler often fails only when it ends, and finds that nobody waits for it.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
-pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
+/// From here on, a ping goes out beside each call that turns out to be slow. It adds no call, so it
+/// covers those that the user has named too.
+pub(super) async fn meanwhile(session: &mut Session<'_>) {
+    session.asks_during_calls = true;
+}
+
+/// Cancels the slowest call while it runs, as a user does who presses Escape, and then goes on.
+pub(super) async fn cancel_in_flight(session: &mut Session<'_>) -> Option<()> {
     // What a cancellation leaves of a write is not known.
     let readers = session.repeatable().into_iter().filter(AnsweredCall::is_read_only_tool);
     let slowest = readers.max_by_key(|it| it.took.unwrap_or(Duration::MAX))?;
