@@ -35,19 +35,20 @@ fn each_fault_trips_its_rule_and_no_other_error_or_warning() {
     let rules = mcpbench::internals::rules::all()
         .iter()
         .filter(|it| ["host", "savings"].contains(&it.group()));
-    for id in rules.map(|rule| rule.id).filter(|id| *id != SLOW_START) {
-        let ran = audit_fixture(&[], &["--fault", id]);
+    let ids: Vec<_> = rules.map(|rule| rule.id).filter(|id| *id != SLOW_START).collect();
+    check_each(&ids, |id| {
+        let ran = audit_fault(id, &[], &[&fixture()]);
         let (faulty, sound) = (ran.rule(id), rule(&healthy, id));
         assert!(keys(&faulty).iter().any(|key| !keys(&sound).contains(key)), "{id}: {faulty}");
         assert_ne!(sound["outcome"], "skip", "{id}");
         assert!(ran.serious().iter().all(|other| other == id), "{id}: {:?}", ran.serious());
-    }
+    });
 }
 
 #[test]
 fn a_start_of_ten_seconds_is_a_caveat_for_codex() {
     let options = ["--only", SLOW_START, "--launches", "1", "--revision", "2026-07-28"];
-    let ran = audit_fixture(&options, &["--fault", SLOW_START]);
+    let ran = audit_fault(SLOW_START, &options, &[&fixture()]);
     assert_eq!(keys(&ran.rule(SLOW_START)), ["over-10s"]);
     assert_eq!(ran.rule(SLOW_START)["level"], "note");
     assert_eq!(audit_fixture(&options, &[]).rule(SLOW_START)["outcome"], "pass");

@@ -9,12 +9,25 @@ use crate::support::*;
 
 const BUILTIN: &[&str] = &["--issuer", "builtin"];
 
+/// Making an RSA key is half the cost of a run, so most runs share one.
+const SHARED_KEY: [&str; 2] = ["--issuer-key", concat!(env!("CARGO_TARGET_TMPDIR"), "/issuer.pem")];
+
 /// The fixture, launched on a port with `flags`.
 fn protected(options: &[&str], flags: &[&str]) -> Ran {
+    audit_protected(audit, options, flags)
+}
+
+fn audit_protected(
+    audit: impl Fn(&[&str], &[&str]) -> Ran,
+    options: &[&str],
+    flags: &[&str],
+) -> Ran {
+    let needs_key = options.starts_with(BUILTIN) && !options.contains(&"--issuer-key");
+    let key: &[&str] = if needs_key { &SHARED_KEY } else { &[] };
     let issuer = if options.contains(&"--issuer") { "{issuer}" } else { "none" };
     let server = [&*example("protected"), "--port", "{port}", "--issuer", issuer];
     let only: &[&str] = if options.contains(&"--only") { &[] } else { &["--only", "auth"] };
-    audit(&[options, only, &[URL_ON_A_PORT]].concat(), &[&server, flags].concat())
+    audit(&[options, key, only, &[URL_ON_A_PORT]].concat(), &[&server, flags].concat())
 }
 
 fn auth_rules() -> impl Iterator<Item = &'static str> {
@@ -40,7 +53,8 @@ fn says(value: &Value, words: &str) -> bool {
 }
 
 fn faulty(fault: &str) -> Ran {
-    protected(BUILTIN, &["--own-issuer", "--upstream", "{upstream}", "--fault", fault])
+    let audit = |options: &[&str], server: &[&str]| audit_fault(fault, options, server);
+    audit_protected(audit, BUILTIN, &["--own-issuer", "--upstream", "{upstream}"])
 }
 
 #[test]
@@ -59,14 +73,14 @@ fn every_rule_fails_alone_on_its_own_fault() {
         "auth/resource-metadata:html",
         "auth/resource-metadata:no-issuer",
     ];
-    for fault in auth_rules().chain(variants) {
+    check_each(&Vec::from_iter(auth_rules().chain(variants)), |fault| {
         let (id, ran) = (fault.split(':').next().unwrap(), faulty(fault));
         assert_eq!(with_outcome(&ran, "fail"), [id], "{fault}: {ran:?}");
         let failed = ran.rule(id);
         assert_eq!(failed["findings"].as_array().unwrap().len(), 1, "{fault}: {failed}");
         let code = if id == "auth/valid-token" { 3 } else { i32::from(failed["level"] == "error") };
         assert_eq!(ran.code, code, "{fault}: {ran:?}");
-    }
+    });
 }
 
 #[test]

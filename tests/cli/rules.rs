@@ -30,68 +30,55 @@ fn with_fixtures() -> Vec<Value> {
     registry().into_iter().filter(is_here).collect()
 }
 
-fn audit_fault(id: &str, options: &[&str]) -> Ran {
-    let options =
-        [options, &["--call-timeout", if id == "rpc/cancelled-reply" { "1s" } else { "20s" }]]
-            .concat();
-    // This fault is silence, which is waited out.
-    let is_silence = id == "rpc/unanswered";
-    let options = [&options[..], &["--timeout", if is_silence { "3s" } else { "1m" }]].concat();
-    match id {
-        "http/deprecated-sse" => audit_fixture(
-            &[&options[..], &["http://127.0.0.1:{port}/sse"]].concat(),
-            &["--sse", "{port}", "--fault", id],
-        ),
-        _ if id.starts_with("http/") => audit_http_fixture(&options, &["--fault", id]),
-        _ => audit_fixture(&options, &["--fault", id]),
-    }
-}
-
-/// What is wrong with how `rule` treats its fault. Some faults are waited for, so they run side by side.
-fn complaints(check: impl Fn(&str, &Value) -> Option<String> + Sync) -> Vec<String> {
-    let rules = with_fixtures();
-    std::thread::scope(|scope| {
-        let run_all = |rules: &[Value]| {
-            rules
-                .iter()
-                .filter_map(|rule| check(rule["id"].as_str().unwrap(), rule))
-                .collect::<Vec<_>>()
-        };
-        let threads: Vec<_> = rules
-            .chunks(rules.len() / 3)
-            .map(|chunk| scope.spawn(move || run_all(chunk)))
-            .collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
-    })
+/// The options, and the fixture's command, with which the fault of this id shows.
+fn set_up_for<'a>(id: &str, fixture: &'a str) -> (Vec<&'a str>, Vec<&'a str>) {
+    // These two faults are a late reply and silence, which are waited out.
+    let call_timeout = if id == "rpc/cancelled-reply" { "1s" } else { "20s" };
+    let timeout = if id == "rpc/unanswered" { "3s" } else { "1m" };
+    let (url, flags): (&[_], &[_]) = match id {
+        "http/deprecated-sse" => (&["http://127.0.0.1:{port}/sse"], &["--sse", "{port}"]),
+        _ if id.starts_with("http/") => (&[URL_ON_A_PORT], &["--http", "{port}"]),
+        _ => (&[], &[]),
+    };
+    let options = [&["--call-timeout", call_timeout, "--timeout", timeout], url].concat();
+    (options, [&[fixture], flags].concat())
 }
 
 #[test]
 fn each_rule_fails_on_its_own_fault_and_takes_no_neighbour_with_it() {
-    let complaints = complaints(|id, rule| {
-        let is_weighed = id == "catalogue/context-size";
-        let ran = audit_fault(id, if is_weighed { &[] } else { &["--skip", "tokens"] });
-        let (result, expected) =
-            (ran.rule(id), if rule["level"] == "note" { vec![] } else { vec![id] });
-        let is_whole = ["key", "message", "fix", "spec"]
-            .iter()
-            .all(|field| result["findings"][0][field].is_string());
-        let is_right = is_whole
-            && ran.serious() == expected
-            && ran.code == i32::from(rule["level"] == "error");
-        (!is_right)
-            .then(|| format!("{id}: exit {}, serious {:?}, {result}", ran.code, ran.serious()))
+    let fixture = fixture();
+    check_each(&with_fixtures(), |rule| {
+        let id = rule["id"].as_str().unwrap();
+        let (mut options, server) = set_up_for(id, &fixture);
+        if id != "catalogue/context-size" {
+            options.extend(["--skip", "tokens"]);
+        }
+        let ran = audit_fault(id, &options, &server);
+        let target = ran.target();
+        let result = crate::support::rule(&target, id);
+        for field in ["key", "message", "fix", "spec"] {
+            assert!(result["findings"][0][field].is_string(), "{id} has no {field}: {result}");
+        }
+        let expected = if rule["level"] == "note" { vec![] } else { vec![id] };
+        assert_eq!(serious(&target), expected, "{id}: {result}");
+        assert_eq!(ran.code, i32::from(rule["level"] == "error"), "{id}: {result}");
     });
-    assert!(complaints.is_empty(), "{}", complaints.join("\n"));
 }
 
+/// A saved record cannot show this, since a scenario may build on the calls of one that the rule
+/// forgot to name.
 #[test]
 fn each_rule_finds_its_fault_when_it_is_the_only_one_selected() {
-    let complaints = complaints(|id, _| {
-        let rules = audit_fault(id, &["--only", id]).target()["rules"].take();
-        (rules.as_array().unwrap().len() != 1 || rules[0]["outcome"] != "fail")
-            .then(|| format!("{id}: {rules}"))
+    let fixture = fixture();
+    check_each(&with_fixtures(), |rule| {
+        let id = rule["id"].as_str().unwrap();
+        let (mut options, mut server) = set_up_for(id, &fixture);
+        options.extend(["--only", id]);
+        server.extend(["--fault", id]);
+        let rules = audit(&options, &server).target()["rules"].take();
+        let is_found = rules.as_array().unwrap().len() == 1 && rules[0]["outcome"] == "fail";
+        assert!(is_found, "{id}: {rules}");
     });
-    assert!(complaints.is_empty(), "{}", complaints.join("\n"));
 }
 
 #[test]

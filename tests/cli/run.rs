@@ -30,7 +30,9 @@ fn calls_received(options: &[&str]) -> Vec<String> {
 fn the_default_run_on_the_reference_server_measures_everything_and_finds_nothing_serious() {
     let ran = run(&["run", "--format", "json", "--", INCIDENTS]);
     let target = ran.target();
-    assert_eq!((ran.code, ran.serious(), &*ran.stderr), (0, vec![], ""));
+    assert_eq!((ran.code, ran.serious()), (0, vec![]));
+    // On a busy machine the run lasts long enough to print its progress.
+    assert!(ran.stderr.lines().all(|line| line.ends_with(" s)")), "{}", ran.stderr);
     assert_eq!(
         (&ran.json()["format"], &target["status"], &target["revision"]),
         (&json!(1), &json!("measured"), &json!("2026-07-28"))

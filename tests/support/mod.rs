@@ -4,8 +4,10 @@
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::Value;
 
@@ -90,6 +92,26 @@ pub fn audit_fixture(options: &[&str], flags: &[&str]) -> Ran {
 /// [`audit`] on the fixture server, launched on a port.
 pub fn audit_http_fixture(options: &[&str], flags: &[&str]) -> Ran {
     audit_fixture(&[options, &[URL_ON_A_PORT]].concat(), &[&["--http", "{port}"], flags].concat())
+}
+
+/// The one whole audit that a rule's fault fixture gets. `server` takes `--fault`.
+pub fn audit_fault(fault: &str, options: &[&str], server: &[&str]) -> Ran {
+    audit(options, &[server, &["--fault", fault]].concat())
+}
+
+/// Checks several cases at a time, and fails only after every case has been checked.
+pub fn check_each<T: Sync>(cases: &[T], check: impl Fn(&T) + Sync) {
+    assert!(!cases.is_empty());
+    let (next, failed) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || {
+        while let Some(case) = cases.get(next.fetch_add(1, Relaxed)) {
+            if catch_unwind(AssertUnwindSafe(|| check(case))).is_err() {
+                failed.fetch_add(1, Relaxed);
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(work)));
+    assert_eq!(failed.into_inner(), 0, "of {} cases, some failed; see above", cases.len());
 }
 
 impl Ran {
