@@ -1,6 +1,6 @@
 //! One JSON-RPC message from a server, kept both as text and as a tree.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -161,13 +161,20 @@ impl<'de> Deserialize<'de> for Message {
 impl Drop for Message {
     fn drop(&mut self) {
         if self.text.len() >= WORTH_SHARING {
-            SHARED.lock().unwrap_or_else(PoisonError::into_inner).remove(&digest(&self.text));
+            let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Entry::Occupied(entry) = shared.entry(digest(&self.text))
+                && entry.get().strong_count() == 0
+            {
+                entry.remove();
+            }
         }
     }
 }
 
+/// Reads only the start, since a message may have 32 MiB. Texts are compared before they are shared.
 fn digest(text: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
+    BuildHasherDefault::<DefaultHasher>::default()
+        .hash_one((text.len(), &text.as_bytes()[..WORTH_SHARING]))
 }
 
 fn is_meant_as_json_rpc(value: &Value) -> bool {
