@@ -1,6 +1,6 @@
 //! The census in words.
 
-use super::document::{BLANK, Document, Table};
+use super::document::{BLANK, Block, Document, Table};
 use super::sections::label;
 use crate::model::census::{Census, Counts, Ignored};
 use crate::text::{count, thousands};
@@ -8,7 +8,7 @@ use crate::text::{count, thousands};
 pub(crate) fn document(census: &Census) -> Document {
     let mut document = Document::default();
     let title = if census.complete { "Census" } else { "Incomplete census" };
-    document.title(format!("{title} of {}", census.registry));
+    document.push(Block::Title(format!("{title} of {}", census.registry)));
     if let Some(cause) = &census.cause {
         document.paragraph(format!("This census is incomplete: {cause}."));
     }

@@ -16,7 +16,7 @@ pub enum Block {
     Heading(String),
     /// The heading of a finding.
     Flag(Level, String),
-    /// The heading of a failed test or call, after a word for which it is.
+    /// The heading of a failure: a label such as "failed test", and the name of what failed.
     Failure(&'static str, String),
     Paragraph(String),
     /// A paragraph that belongs to nothing above it.
@@ -65,10 +65,6 @@ impl Document {
         self.blocks.push(block);
     }
 
-    pub fn title(&mut self, text: impl Into<String>) {
-        self.push(Block::Title(text.into()));
-    }
-
     pub fn heading(&mut self, text: impl Into<String>) {
         self.push(Block::Heading(text.into()));
     }
@@ -85,6 +81,12 @@ impl Document {
     /// Adds nothing for no rows.
     pub fn table(&mut self, table: Table) {
         self.blocks.extend((!table.rows.is_empty()).then_some(Block::Table(table)));
+    }
+
+    /// Adds nothing for no lines.
+    pub fn code(&mut self, lines: impl IntoIterator<Item = impl Into<String>>) {
+        let lines: Vec<_> = lines.into_iter().map(Into::into).collect();
+        self.blocks.extend((!lines.is_empty()).then_some(Block::Code(lines)));
     }
 
     /// Adds what `fill` adds as a fold, or nothing if it adds nothing.
@@ -126,8 +128,8 @@ impl Table {
         self.rows.push(cells);
     }
 
-    /// Rows become columns, and columns rows.
-    pub fn turned(self) -> Self {
+    /// Swaps rows and columns.
+    pub fn transposed(self) -> Self {
         let lines: Vec<_> = [self.header].into_iter().chain(self.rows).collect();
         let mut turned = (0..lines[0].len())
             .map(|column| lines.iter().map(|line| line[column].clone()).collect());

@@ -9,7 +9,7 @@ use crate::protocol::{content, json};
 use crate::record::Exchange;
 use crate::{secrets, text};
 
-/// For a person. It ends in the time and the weight.
+/// The result as a person reads it, followed by its time and its weight.
 pub(crate) fn as_text(exchange: &Exchange) -> String {
     let mut lines = Lines::default();
     let mut facts = Vec::from_iter(exchange.elapsed().map(|it| text::millis(text::to_ms(it))));
@@ -97,7 +97,7 @@ pub(crate) fn as_json(exchange: &Exchange) -> String {
     faithful_json(&secrets::redact_json(&written))
 }
 
-/// Indented, unless that would change a number that is too large or too precise for a double.
+/// Indents the JSON, unless that would change a number that is too large or too precise for a double.
 pub(super) fn faithful_json(text: &str) -> String {
     let indented = super::to_json(&json::reparse(text));
     match RawValue::from_string(json::without_white_space(text)) {

@@ -6,13 +6,13 @@ use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::document::{Block, Document, Table, Verdict};
+use super::lines::BOLD;
 use crate::model::Level;
 use crate::text::{inert_in_logs, printable};
 
 const WIDTH: usize = 80;
 const HEIGHT: usize = 40;
 const GAP: usize = 2;
-const BOLD: Style = Style::new().bold();
 
 pub(crate) fn render(document: &Document) -> String {
     let (text, mut shorter) = (in_full(document), document.clone());
@@ -109,18 +109,20 @@ fn lines(block: &Block, indent: &str) -> String {
     }
 }
 
-fn fill(text: &str, first: &str, rest: &str) -> String {
-    let options = Options::new(WIDTH)
+/// Breaks lines only at spaces, so that names and flags stay whole.
+pub(super) fn wrapping<'a>(width: usize) -> Options<'a> {
+    Options::new(width)
         .word_separator(WordSeparator::AsciiSpace)
-        .word_splitter(WordSplitter::NoHyphenation);
-    let options = options
+        .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
-        .initial_indent(first)
-        .subsequent_indent(rest);
+}
+
+fn fill(text: &str, first: &str, rest: &str) -> String {
+    let options = wrapping(WIDTH).initial_indent(first).subsequent_indent(rest);
     inert_in_logs(&textwrap::fill(&printable(text), options))
 }
 
-/// Columns that cannot fit without breaking words go on in a further table, after the first again.
+/// Columns that do not fit without breaking words go into a further table, which repeats column 0.
 fn table(content: &Table) -> String {
     let longest_word = |column: usize| {
         let cells = content.rows.iter().chain([&content.header]).map(|row| printable(&row[column]));

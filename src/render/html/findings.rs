@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use crate::model::{Finding, Report, RuleResult};
-use crate::render::sections::findings::{in_one_line, sorted};
+use crate::render::sections::findings::{in_one_line, opening, sorted};
 
 /// Bounds the work on a line that a server filled with colons.
 const MOST_COLONS: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Seen<'a> {
+pub(crate) struct TargetFinding<'a> {
     pub target: &'a str,
     pub rule: &'a RuleResult,
     pub finding: &'a Finding,
@@ -17,9 +17,9 @@ pub(crate) struct Seen<'a> {
 
 #[derive(Default)]
 pub(crate) struct Index<'a> {
-    by_line: HashMap<String, Vec<Seen<'a>>>,
+    by_line: HashMap<String, Vec<TargetFinding<'a>>>,
     /// A comparison gives each rule one line: this opening, then the targets.
-    by_opening: HashMap<String, Vec<Seen<'a>>>,
+    by_opening: HashMap<String, Vec<TargetFinding<'a>>>,
 }
 
 impl<'a> Index<'a> {
@@ -27,7 +27,7 @@ impl<'a> Index<'a> {
         let mut index = Self::default();
         for target in &report.targets {
             for (rule, finding) in sorted(target) {
-                let seen = Seen { target: &target.name, rule, finding };
+                let seen = TargetFinding { target: &target.name, rule, finding };
                 index.by_line.entry(in_one_line(rule, finding)).or_default().push(seen);
                 if report.targets.len() > 1 {
                     index.by_opening.entry(opening(rule, finding)).or_default().push(seen);
@@ -38,20 +38,17 @@ impl<'a> Index<'a> {
     }
 
     /// The findings of which `line` is the brief form.
-    pub(crate) fn of_line(&self, line: &str) -> Option<&[Seen<'a>]> {
+    pub(crate) fn of_line(&self, line: &str) -> Option<&[TargetFinding<'a>]> {
         self.by_line.get(line).map(Vec::as_slice)
     }
 
     /// The findings behind a comparison's line, and its words for their targets.
-    pub(crate) fn of_compared_line<'l>(&self, line: &'l str) -> Option<(&[Seen<'a>], &'l str)> {
+    pub(crate) fn of_compared_line<'l>(
+        &self,
+        line: &'l str,
+    ) -> Option<(&[TargetFinding<'a>], &'l str)> {
         let ends = line.match_indices(": ").map(|(at, colon)| at + colon.len());
         ends.take(MOST_COLONS)
             .find_map(|end| Some((self.by_opening.get(&line[..end])?.as_slice(), &line[end..])))
     }
-}
-
-/// "note `rpc/batch`: ", with the reason if it is accepted.
-fn opening(rule: &RuleResult, finding: &Finding) -> String {
-    let wordless = Finding { accepted: finding.accepted.clone(), ..Finding::default() };
-    in_one_line(rule, &wordless).trim_end_matches('.').into()
 }

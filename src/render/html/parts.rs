@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::dots::Dots;
-use super::findings::{Index, Seen};
+use super::findings::{Index, TargetFinding};
 use super::stacks::Stacks;
 use super::table::Cells;
 use crate::model::Report;
@@ -30,7 +30,7 @@ pub(crate) enum Part {
     Command(String),
     Link(&'static str, String),
     Finding(Folded),
-    /// Within a finding of several targets, the name of one.
+    /// Names one target within a finding that several targets share.
     Target(String),
     Tiles(Vec<Tile>),
     Dots(Dots),
@@ -158,7 +158,7 @@ impl Folded {
         Self { label, tone, is_open: true, heading, accepted: None, statement: None, body: vec![] }
     }
 
-    fn of(Seen { rule, finding, .. }: Seen<'_>) -> Self {
+    fn of(TargetFinding { rule, finding, .. }: TargetFinding<'_>) -> Self {
         let (mut in_full, mut parts) = (Document::default(), Vec::new());
         add_in_full(&mut in_full, rule, finding, &rule.id);
         in_full.blocks.into_iter().for_each(|block| add(&mut parts, block));
@@ -166,8 +166,8 @@ impl Folded {
         Self { accepted: finding.accepted.clone(), is_open: false, ..folded }
     }
 
-    fn of_several(all: &[Seen<'_>]) -> Self {
-        let of_one = |seen: &Seen<'_>| {
+    fn of_several(all: &[TargetFinding<'_>]) -> Self {
+        let of_one = |seen: &TargetFinding<'_>| {
             let Self { statement, body, .. } = Self::of(*seen);
             let name = Part::Target(label(seen.target));
             [name].into_iter().chain(statement.map(Part::Paragraph)).chain(body)

@@ -16,7 +16,7 @@ const AFTER_PICTURES: [&str; 6] =
 pub(crate) fn add(sections: &mut Vec<Section>, report: &Report) {
     let targets = &report.targets[..];
     let changes_only = report.diff.as_ref().is_some_and(|diff| diff.changes_only);
-    if changes_only || targets.iter().all(own_tests::is_all_there_is) {
+    if changes_only || targets.iter().all(own_tests::has_only_tests) {
         return;
     }
     if let ([target], None, Some(title)) = (targets, &report.diff, sections.first_mut()) {

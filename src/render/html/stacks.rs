@@ -1,13 +1,11 @@
 //! Stacked bars, one a target: where cold start goes, and where tokens go.
 
-use std::cmp::Reverse;
-
 use askama::Template;
 
 use super::dots::percent;
 use crate::model::TargetReport;
 use crate::render::sections::label;
-use crate::render::sections::weights::key_totals;
+use crate::render::sections::weights::{heaviest_first, key_totals};
 use crate::text::{count, millis, thousands};
 
 const HUES: [&str; 5] = ["hue1", "hue2", "hue3", "hue4", "hue5"];
@@ -113,9 +111,7 @@ pub(crate) fn by_key(targets: &[TargetReport]) -> Option<Stacks> {
 pub(crate) fn by_tool(targets: &[TargetReport]) -> Option<Stacks> {
     let bar = |target: &TargetReport| {
         let total = target.tokens()?.tools;
-        let mut tools: Vec<_> =
-            target.tools().iter().filter_map(|tool| Some((&tool.name, tool.tokens?))).collect();
-        tools.sort_by_key(|(_, weight)| Reverse(*weight));
+        let tools = heaviest_first(target);
         let lump = |from: usize| {
             let rest = &tools[from.min(tools.len())..];
             let weight = rest.iter().fold(0, |sum, (_, weight)| weight.saturating_add(sum));

@@ -28,7 +28,7 @@ impl Repository {
         self.root.join(".git").exists()
     }
 
-    /// From the root, with `/` between folders. Code scanning follows no link, so none is listed.
+    /// Paths start at the root and use `/`. Code scanning follows no link, so none is listed.
     pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
         self.listed().iter().map(String::as_str)
     }
@@ -60,7 +60,7 @@ impl Repository {
         self.files.get_or_init(|| self.ask_git().unwrap_or_else(|| self.walk()))
     }
 
-    /// What is tracked; before the first commit, what is not ignored.
+    /// Lists the tracked files or, before the first commit, those that are not ignored.
     fn ask_git(&self) -> Option<BTreeSet<String>> {
         let list = |options: &[&str]| {
             let mut git = Command::new("git");

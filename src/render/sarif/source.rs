@@ -40,7 +40,7 @@ struct Relevance {
 
 pub(crate) struct Source<'a> {
     repository: &'a Repository,
-    /// As the command spells it.
+    /// The path of the script as the command spells it.
     named_script: Option<String>,
     script: Option<&'a str>,
     places: HashMap<&'a str, Place<'a>>,

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{Detail, figure, label, names};
+use super::{Detail, figure, grouped, joined, label, names};
 use crate::model::{
     CatalogueTokens, HostFit, HostSet, Loads, Report, Saving, SavingScope, Savings, TargetReport,
     Verdict,
 };
-use crate::render::document::{BLANK, Document, Table};
+use crate::render::document::{BLANK, Block, Document, Table};
 use crate::rules::host::limits;
 use crate::text::{self, thousands};
 
@@ -48,7 +48,7 @@ pub(crate) fn hosts_in_one_line(fits: &[HostFit]) -> Option<String> {
     let fitting = with(Verdict::Fits).len();
     let fits =
         (fitting > 0).then(|| format!("fits {}, as far as checked", text::count(fitting, "host")));
-    troubles.reduce(|all, one| format!("{all}; {one}")).or(fits)
+    joined(troubles, "; ").or(fits)
 }
 
 pub(crate) fn deferred_in_one_line(tokens: &CatalogueTokens) -> Option<String> {
@@ -154,20 +154,14 @@ fn hosts_of_one(document: &mut Document, fits: &[HostFit]) {
         }
     }
     document.table(table);
-    let sentences: Vec<_> =
-        others.iter().map(|(lead, hosts)| format!("{lead} {}.", hosts.join(", "))).collect();
-    if !sentences.is_empty() {
-        document.paragraph(sentences.join(" "));
-    }
+    let sentences = others.iter().map(|(lead, hosts)| format!("{lead} {}.", hosts.join(", ")));
+    document.blocks.extend(joined(sentences, " ").map(Block::Paragraph));
 }
 
 /// A host with which no server has trouble gets no column, so that the rest fit the page.
 fn hosts_of_many(document: &mut Document, targets: &[TargetReport]) {
     let judged: Vec<_> = targets.iter().filter(|target| !target.hosts.is_empty()).collect();
-    let mut hosts: IndexMap<&str, Vec<&HostFit>> = IndexMap::new();
-    for fit in judged.iter().flat_map(|target| &target.hosts) {
-        hosts.entry(&fit.name).or_default().push(fit);
-    }
+    let hosts = grouped(judged.iter().flat_map(|it| &it.hosts).map(|fit| (&*fit.name, fit)));
     let (troubled, calm): (Vec<&str>, Vec<&str>) =
         hosts.keys().partition(|name| hosts[*name].iter().any(|fit| !fit.rules.is_empty()));
     let mut is_partial = false;

@@ -134,6 +134,6 @@ pub(crate) fn add_stderr(document: &mut Document, stderr: Option<&str>, detail: 
     if !lines.is_empty() {
         let is_cut = lines.len() < text::error_lines(log, usize::MAX).len();
         document.paragraph(if is_cut { "The end of its stderr:" } else { "Its stderr:" });
-        document.push(Block::Code(lines.into_iter().map(Into::into).collect()));
+        document.code(lines);
     }
 }

@@ -18,13 +18,13 @@ pub(crate) fn of(report: &Report, position: usize) -> Option<&TargetDiff> {
     report.diff.as_ref()?.targets.iter().find(|changes| changes.target == position)
 }
 
-/// Whether this section has the target's failed tests and the findings that count.
+/// Whether this section shows the target's failed tests and findings, so that no other does.
 pub(crate) fn tells_of(report: &Report, position: usize) -> bool {
     let is_new = |diff: &Diff| diff.only_in_new.contains(&report.targets[position].name);
     of(report, position).is_some() || report.diff.as_ref().is_some_and(is_new)
 }
 
-/// The failed calls of a target: those that worked before, and the others.
+/// Splits a target's failed calls into those that worked before and the others.
 fn failures(report: &Report, position: usize) -> (Vec<Attempt<'_>>, Vec<Attempt<'_>>) {
     let changes = of(report, position).into_iter().flat_map(|diff| &diff.changes);
     let broken: HashSet<_> =
@@ -37,7 +37,7 @@ pub(crate) fn untold_failures(report: &Report, position: usize) -> Vec<Attempt<'
     failures(report, position).1
 }
 
-/// Follows the verdict.
+/// Adds what changed. The verdict is already in the document.
 pub(crate) fn add(document: &mut Document, report: &Report, diff: &Diff, detail: Detail) {
     let gated = verdict::gated(report);
     for &position in &gated {
@@ -107,11 +107,8 @@ fn other_changes(diff: &TargetDiff, target: &TargetReport) -> Vec<String> {
         .map(|(number, noun)| text::count(number, noun))
         .collect();
     if let Some(growth) = diff.tokens.map(TokenChange::growth).filter(|growth| *growth != 0) {
-        parts.push(format!(
-            "{} token{}",
-            plus(growth),
-            if growth.unsigned_abs() == 1 { "" } else { "s" }
-        ));
+        let sign = if growth > 0 { '+' } else { '-' };
+        parts.push(format!("{sign}{}", text::count(growth.unsigned_abs() as usize, "token")));
     }
     if diff.cold_start.is_some_and(|it| it.gated && it.verdict == TimingVerdict::Faster) {
         parts.push("faster".into());

@@ -19,7 +19,7 @@ pub(crate) fn count_at(target: &TargetReport, level: Level) -> usize {
     target.findings().filter(|(rule, finding)| rule.level == level && finding.counts()).count()
 }
 
-/// Most serious first.
+/// The target's findings, with the most serious first.
 pub(crate) fn sorted(target: &TargetReport) -> Vec<(&RuleResult, &Finding)> {
     let mut findings: Vec<_> = target.findings().collect();
     findings.sort_by_key(|(rule, finding)| (!finding.counts(), rule.level));
@@ -57,8 +57,7 @@ pub(crate) fn add_in_full(
     document.paragraph(format!("{}{on}", statement(finding)));
     let sent = finding.request.iter().flat_map(|text| text.lines()).map(|line| format!("> {line}"));
     let got = finding.reply.iter().flat_map(|text| text.lines()).map(|line| format!("< {line}"));
-    let evidence: Vec<_> = sent.chain(got).collect();
-    document.blocks.extend((!evidence.is_empty()).then_some(Block::Code(evidence)));
+    document.code(sent.chain(got));
     finding.fix.iter().for_each(|fix| document.paragraph(format!("Fix: {fix}")));
     if let Some(command) = reproduce(finding) {
         document.paragraph("To reproduce:");
@@ -68,12 +67,13 @@ pub(crate) fn add_in_full(
 }
 
 pub(crate) fn in_one_line(rule: &RuleResult, finding: &Finding) -> String {
-    let accepted = finding
-        .accepted
-        .as_ref()
-        .map(|reason| format!(" (accepted: {reason})"))
-        .unwrap_or_default();
-    format!("{} `{}`{accepted}: {}", rule.level.as_str(), rule.id, statement(finding))
+    opening(rule, finding) + &statement(finding)
+}
+
+/// How a finding's line starts: "note `rpc/batch`: ", with the reason if it is accepted.
+pub(crate) fn opening(rule: &RuleResult, finding: &Finding) -> String {
+    let accepted = finding.accepted.as_ref().map(|reason| format!(" (accepted: {reason})"));
+    format!("{} `{}`{}: ", rule.level.as_str(), rule.id, accepted.unwrap_or_default())
 }
 
 /// The message as a sentence, with what else the same cause was seen on.

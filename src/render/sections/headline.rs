@@ -1,12 +1,12 @@
 //! The first table of one server's report.
 
 use super::findings::tally;
-use super::{advice, calls, ladder, omissions, own_tests, sandbox, startup};
+use super::{advice, calls, joined, ladder, omissions, own_tests, sandbox, startup};
 use crate::model::{ColdStart, Footprint, Latency, Outcome, TargetReport};
 use crate::render::document::{Block, Document, Table};
 use crate::text::{self, megabytes, millis, thousands};
 
-/// Without the tables, a line stands for each.
+/// In a report without tables, one line here sums up each table.
 pub(crate) fn add(document: &mut Document, target: &TargetReport, has_tables: bool) {
     if !target.is_measured() {
         return add_cause(document, target, "Cause");
@@ -36,8 +36,7 @@ pub(crate) fn add(document: &mut Document, target: &TargetReport, has_tables: bo
     row("Latency", latency.map(warm_and_first));
     if let Some(footprint) = &target.footprint {
         let memory = footprint.resident_bytes.map(|it| format!("{} resident", megabytes(it)));
-        let parts = memory.into_iter().chain(installed(footprint));
-        row("Footprint", parts.reduce(|memory, installed| format!("{memory}; {installed}")));
+        row("Footprint", joined(memory.into_iter().chain(installed(footprint)), "; "));
         row("Exit", footprint.exit_ms.filter(|_| has_tables).map(millis));
     }
     row("OAuth", ladder::in_one_line(&target.ladder));
@@ -59,7 +58,7 @@ pub(crate) fn add_cause(document: &mut Document, target: &TargetReport, opening:
     ));
     if let Some(stderr) = &target.stderr {
         document.paragraph("The end of its stderr:");
-        document.push(Block::Code(stderr.lines().map(Into::into).collect()));
+        document.code(stderr.lines());
     }
 }
 
@@ -160,5 +159,5 @@ fn installed(footprint: &Footprint) -> Option<String> {
     let executable =
         footprint.executable_bytes.map(|bytes| format!("an executable of {}", megabytes(bytes)));
     let parts = [packages, footprint.bytes_installed.map(megabytes), loaded, executable];
-    parts.into_iter().flatten().reduce(|all, part| format!("{all}, {part}"))
+    joined(parts.into_iter().flatten(), ", ")
 }

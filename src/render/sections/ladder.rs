@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::omissions::by_reason;
-use super::{label, names};
+use super::{figure, grouped, label, outcome_cell};
 use crate::model::{Auth, AuthIssuer, Outcome, Rung, TargetReport};
 use crate::protocol::oauth::Challenge;
 use crate::render::document::{BLANK, Document, Table};
@@ -85,18 +85,13 @@ fn one_ladder(ladder: &[Rung]) -> Table {
     for rung in
         ladder.iter().filter(|rung| rung.status.is_some() || rung.outcome != Some(Outcome::Skip))
     {
-        let result = match rung.outcome {
-            Some(Outcome::Pass) => "pass",
-            Some(Outcome::Fail) => "FAIL",
-            Some(Outcome::Skip) => "skip",
-            None => BLANK,
-        };
+        let result = rung.outcome.map_or(BLANK, outcome_cell).into();
         let challenge = rung.www_authenticate.as_deref().map(gist).unwrap_or_default();
         table.row([
             label(&rung.rung),
-            status(rung.expected),
-            status(rung.status),
-            result.into(),
+            figure(rung.expected),
+            figure(rung.status),
+            result,
             challenge,
         ]);
     }
@@ -115,21 +110,17 @@ fn side_by_side(targets: &[&TargetReport]) -> (Table, bool) {
             let (got, outcome) = rung.map_or((None, None), |rung| (rung.status, rung.outcome));
             is_marked |= outcome != Some(Outcome::Pass);
             match outcome {
-                Some(Outcome::Fail) => format!("{} ✗", status(got)),
-                Some(Outcome::Skip) if got.is_some() => format!("{} ?", status(got)),
-                _ => status(got),
+                Some(Outcome::Fail) => format!("{} ✗", figure(got)),
+                Some(Outcome::Skip) if got.is_some() => format!("{} ?", figure(got)),
+                _ => figure(got),
             }
         });
-        table.row([label(name), status(expected)].into_iter().chain(cells));
+        table.row([label(name), figure(expected)].into_iter().chain(cells));
     }
     (table, is_marked)
 }
 
-fn status(status: Option<u16>) -> String {
-    status.map_or_else(|| BLANK.into(), |status| status.to_string())
-}
-
-/// What differs from rung to rung. The JSON report has the whole header.
+/// The error and the scopes, which differ from rung to rung. The JSON report has the whole header.
 fn gist(header: &str) -> String {
     let Ok(challenge) = Challenge::parse(Some(header)) else { return label(header) };
     let scope = (!challenge.scopes.is_empty()).then(|| format!("({})", challenge.scopes.join(" ")));
@@ -139,8 +130,6 @@ fn gist(header: &str) -> String {
 }
 
 fn unproven(ladder: &[Rung]) -> Vec<String> {
-    by_reason(ladder.iter().filter_map(|rung| Some((rung.reason.as_deref()?, &*rung.rung))))
-        .iter()
-        .map(|(reason, rungs)| format!("Skipped ({reason}): {}.", names(rungs, 4)))
-        .collect()
+    let reasons = ladder.iter().filter_map(|rung| Some((rung.reason.as_deref()?, &*rung.rung)));
+    by_reason("Skipped", grouped(reasons), 4)
 }

@@ -18,6 +18,10 @@ pub(crate) mod startup;
 mod verdict;
 pub(crate) mod weights;
 
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+
 use super::document::{BLANK, Block, Document};
 use crate::model::{Outcome, Report, TargetReport};
 use crate::text;
@@ -25,14 +29,14 @@ use crate::text;
 const SDK_NOTES: &str = "Notes on what the SDK does";
 pub(crate) const NOT_CHECKED: &str = "Not checked";
 
-/// How much a document says, least first.
+/// How much a document says. Each level says more than the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
     /// For one screen of a terminal.
     Brief,
-    /// With every table, for a format that can fold them.
+    /// Adds every table, for a format that can fold them.
     Folded,
-    /// With the notes that come from an SDK too.
+    /// Also adds the notes that come from an SDK.
     Page,
     Verbose,
 }
@@ -60,7 +64,7 @@ pub fn document(report: &Report, detail: Detail) -> Document {
         add_footer(document, targets, detail);
     };
     match &report.diff {
-        None if !targets.is_empty() && targets.iter().all(own_tests::is_all_there_is) => {
+        None if !targets.is_empty() && targets.iter().all(own_tests::has_only_tests) => {
             only_tests(&mut document, targets, detail);
         }
         None => add_all(&mut document),
@@ -136,7 +140,7 @@ fn one_target(document: &mut Document, target: &TargetReport, report: &Report, d
         if detail == Detail::Page {
             document.section(SDK_NOTES, |document| notes::add_from_the_sdk(document, target));
         }
-        document.section(NOT_CHECKED, |document| omissions::add(document, target, detail));
+        document.section(NOT_CHECKED, |document| document.list(omissions::lines(target, detail)));
     };
     match is_told || is_narrow(target) {
         true => add_tables(document),
@@ -144,7 +148,7 @@ fn one_target(document: &mut Document, target: &TargetReport, report: &Report, d
     }
 }
 
-/// On a short screen, each error's own heading is enough.
+/// A brief report leaves out the section's heading, since each error has a heading of its own.
 fn problems(document: &mut Document, detail: Detail, fill: impl FnOnce(&mut Document)) {
     if detail == Detail::Brief { fill(document) } else { document.section("What to fix", fill) }
 }
@@ -174,16 +178,33 @@ fn add_footer(document: &mut Document, targets: &[TargetReport], detail: Detail)
 }
 
 /// A count for a cell.
-pub(crate) fn figure(number: Option<u64>) -> String {
+pub(crate) fn figure(number: Option<impl Into<u64>>) -> String {
     number.map_or_else(|| BLANK.into(), text::thousands)
 }
 
 pub(crate) fn signed(number: i128) -> String {
-    format!(
-        "{}{}",
-        if number < 0 { "-" } else { "" },
-        text::thousands(number.unsigned_abs() as u64)
-    )
+    let sign = if number < 0 { "-" } else { "" };
+    format!("{sign}{}", text::thousands(number.unsigned_abs() as u64))
+}
+
+fn outcome_cell(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "pass",
+        Outcome::Fail => "FAIL",
+        Outcome::Skip => "skip",
+    }
+}
+
+/// The parts with `separator` between them, or `None` if there are no parts.
+fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> Option<String> {
+    parts.into_iter().reduce(|all, part| all + separator + &part)
+}
+
+/// The values of each key, with the keys in the order in which they first come.
+fn grouped<K: Hash + Eq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> IndexMap<K, Vec<V>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    pairs.into_iter().for_each(|(key, value)| groups.entry(key).or_default().push(value));
+    groups
 }
 
 /// The first `most` names as code, and how many more there are.

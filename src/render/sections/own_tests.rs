@@ -1,13 +1,13 @@
 //! The user's own tests, as a test runner shows them.
 
 use super::calls::add_stderr;
-use super::{Detail, label};
+use super::{Detail, joined, label, outcome_cell};
 use crate::model::{Outcome, TargetReport, TestFailure, TestResult};
 use crate::render::document::{Block, Document, Table};
 use crate::text::{self, millis};
 
-/// As `mcpbench test` writes it: no more than the tests, and the rules that failed on the way.
-pub(crate) fn is_all_there_is(target: &TargetReport) -> bool {
+/// Whether `mcpbench test` wrote the report, which then holds only tests and the rules that failed.
+pub(crate) fn has_only_tests(target: &TargetReport) -> bool {
     !target.tests.is_empty() && target.catalogue.is_none() && target.ladder.is_empty()
 }
 
@@ -18,7 +18,7 @@ pub(crate) fn tally(target: &TargetReport) -> Option<String> {
         let number = target.tests.iter().filter(|test| test.outcome == outcome).count();
         (number > 0).then(|| format!("{} {word}", text::thousands(number as u64)))
     });
-    counts.reduce(|all, one| format!("{all}, {one}"))
+    joined(counts, ", ")
 }
 
 pub(crate) fn summary(target: &TargetReport) -> Option<String> {
@@ -38,14 +38,9 @@ pub(crate) fn summary(target: &TargetReport) -> Option<String> {
 pub(crate) fn add_list(document: &mut Document, target: &TargetReport) {
     let mut table = Table::new(["Result", "Test", "Time"]);
     for test in &target.tests {
-        let result = match test.outcome {
-            Outcome::Pass => "pass",
-            Outcome::Fail => "FAIL",
-            Outcome::Skip => "skip",
-        };
         let reason = test.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
         let time = test.ms.map(millis).unwrap_or_default();
-        table.row([result.into(), format!("{}{reason}", test.name), time]);
+        table.row([outcome_cell(test.outcome).into(), format!("{}{reason}", test.name), time]);
     }
     document.table(table);
 }
@@ -62,8 +57,7 @@ pub(crate) fn add_failures(
         document.push(Block::Failure("failed test", format!("{}{on}", test.name)));
         document.paragraph(statement(test));
         let Some(failure) = &test.failure else { continue };
-        let values = values(failure);
-        document.blocks.extend((!values.is_empty()).then_some(Block::Code(values)));
+        document.code(values(failure));
         let diff = failure.diff.as_ref().map(|diff| diff.lines().map(Into::into).collect());
         document.blocks.extend(diff.map(Block::Diff));
         add_stderr(document, failure.stderr.as_deref(), detail);

@@ -7,9 +7,10 @@ use similar::{ChangeTag, TextDiff};
 use super::{Detail, label};
 use crate::model::{Change, Rewording};
 use crate::render::document::{Block, Document};
+use crate::render::terminal::wrapping;
 use crate::text;
 
-/// With the rest, this keeps a comment within the 65,536 characters that GitHub takes.
+/// This keeps a whole comment within the 65,536 characters that GitHub takes.
 const MOST_LINES: usize = 200;
 /// A viewer does not wrap a diff, so a longer line could hide its end.
 const WIDTH: usize = 74;
@@ -54,12 +55,8 @@ fn hunk(tool: &str, rewording: &Rewording) -> Vec<String> {
                 ChangeTag::Equal => ' ',
             };
             let sentence = text::printable(change.value());
-            let options = textwrap::Options::new(WIDTH)
-                .word_separator(textwrap::WordSeparator::AsciiSpace)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation)
-                .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
-            lines
-                .extend(textwrap::wrap(&sentence, options).iter().map(|it| format!("{sign} {it}")));
+            let wrapped = textwrap::wrap(&sentence, wrapping(WIDTH));
+            lines.extend(wrapped.iter().map(|it| format!("{sign} {it}")));
         }
     }
     lines.extend((lines.len() == 1).then(|| "  (only white space differs)".into()));

@@ -21,7 +21,7 @@ pub(crate) fn in_one_line(target: &TargetReport) -> Option<String> {
     })
 }
 
-/// Each file once. Those that were there before come first.
+/// Lists each file once. Files that existed before the launch come first.
 pub(crate) fn add_writes(document: &mut Document, target: &TargetReport, detail: Detail) {
     let mut files = IndexMap::<_, Vec<_>>::new();
     for write in target.sandbox.iter().flat_map(|sandbox| &sandbox.writes) {

@@ -1,6 +1,6 @@
 //! Where the time to start goes, and what is loaded on the way, for one server or several.
 
-use super::{label, names};
+use super::{grouped, joined, label, names};
 use crate::model::{ColdStart, TargetReport};
 use crate::render::document::{BLANK, Document, Table};
 use crate::text::millis;
@@ -30,9 +30,7 @@ fn parts(timing: &ColdStart) -> impl Iterator<Item = (String, f64)> {
 }
 
 pub(crate) fn in_one_line(timing: &ColdStart) -> Option<String> {
-    parts(timing)
-        .map(|(part, ms)| format!("{part} {}", millis(ms)))
-        .reduce(|a, b| format!("{a}, {b}"))
+    joined(parts(timing).map(|(part, ms)| format!("{part} {}", millis(ms))), ", ")
 }
 
 fn one(document: &mut Document, target: &TargetReport) {
@@ -74,10 +72,7 @@ fn several(document: &mut Document, targets: &[TargetReport]) {
                 time(timing.launcher_ms),
                 time(timing.runtime_ms),
                 time(timing.rest_ms()),
-                stack
-                    .map(|it| label(it))
-                    .reduce(|a, b| format!("{a}, {b}"))
-                    .unwrap_or(BLANK.into()),
+                joined(stack.map(|it| label(it)), ", ").unwrap_or(BLANK.into()),
             ]);
         }
         document.table(table);
@@ -85,13 +80,10 @@ fn several(document: &mut Document, targets: &[TargetReport]) {
     let imports = timed.iter().filter_map(|(name, timing)| {
         let slowest = timing.slowest_imports.iter().flatten().take(IMPORTS_IN_A_LINE);
         let each = slowest.map(|it| format!("{} {}", label(&it.name), millis(it.ms)));
-        Some(format!("Slowest imports of {name}: {}.", each.reduce(|a, b| format!("{a}, {b}"))?))
+        Some(format!("Slowest imports of {name}: {}.", joined(each, ", ")?))
     });
     document.list(imports.collect());
-    let mut by_packages = indexmap::IndexMap::<String, Vec<String>>::new();
-    for (target, loaded) in targets.iter().filter_map(|it| Some((it, loaded(it)?))) {
-        by_packages.entry(loaded).or_default().push(label(&target.name));
-    }
+    let by_packages = grouped(targets.iter().filter_map(|it| Some((loaded(it)?, label(&it.name)))));
     let lines = by_packages
         .iter()
         .map(|(loaded, names)| format!("Loaded by {}: {loaded}.", names.join(", ")));

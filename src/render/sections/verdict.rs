@@ -67,7 +67,7 @@ pub(crate) fn of_target(report: &Report, position: usize) -> Block {
 }
 
 fn of_several(report: &Report, positions: &[usize]) -> Block {
-    let are_tests = report.targets.iter().all(own_tests::is_all_there_is);
+    let are_tests = report.targets.iter().all(own_tests::has_only_tests);
     let noun = if are_tests { "Tests" } else { "Comparison" };
     let subject = format!("{noun} of {} servers", report.targets.len());
     let names = |keep: &dyn Fn(usize) -> bool| -> Vec<_> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{figure, label, signed};
+use super::{figure, joined, label, signed};
 use crate::model::{Arguments, CatalogueTokens, Size, TargetReport};
 use crate::render::document::{BLANK, Block, Document, Table};
 use crate::text::{self, thousands};
@@ -47,7 +47,7 @@ fn gains(target: &TargetReport) -> Option<String> {
         list(&gains.prompts, "more prompt").map(|it| format!("gets {it}")),
         list(&gains.lost_tools, "tool").map(|it| format!("loses {it}")),
     ];
-    let changes = changes.into_iter().flatten().reduce(|all, next| format!("{all}, and {next}"))?;
+    let changes = joined(changes.into_iter().flatten(), ", and ")?;
     Some(format!("A client with the capabilities of current hosts {changes}."))
 }
 
@@ -59,7 +59,7 @@ pub(crate) fn add_heaviest(document: &mut Document, target: &TargetReport) {
     }
 }
 
-fn heaviest_first(target: &TargetReport) -> Vec<(&str, u64)> {
+pub(crate) fn heaviest_first(target: &TargetReport) -> Vec<(&str, u64)> {
     let mut tools: Vec<_> =
         target.tools().iter().map(|tool| (&*tool.name, tool.tokens.unwrap_or(0))).collect();
     tools.sort_by_key(|(_, weight)| Reverse(*weight));
@@ -76,7 +76,7 @@ pub(crate) fn key_totals(targets: &[TargetReport]) -> IndexMap<&str, u128> {
     totals
 }
 
-/// The heaviest, then one row for the rest, so that the column adds up.
+/// The heaviest get a row each, and the rest share one, so that the column adds up.
 fn shares(noun: &str, weights: &[(&str, u64)], most: usize, tokens: &CatalogueTokens) -> Table {
     let mut table = Table::new([noun, "Tokens", "Share"]);
     let (heaviest, rest) =

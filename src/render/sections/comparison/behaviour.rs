@@ -41,7 +41,7 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
     document.table(failures(targets));
 }
 
-/// Only tools that several servers have, since only those can be compared.
+/// Lists only tools that several servers have, since only those can be compared.
 fn failures(targets: &[TargetReport]) -> Table {
     let said = |target: &'_ TargetReport, tool: &str| {
         target.rule("result/tool-failed")?.findings.iter().find(|it| it.key == tool)?.reply.clone()

@@ -89,8 +89,8 @@ fn add_match(document: &mut Document, targets: &[TargetReport]) {
 
 fn add_keys(document: &mut Document, targets: &[TargetReport]) {
     let totals = key_totals(targets);
-    let is_turned = targets.len() > MOST_COLUMNS;
-    let keys: Vec<_> = totals.keys().take(if is_turned { 4 } else { 10 }).collect();
+    let is_transposed = targets.len() > MOST_COLUMNS;
+    let keys: Vec<_> = totals.keys().take(if is_transposed { 4 } else { 10 }).collect();
     let mut grid = Grid::new(targets);
     for key in &keys {
         grid.row(label(key), |target| {
@@ -98,7 +98,7 @@ fn add_keys(document: &mut Document, targets: &[TargetReport]) {
         });
     }
     grid.row(
-        if keys.len() < totals.len() || is_turned { "The rest" } else { REMAINDER },
+        if keys.len() < totals.len() || is_transposed { "The rest" } else { REMAINDER },
         |target| {
             let tokens = target.tokens()?;
             Some(signed(
@@ -111,7 +111,7 @@ fn add_keys(document: &mut Document, targets: &[TargetReport]) {
             ))
         },
     );
-    if !is_turned {
+    if !is_transposed {
         grid.row("Total", |target| Some(thousands(target.tokens()?.tools)));
     }
     grid.row("Model-facing", |target| Some(thousands(target.tokens()?.model_facing)));

@@ -162,7 +162,7 @@ fn tie_for_fastest(timings: &[Option<Timing>]) -> Vec<usize> {
     (0..timings.len()).filter(ties).collect()
 }
 
-/// Against the lowest that is above 0; none for the lowest itself.
+/// The ratio to the lowest value above 0. The lowest value itself has none.
 fn ratio(value: f64, all: &[Option<f64>]) -> Option<String> {
     let lowest = all.iter().flatten().copied().filter(|it| *it > 0.0).reduce(f64::min)?;
     match value / lowest {

@@ -5,18 +5,16 @@ mod catalogues;
 mod figures;
 mod verdicts;
 
-use indexmap::IndexMap;
-
 use super::{
-    Detail, NOT_CHECKED, SDK_NOTES, advice, calls, diff, headline, label, ladder, load, notes,
-    own_tests, startup,
+    Detail, NOT_CHECKED, SDK_NOTES, advice, calls, diff, grouped, headline, label, ladder, load,
+    notes, omissions, own_tests, startup,
 };
 use crate::model::{Report, TargetReport};
 use crate::render::document::{BLANK, Document, Table};
 
 /// With more servers than this, they become the rows.
 const MOST_COLUMNS: usize = 4;
-const MOST_TURNED_COLUMNS: usize = 6;
+const MOST_TRANSPOSED_COLUMNS: usize = 6;
 
 pub(crate) fn add(document: &mut Document, report: &Report, detail: Detail) {
     let targets = &report.targets[..];
@@ -61,7 +59,7 @@ pub(crate) fn add(document: &mut Document, report: &Report, detail: Detail) {
         if detail > Detail::Brief {
             document.section("Method", |document| figures::add_method(document, targets));
             document.section(NOT_CHECKED, |document| {
-                verdicts::add_omissions(document, targets, detail)
+                document.list(by_text(targets, |target| omissions::lines(target, detail)))
             });
         }
     };
@@ -95,18 +93,20 @@ impl<'a> Grid<'a> {
         self.cells(name, self.targets.iter().map(cell).collect());
     }
 
-    /// Servers as columns; where there are many, as rows, in as many tables as it takes.
+    /// Each server is a column. If there are many, each is a row, in as many tables as it takes.
     fn add_to(self, document: &mut Document, corner: &str) {
-        let is_turned = self.targets.len() > MOST_COLUMNS;
+        let is_transposed = self.targets.len() > MOST_COLUMNS;
         let names = self.targets.iter().map(|target| label(&target.name));
-        let header: Vec<_> = [if is_turned { "Server" } else { corner }.to_owned()]
+        let header: Vec<_> = [if is_transposed { "Server" } else { corner }.to_owned()]
             .into_iter()
             .chain(names)
             .collect();
-        for rows in self.rows.chunks(if is_turned { MOST_TURNED_COLUMNS } else { usize::MAX }) {
+        for rows in
+            self.rows.chunks(if is_transposed { MOST_TRANSPOSED_COLUMNS } else { usize::MAX })
+        {
             let mut table = Table { header: header.clone(), rows: rows.to_vec() };
-            if is_turned {
-                table = table.turned();
+            if is_transposed {
+                table = table.transposed();
                 table.rows.retain(|row| row[1..].iter().any(|cell| cell != BLANK));
             }
             document.table(table);
@@ -114,12 +114,10 @@ impl<'a> Grid<'a> {
     }
 }
 
-/// Each distinct line once, after the names of the targets that it is true of.
+/// Gives each distinct line once, after the names of the targets that have it.
 fn by_text(targets: &[TargetReport], lines: impl Fn(&TargetReport) -> Vec<String>) -> Vec<String> {
-    let mut groups: IndexMap<String, Vec<&TargetReport>> = IndexMap::new();
-    for target in targets {
-        lines(target).into_iter().for_each(|line| groups.entry(line).or_default().push(target));
-    }
+    let groups =
+        grouped(targets.iter().flat_map(|it| lines(it).into_iter().map(move |line| (line, it))));
     groups.iter().map(|(line, group)| format!("{}: {line}", names(group, targets))).collect()
 }
 

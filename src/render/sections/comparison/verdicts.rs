@@ -1,9 +1,9 @@
-//! Findings and omissions of several servers, each cause once.
+//! The findings and failed calls of several servers. A cause that they share is shown once.
 
 use indexmap::IndexMap;
 
-use super::super::{Detail, calls, diff, findings, label, omissions};
-use super::{by_text, names};
+use super::super::{Detail, calls, diff, findings, grouped, label};
+use super::names;
 use crate::model::{Finding, Report, RuleResult, TargetReport};
 use crate::render::document::Document;
 
@@ -13,26 +13,19 @@ pub(crate) fn add_serious(
     some: &[&TargetReport],
     targets: &[TargetReport],
 ) {
-    let mut serious = IndexMap::new();
-    for &target in some {
-        for (rule, finding) in target.findings().filter(|it| findings::is_serious(it.0, it.1)) {
-            let key = (rule.level, &rule.id, &finding.key);
-            serious.entry(key).or_insert((rule, finding, Vec::new())).2.push(target);
+    let all = some.iter().flat_map(|target| target.findings().map(move |it| (*target, it)));
+    let serious = all.filter(|(_, (rule, finding))| findings::is_serious(rule, finding));
+    let mut alike = grouped(
+        serious.map(|it @ (_, (rule, finding))| ((rule.level, &rule.id, &finding.key), it)),
+    );
+    alike.sort_by_cached_key(|(level, ..), _| *level);
+    for seen in alike.values() {
+        let (first, (rule, finding)) = seen[0];
+        let mut on = names(&Vec::from_iter(seen.iter().map(|(target, _)| *target)), targets);
+        if seen.len() > 1 {
+            on += &format!("; as seen on {}", names(&[first], targets));
         }
-    }
-    serious.sort_by_cached_key(|(level, ..), _| *level);
-    for (rule, finding, group) in serious.values() {
-        let shown = if group.len() > 1 {
-            format!("; as seen on {}", names(&group[..1], targets))
-        } else {
-            String::new()
-        };
-        findings::add_in_full(
-            document,
-            rule,
-            finding,
-            &format!("{} ({}{shown})", rule.id, names(group, targets)),
-        );
+        findings::add_in_full(document, rule, finding, &format!("{} ({on})", rule.id));
     }
 }
 
@@ -48,17 +41,16 @@ pub(crate) fn add_minor(
         for (rule, finding) in findings::sorted(target) {
             if !findings::is_serious(rule, finding) && keep(target, rule, finding) {
                 let key = (rule.level, &rule.id, &finding.accepted);
-                let (_, group): &mut (_, Vec<&TargetReport>) =
-                    minor.entry(key).or_insert((finding, Vec::new()));
+                let (_, _, group): &mut (_, _, Vec<&TargetReport>) =
+                    minor.entry(key).or_insert((rule, finding, Vec::new()));
                 group.extend(
                     group.last().is_none_or(|it| !std::ptr::eq(*it, target)).then_some(target),
                 );
             }
         }
     }
-    let lines = minor.iter().map(|((level, id, accepted), (first, group))| {
-        let accepted = accepted.as_ref().map(|it| format!(" (accepted: {it})")).unwrap_or_default();
-        let line = format!("{} `{id}`{accepted}: {}", level.as_str(), names(group, targets));
+    let lines = minor.values().map(|(rule, first, group)| {
+        let line = findings::opening(rule, first) + &names(group, targets);
         // On a page, the line opens to each target's own words.
         match (detail, &group[..]) {
             (Detail::Page, _) => line,
@@ -69,7 +61,7 @@ pub(crate) fn add_minor(
     document.list(lines.collect());
 }
 
-/// Those with a log in full, and the others by name.
+/// Shows a failed call in full if it has a log, and otherwise only names it.
 pub(crate) fn add_failed_calls(document: &mut Document, report: &Report, detail: Detail) {
     let mut unlogged: IndexMap<String, Vec<&TargetReport>> = IndexMap::new();
     for (position, target) in report.targets.iter().enumerate() {
@@ -86,8 +78,4 @@ pub(crate) fn add_failed_calls(document: &mut Document, report: &Report, detail:
         .iter()
         .map(|(failed, group)| format!("{}: {failed}.", names(group, &report.targets)));
     document.list(lines.collect());
-}
-
-pub(crate) fn add_omissions(document: &mut Document, targets: &[TargetReport], detail: Detail) {
-    document.list(by_text(targets, |target| omissions::lines(target, detail)));
 }
