@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Action, Call, Session};
 use crate::record::probes::{FROM_TEST, SCRIPTED};
-use crate::record::{Exchange, Standing};
+use crate::record::{Disposition, Exchange};
 
 /// How many calls are remembered for each method. As many more are remembered if they were slow.
 const REMEMBERED: usize = 32;
@@ -20,7 +20,7 @@ pub struct AnsweredCall {
     pub call: Call,
     /// Absent if the call was cancelled for being slow.
     pub took: Option<Duration>,
-    pub standing: Standing,
+    pub disposition: Disposition,
     pub reported_progress: bool,
     /// The tool's input schema; null for a read or a prompt.
     pub schema: Value,
@@ -63,7 +63,7 @@ impl Session<'_> {
             let schema = is_tool.then(|| self.tool(&call.name)["inputSchema"].clone());
             self.answered_calls.push(AnsweredCall {
                 took,
-                standing: exchange.standing()?,
+                disposition: exchange.disposition()?,
                 reported_progress: others.any(|it| it.method() == Some("notifications/progress")),
                 schema: schema.unwrap_or_default(),
                 writes: is_tool && !self.only_reads(&call.name),
@@ -86,7 +86,7 @@ impl Session<'_> {
         let allowed =
             self.answered_calls.iter().filter(|it| !it.is_tool() || is_callable(&it.call.name));
         let mut all = Vec::from_iter(allowed.cloned());
-        all.sort_by_key(|it| (it.writes, !it.is_tool(), !it.is_given, it.standing));
+        all.sort_by_key(|it| (it.writes, !it.is_tool(), !it.is_given, it.disposition));
         all
     }
 

@@ -11,7 +11,7 @@ use super::{Session, giving_up_at};
 use crate::client::Connection;
 use crate::protocol::{ListKind, Transport};
 use crate::record::probes::FROM_TEST;
-use crate::record::{Await, Exchange, Failure, Kind, Listing, Omission, Origin, Probe, Request};
+use crate::record::{Await, Exchange, Failure, Listing, Omission, Origin, Probe, Request};
 
 /// How long a request is waited for if servers are known to ignore it.
 const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
@@ -54,7 +54,7 @@ impl Session<'_> {
             // What comes on that stream could not be told from the consequences of this request.
             self.stop_listening();
         }
-        let is_first_time = request.probe.kind == Kind::Call || request.probe == FROM_TEST;
+        let is_first_time = request.is_ordinary_call() || request.probe == FROM_TEST;
         let (is_watched, method) = (self.asks_during_calls && is_first_time, self.barrier_method);
         let (connection, mut admitted) = self.admit(vec![request]).await?;
         let request = admitted.remove(0);

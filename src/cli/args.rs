@@ -55,7 +55,7 @@ pub(crate) enum Command {
     Prompt(Box<PromptArgs>),
     /// Measure several servers, and show them side by side
     Compare(Box<CompareArgs>),
-    /// Merge saved reports and render them again
+    /// Merge saved reports and render them again, or judge a saved trace
     Report(Box<ReportArgs>),
     /// Show what changed between two saved reports, and fail on a regression
     Diff(Box<DiffArgs>),

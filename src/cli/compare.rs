@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use super::error::{Result, UsageError};
 use super::gate::GateArgs;
 use super::options::Options;
-use super::output::OutputArgs;
+use super::output::{OutputArgs, Outputs};
 use super::targets::{self, DEFAULT_CONFIG, Targets};
 use super::{Outcome, measure};
 use crate::model::{HostSet, Report, read};
-use crate::runner::Target;
+use crate::runner::{Target, from_trace};
+use crate::text;
+use crate::transport::trace::{self, SavedTrace};
 use crate::transport::{Command, Endpoint};
 
 #[derive(clap::Args)]
@@ -43,11 +45,11 @@ pub(crate) struct CompareArgs {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  mcpbench report report.json --format markdown\n  mcpbench report node.json python.json -o all.html"
+    after_help = "Examples:\n  mcpbench report report.json --format markdown\n  mcpbench report node.json python.json -o all.html\n  mcpbench report trace.jsonl"
 )]
 pub(crate) struct ReportArgs {
-    /// Reports saved with -o FILE.json
-    #[arg(required = true, value_name = "REPORT")]
+    /// Reports saved with -o FILE.json, or traces saved with --trace
+    #[arg(required = true, value_name = "FILE")]
     reports: Vec<PathBuf>,
     #[command(flatten)]
     gate: GateArgs,
@@ -95,7 +97,7 @@ pub(crate) fn merge(args: &ReportArgs) -> Outcome {
     let outputs = args.output.prepare(None)?;
     let gate = args.gate.prepare(&[], None, &outputs)?;
     let mut reports =
-        args.reports.iter().map(|path| read::open(path)).collect::<Result<Vec<_>, _>>()?;
+        args.reports.iter().map(|path| open(path, &outputs)).collect::<Result<Vec<_>>>()?;
     if reports.len() == 1 {
         return gate.conclude(reports.remove(0), &outputs);
     }
@@ -120,6 +122,22 @@ pub(crate) fn merge(args: &ReportArgs) -> Outcome {
     }
     mark_host_config(&mut merged, is_host_config);
     gate.conclude(merged, &outputs)
+}
+
+/// A saved report, or the report of a saved trace.
+fn open(path: &Path, outputs: &Outputs) -> Result<Report> {
+    let text = text::read_file(path)?;
+    if !trace::is_trace(&text) {
+        return Ok(read::from_text(path, &text)?);
+    }
+    if outputs.writes(path) {
+        return Err(UsageError::OverwritesTrace(path.into()));
+    }
+    let trace = SavedTrace::parse(&text).map_err(|it| UsageError::Trace(path.into(), it))?;
+    drop(text);
+    let report = from_trace::judge(&trace);
+    measure::say_causes(&report);
+    Ok(report)
 }
 
 fn mark_host_config(report: &mut Report, is_host_config: bool) {

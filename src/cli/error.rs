@@ -17,6 +17,7 @@ use crate::runner::inspect::NotSent;
 use crate::sandbox::SandboxError;
 use crate::text::{ReadError, some_of, suggestion};
 use crate::transport::CommandLineError;
+use crate::transport::trace::DamagedTrace;
 
 pub(crate) type Result<T, E = UsageError> = std::result::Result<T, E>;
 
@@ -31,6 +32,8 @@ pub(crate) enum UsageError {
     HostFile(PathBuf, HostFileError),
     #[error(transparent)]
     Report(#[from] OpenError),
+    #[error("{0}: {1}")]
+    Trace(PathBuf, DamagedTrace),
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error(transparent)]

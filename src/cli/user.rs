@@ -1,16 +1,17 @@
 //! The person at the terminal during a call: sees its progress and logs, and answers its questions.
 
 use std::io::{self, BufRead, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use futures::future::OptionFuture;
 use serde_json::{Map, Value, json};
+use tokio::sync::{Mutex, oneshot};
 
 use super::output::say;
-use crate::client::Responder;
+use crate::client::{Responder, Response};
 use crate::protocol::{json, schema};
 use crate::scenario::typed_argument;
-use crate::{secrets, text};
+use crate::{deadline, secrets, text};
 
 /// For one line of a log or a question.
 const LONGEST: usize = 2_000;
@@ -35,31 +36,34 @@ impl User {
     pub(crate) async fn waited_for(&self, span: Duration) {
         let started = Instant::now();
         loop {
-            let thinking = *self.thinking();
+            let thinking = *self.thinking.lock().await;
             let Some(left) = (span + thinking).checked_sub(started.elapsed()) else { return };
             tokio::time::sleep(left).await;
         }
     }
 
-    fn thinking(&self) -> MutexGuard<'_, Duration> {
-        self.thinking.lock().unwrap_or_else(PoisonError::into_inner)
+    async fn answer(&self, params: &Value) -> Value {
+        // Questions take turns, and the server's time stands still during each.
+        let mut thinking = self.thinking.lock().await;
+        say(&format!("The server asks: {}", one_line(&params["message"])));
+        if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            say("Declined, since there is no terminal to ask at. A [[test]] can give an answer.");
+            return json!({"action": "decline"});
+        }
+        let (started, params, (sender, answer)) =
+            (Instant::now(), params.clone(), oneshot::channel());
+        // A read of stdin cannot be cancelled, and the runtime would wait for a thread of its own.
+        std::thread::spawn(move || sender.send(elicit(&params, &mut io::stdin().lock())));
+        let answer = deadline::limit(answer).await.ok().and_then(Result::ok).flatten();
+        *thinking += started.elapsed();
+        answer.unwrap_or_else(|| json!({"action": "cancel"}))
     }
 }
 
 impl Responder for User {
-    fn respond(&self, method: &str, params: &Value) -> Option<Value> {
-        if method != "elicitation/create" || !self.may_be_asked {
-            return None;
-        }
-        say(&format!("The server asks: {}", one_line(&params["message"])));
-        if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-            say("Declined, since there is no terminal to ask at. A [[test]] can give an answer.");
-            return Some(json!({"action": "decline"}));
-        }
-        let started = Instant::now();
-        let answer = elicit(params, &mut io::stdin().lock());
-        *self.thinking() += started.elapsed();
-        Some(answer.unwrap_or_else(|| json!({"action": "cancel"})))
+    fn respond<'a>(&'a self, method: &'a str, params: &'a Value) -> Response<'a> {
+        let is_for_user = method == "elicitation/create" && self.may_be_asked;
+        Box::pin(OptionFuture::from(is_for_user.then(|| self.answer(params))))
     }
 
     fn notice(&self, method: &str, params: &Value) {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Connection;
 use crate::protocol::{ListKind, json};
-use crate::record::{Event, Exchange, Kind, Listing, Probe, Request, Unfinished};
+use crate::record::{Event, Exchange, Listing, Probe, Request, Unfinished};
 use crate::transport::ServerLog;
 use crate::{secrets, text};
 
@@ -47,11 +47,11 @@ impl Connection {
         let _blamed_for_writes = watch.map(|watch| watch.begin_call(&request));
         let mut exchange = self.send_unless(request, give_up).await;
         for _ in 0..INPUT_ROUNDS {
-            let Some(next) = self.with_input(&exchange) else { break };
+            let Some(next) = self.with_input(&exchange).await else { break };
             exchange = self.send_unless(next, give_up).await;
         }
         let went_wrong = || exchange.success().is_none() || exchange.hides_failure();
-        if exchange.probe().kind == Kind::Call && went_wrong() {
+        if exchange.is_ordinary_call() && went_wrong() {
             // A web framework logs a handler's exception after it has sent its error page.
             if self.log.is_some() && exchange.status() == Some(500) {
                 tokio::time::sleep(LATE_LOG).await;
@@ -76,15 +76,15 @@ impl Connection {
         secrets::excerpt_of_log(&text::without_library_frames(&logged), LOG_LINES)
     }
 
-    fn with_input(&self, exchange: &Exchange) -> Option<Request> {
+    async fn with_input(&self, exchange: &Exchange) -> Option<Request> {
         let profile = &self.shared.profile;
         let is_asked = exchange.needs_input() && exchange.revision.is_modern();
         let result = exchange.result().filter(|_| is_asked && profile.responder.is_some())?;
-        let answer = |(key, asked): (&String, &Value)| {
-            Some((key.clone(), profile.respond(asked["method"].as_str()?, &asked["params"])?))
-        };
-        let answers: Map<_, _> =
-            json::entries(&result["inputRequests"]).map(answer).collect::<Option<_>>()?;
+        let mut answers = Map::new();
+        for (key, asked) in json::entries(&result["inputRequests"]) {
+            let answer = profile.respond(asked["method"].as_str()?, &asked["params"]).await?;
+            answers.insert(key.clone(), answer);
+        }
         let mut request = Request { id: None, ..Request::clone(&exchange.request) };
         let params = request.params.as_object_mut()?;
         let state = result.get("requestState").cloned();

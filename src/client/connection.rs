@@ -18,6 +18,7 @@ use crate::limits::Limit;
 use crate::protocol::{Revision, Transport};
 use crate::record::{Event, Exchange, Exit, Failure, HttpOptions, Probe, Request};
 use crate::sandbox::Watch;
+use crate::transport::trace::Trace;
 use crate::transport::{Dialer, HttpLink, Link, ServerLog, Stdin};
 
 pub struct Connection {
@@ -25,7 +26,7 @@ pub struct Connection {
     pub(super) stdout: Option<StdoutReader>,
     /// The id and start of a stdio server.
     pub process: Option<(u32, Instant)>,
-    /// Absent for a server that was already running.
+    /// It is absent for a server that was already running.
     pub log: Option<ServerLog>,
     /// What a sandboxed server writes.
     pub watch: Option<Watch>,
@@ -47,6 +48,15 @@ pub(super) struct Shared {
 pub(super) enum Outlet {
     Stdin(Stdin),
     Http(Box<HttpLink>),
+}
+
+impl Outlet {
+    pub(super) fn trace(&self) -> &Trace {
+        match self {
+            Self::Stdin(stdin) => &stdin.trace,
+            Self::Http(link) => &link.trace,
+        }
+    }
 }
 
 /// How long a request may take, and what may end the wait sooner.
@@ -75,7 +85,7 @@ impl Connection {
         let log = stdout.as_ref().map(|stdout| stdout.process.log.clone()).or(dialer.log().await);
         let watch =
             stdout.as_ref().and_then(|it| it.process.watch.clone()).or(dialer.watch().await);
-        let mut inbox = Inbox::new(revision);
+        let mut inbox = Inbox::new(revision, outlet.trace().clone());
         process.iter().for_each(|(_, started)| inbox.record_at(*started, 0, Event::Launched));
         let shared = Arc::new(Shared {
             outlet,
@@ -128,7 +138,7 @@ impl Connection {
         self.inbox().scenario = id;
     }
 
-    /// For load. From here on nothing is kept, a success comes with an empty result, and a
+    /// Makes the connection fit for a load. Nothing more is kept, a success comes with an empty result, and a
     /// refusal is not tried again.
     pub fn stop_recording(&self) {
         self.inbox().stop_recording();

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use super::Connection;
 use super::wire::client_info;
 use crate::protocol::{Revision, codes, json};
-use crate::record::{Exchange, Kind, Probe, Request};
+use crate::record::{Exchange, Probe, Request};
 
 /// `Err` is the opening in which the server did not agree to a known revision.
 type Opened = Result<Exchange, Box<Exchange>>;
@@ -27,7 +27,7 @@ impl Connection {
     /// The `initialize` or `server/discover` that began the connection, as it now stands.
     pub fn opening(&self) -> Option<Exchange> {
         let inbox = self.inbox();
-        inbox.exchanges().take_while(|it| it.probe().kind == Kind::Opening).last().cloned()
+        inbox.exchanges().take_while(|it| it.is_opening()).last().cloned()
     }
 
     /// Chooses the revision of the next opening.

@@ -173,7 +173,8 @@ impl Shared {
             .exchange(index)
             .filter(|_| purpose == Purpose::Request)
             .map(|it| it.request.spelling);
-        let (head, body) = link.send_as(request, own.unwrap_or_default()).await?;
+        let trace = link.trace.for_exchange(index, Some(purpose));
+        let (head, body) = link.send_as(request, own.unwrap_or_default(), trace).await?;
         let (head, mut inbox) = (Arc::new(head), self.inbox());
         if purpose == Purpose::Request || inbox.has_room() {
             inbox.record(index, Event::HttpHead(purpose, head.clone()));

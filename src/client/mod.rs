@@ -10,12 +10,13 @@ mod meanwhile;
 mod profile;
 mod reader;
 mod renewal;
+pub(crate) mod replay;
 mod reuse;
 mod shutdown;
 mod task;
 mod wire;
 
 pub use connection::Connection;
-pub(crate) use profile::{Profile, Responder};
+pub(crate) use profile::{Profile, Responder, Response};
 pub(crate) use shutdown::Shutdown;
 pub(crate) use wire::Prepared;

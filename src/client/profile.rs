@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use crate::protocol::{Message, codes};
@@ -13,18 +14,20 @@ pub struct Profile {
     pub responder: Option<Arc<dyn Responder>>,
 }
 
+pub(crate) type Response<'a> = BoxFuture<'a, Option<Value>>;
+
 /// Answers for a profile's capabilities: roots, sampling and elicitation.
 pub trait Responder: Send + Sync {
     /// The result of a request of the server's; `None` for a method that the client does not have.
-    fn respond(&self, method: &str, params: &Value) -> Option<Value>;
+    fn respond<'a>(&'a self, method: &'a str, params: &'a Value) -> Response<'a>;
 
     /// Sees each notification as it arrives.
     fn notice(&self, _method: &str, _params: &Value) {}
 }
 
 impl Profile {
-    pub(super) fn respond(&self, method: &str, params: &Value) -> Option<Value> {
-        self.responder.as_ref()?.respond(method, params)
+    pub(super) async fn respond(&self, method: &str, params: &Value) -> Option<Value> {
+        self.responder.as_ref()?.respond(method, params).await
     }
 
     pub(super) fn observe(&self, message: &Message) {
@@ -36,10 +39,13 @@ impl Profile {
     }
 
     /// The whole response to a request of the server's, if that has an id to answer to.
-    pub(super) fn answer(&self, request: &Message) -> Option<String> {
+    pub(super) async fn answer(&self, request: &Message) -> Option<String> {
         let (id, method) = (request.id()?, request.method()?);
-        let result =
-            if method == "ping" { Some(json!({})) } else { self.respond(method, request.params()) };
+        let result = if method == "ping" {
+            Some(json!({}))
+        } else {
+            self.respond(method, request.params()).await
+        };
         let declined = json!({"code": codes::METHOD_NOT_FOUND, "message": "This client did not declare that capability"});
         let (key, value) = result.map_or(("error", declined), |result| ("result", result));
         Some(json!({"jsonrpc": "2.0", "id": id, key: value}).to_string())

@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::{Outlet, Shared};
-use crate::protocol::{Message, Revision, json};
-use crate::record::{Event, Failure, NoMessage, Probe, Purpose, Request, Stray, StrayKind};
+use crate::protocol::Message;
+use crate::record::{Event, Failure, NoMessage, Probe, Purpose, Request};
 use crate::transport::framing::Incoming;
 use crate::transport::{Body, Stdout};
 
@@ -22,7 +22,7 @@ pub(super) enum Source {
     ReplyTo(usize),
 }
 
-/// Dropping it kills the server.
+/// The task that reads stdout. Dropping it kills the server.
 pub(super) struct StdoutReader {
     task: AbortOnDropHandle<Box<Stdout>>,
     stop: CancellationToken,
@@ -106,45 +106,20 @@ impl Shared {
         incoming: Incoming,
         arrived: Instant,
     ) -> Result<(), Failure> {
-        let message = match incoming {
-            Incoming::Message(message) => message,
-            Incoming::Stray(stray, glued) => {
-                return Ok(self.inbox().file_stray(source, stray, glued, arrived)?);
-            }
-        };
-        if !message.is_batch() || self.inbox().answers_a_batch(source, &message) {
-            return self.receive_one(source, &message, arrived).await;
-        }
-        // Only one revision allows batches, but reading them lets the measuring go on in any.
-        if self.inbox().revision != Revision::V2025_03_26 {
-            let stray = Stray::new(StrayKind::Batch, message.text.as_bytes());
-            self.inbox().file_stray(source, stray, None, arrived)?;
-        }
-        for member in json::elements(&message.text) {
-            if let Some(message) = Message::parse(member.get())? {
-                self.receive_one(source, &message, arrived).await?;
+        let unrequested = self.inbox().receive(source, incoming, arrived)?;
+        for (index, message) in unrequested {
+            self.profile.observe(&message);
+            let is_owed = message.is_request() && !self.inbox().revision.is_modern();
+            if is_owed {
+                // Boxed, so that every request does not carry the space for this rare step.
+                Box::pin(self.answer(index, &message)).await?;
             }
         }
         Ok(())
     }
 
-    async fn receive_one(
-        &self,
-        source: Source,
-        message: &Arc<Message>,
-        arrived: Instant,
-    ) -> Result<(), Failure> {
-        let index = self.inbox().file(source, message, arrived)?;
-        self.profile.observe(message);
-        let is_owed = message.is_request() && !self.inbox().revision.is_modern();
-        match is_owed.then(|| self.profile.answer(message)).flatten() {
-            // Boxed, so that every request does not carry the space for this rare step.
-            Some(answer) => Box::pin(self.send_answer(index, answer)).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn send_answer(&self, index: usize, answer: String) -> Result<(), Failure> {
+    async fn answer(&self, index: usize, request: &Message) -> Result<(), Failure> {
+        let Some(answer) = self.profile.answer(request).await else { return Ok(()) };
         self.inbox().record_answer(index, &answer);
         match &self.outlet {
             Outlet::Stdin(stdin) => stdin.send(&answer).await,

@@ -20,9 +20,11 @@ impl Connection {
         let stdout = self.stdout.take()?.stop().await?;
         let shared = Arc::get_mut(&mut self.shared)?;
         let earlier = std::mem::replace(&mut shared.profile, profile);
-        let mut inbox = std::mem::replace(&mut *self.inbox(), Inbox::new(revision));
+        let fresh = Inbox::new(revision, shared.outlet.trace().clone());
+        let log =
+            std::mem::replace(&mut *self.inbox(), fresh).take_log(earlier.capabilities.into());
         self.inbox().record_at(started, 0, Event::Launched);
         self.stdout = Some(StdoutReader::start(&self.shared, stdout));
-        Some(inbox.take_log(earlier.capabilities.into()).into())
+        Some(log.into())
     }
 }

@@ -10,6 +10,7 @@ use super::connection::Outlet;
 use crate::deadline;
 use crate::record::{Ending, Event, Probe, Request, Transcript};
 use crate::transport::Stdout;
+use crate::transport::trace::Direction;
 use crate::transport::tree::{self, Table};
 
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +88,7 @@ impl Connection {
         tree::kill(ending.orphans.iter().flat_map(|_| family.iter().skip(1).copied()));
         let stderr = stdout.process.stderr().await;
         if !stderr.is_empty() {
-            stdout.trace.record("stderr", stderr.as_bytes());
+            stdout.trace.record(Direction::Stderr, stderr.as_bytes());
             self.inbox().note(Event::Stderr(stderr));
         }
         if is_sound && !eof_grace.is_zero() && !deadline::has_passed() {

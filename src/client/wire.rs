@@ -14,7 +14,7 @@ pub struct Prepared {
     pub(super) revision: Revision,
     /// The text after the id.
     tail: String,
-    /// Empty on stdio.
+    /// It is empty on stdio.
     pub(super) http: HttpOptions,
 }
 

@@ -11,7 +11,7 @@ use super::TargetReport;
 /// How a server fares against the known limits of one host.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct HostFit {
-    /// As `--hosts` names it.
+    /// The name that `--hosts` takes.
     pub host: String,
     pub name: String,
     pub verdict: Verdict,
@@ -53,7 +53,7 @@ pub enum Verdict {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Savings {
     pub catalogue: Option<SavingsTotal>,
-    /// Over the results that were fetched, each counted once.
+    /// The total over the results that were fetched, each counted once.
     pub results: Option<SavingsTotal>,
     /// Each rewrite on its own. They can overlap, so only the totals add them up.
     #[serde(default)]
@@ -99,9 +99,9 @@ pub enum SavingScope {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct HostSet {
-    /// Of the servers whose tools could be listed.
+    /// The sum over the servers whose tools could be listed.
     pub tools: u64,
-    /// Of the servers that were weighed.
+    /// The sums over the servers that were weighed.
     pub tokens: Option<SetTokens>,
     /// The servers that `tokens` leaves out.
     #[serde(default)]

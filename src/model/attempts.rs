@@ -17,7 +17,7 @@ use super::{
 pub struct Exercised {
     pub tools: u64,
     pub called: u64,
-    /// Those that gave a result that is no failure, on arguments that should work.
+    /// How many gave a result that is no failure, on arguments that should work.
     pub succeeded: u64,
 }
 
@@ -28,7 +28,7 @@ pub struct Attempt<'a> {
     pub name: &'a str,
     pub outcome: CallOutcome,
     pub reads_as_failure: bool,
-    /// Of a tool call.
+    /// Where the arguments of a tool call came from.
     pub arguments: Option<Arguments>,
     /// What the server answered, or why no answer can come.
     pub error: Option<&'a str>,
@@ -134,7 +134,7 @@ impl TargetReport {
         calls.chain(reads).chain(self.prompts.iter().filter_map(Prompt::attempt))
     }
 
-    /// From `catalogue` and `calls`. `None` if the tools were not listed in full.
+    /// Counts from `catalogue` and `calls`. It gives `None` if the tools were not listed in full.
     pub fn count_exercised(&self) -> Option<Exercised> {
         let catalogue = self.catalogue.as_ref().filter(|it| it.unfinished.is_none())?;
         let listed = catalogue.tools.iter().map(|tool| &*tool.name).collect();
@@ -142,7 +142,7 @@ impl TargetReport {
         Some(Exercised::count(&listed, &self.calls, generated))
     }
 
-    /// As it was recorded, or counted for a report that lacks it.
+    /// The recorded counts. For a report that lacks them, they are counted from its calls.
     pub fn exercised(&self) -> Option<Exercised> {
         self.exercised.or_else(|| self.count_exercised())
     }

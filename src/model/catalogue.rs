@@ -31,7 +31,7 @@ pub struct CapableClient {
     pub tokens: Option<u64>,
     pub resources: Vec<String>,
     pub prompts: Vec<String>,
-    /// Those that only the plain client is offered.
+    /// The tools that only the plain client is offered.
     pub lost_tools: Vec<String>,
 }
 
@@ -114,7 +114,7 @@ pub struct Prompt {
 pub struct Call {
     pub tool: String,
     pub arguments: Arguments,
-    /// Equal for equal arguments.
+    /// Calls with equal arguments have equal digests.
     pub arguments_digest: Option<String>,
     /// The user's own test or script expects it to fail.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -50,7 +50,7 @@ pub struct TimingChange {
     pub old_median_ms: f64,
     pub new_median_ms: f64,
     pub threshold_percent: f64,
-    /// Of a one-sided Mann-Whitney test, in the direction in which the median moved.
+    /// It comes from a one-sided Mann-Whitney test, in the direction in which the median moved.
     pub p_value: Option<f64>,
     pub verdict: TimingVerdict,
     /// Whether a slowdown fails the run.

@@ -11,7 +11,7 @@ use super::{Level, Outcome, RegressionKind, Report};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TraversableMut)]
 #[serde(default)]
 pub struct ChangeLimits {
-    /// As `--max-token-growth` takes it.
+    /// The allowance, spelled as `--max-token-growth` takes it.
     pub max_token_growth: Option<String>,
     /// Present if timings were gated on request.
     pub max_slowdown_percent: Option<f64>,

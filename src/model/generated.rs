@@ -17,7 +17,7 @@ pub struct Generated {
 pub struct GeneratedCalls {
     pub tool: String,
     pub calls: u64,
-    /// Of the calls with valid arguments.
+    /// How many of the calls with valid arguments succeeded.
     pub succeeded: u64,
     /// Why it got fewer calls than its schema gave.
     #[serde(default, skip_serializing_if = "Option::is_none")]

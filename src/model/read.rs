@@ -9,7 +9,7 @@ use serde_json::error::Category;
 use super::{FORMAT, Report};
 use crate::text;
 
-const HINT: &str = "not a report of mcpbench; one is saved with `-o report.json`";
+const HINT: &str = "not a report of mcpbench; one is saved with `-o report.json`, and `mcpbench report` also opens a `--trace`";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum OpenError {
@@ -50,7 +50,11 @@ struct Version {
 }
 
 pub(crate) fn open(path: &Path) -> Result<Report, OpenError> {
-    parse(&text::read_file(path)?).map_err(|cause| OpenError::Parse(path.into(), cause))
+    from_text(path, &text::read_file(path)?)
+}
+
+pub(crate) fn from_text(path: &Path, text: &str) -> Result<Report, OpenError> {
+    parse(text).map_err(|cause| OpenError::Parse(path.into(), cause))
 }
 
 fn parse(text: &str) -> Result<Report, ParseError> {

@@ -16,10 +16,10 @@ pub struct Crash {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Occasion {
-    /// This long after its start, when it had been sent only the opening.
+    /// It exited this long after its start, when it had been sent only the opening.
     Idle(Duration),
-    /// At its start, while other copies ran side by side. It started when it ran alone.
+    /// It exited at its start while other copies ran, and it started well when it ran alone.
     BesideCopies,
-    /// At the timed launch with this number.
+    /// It exited at the timed launch with this number.
     TimedLaunch(usize),
 }

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::frame::clock;
 use super::{
     Await, Event, Failure, Frame, Head, HttpReply, Probe, Purpose, Request, Sent, SetAside, Stray,
 };
@@ -16,13 +15,13 @@ use crate::{secrets, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exchange {
-    /// Its place in the transcript.
+    /// The place of this exchange in its transcript.
     pub index: usize,
     pub request: Arc<Request>,
     pub sent: Arc<Sent>,
-    /// For `initialize`, the one that was agreed on.
+    /// The revision that it was sent in. For `initialize`, it is the one that the server agreed to.
     pub revision: Revision,
-    #[serde(with = "clock")]
+    #[serde(skip, default = "Instant::now")]
     pub sent_at: Instant,
     pub reply: Option<Arc<Message>>,
     elapsed: Option<Duration>,
@@ -164,11 +163,11 @@ impl Exchange {
     }
 
     pub fn before_reply(&self) -> &[Arc<Message>] {
-        if self.reply.is_some() { &self.others[..self.ahead] } else { &self.others }
+        self.others.get(..self.ahead).filter(|_| self.reply.is_some()).unwrap_or(&self.others)
     }
 
     pub fn replied_at(&self) -> Option<Instant> {
-        Some(self.sent_at + self.elapsed?)
+        self.sent_at.checked_add(self.elapsed?)
     }
 
     pub fn probe(&self) -> Probe {
@@ -217,7 +216,7 @@ impl Exchange {
         }
     }
 
-    /// This reply under the request of `start`, and timed from there.
+    /// Presents this reply as the answer to `start`, and times it from there.
     pub fn into_outcome_of(self, start: &Self) -> Self {
         let elapsed = self.replied_at().map(|at| at.saturating_duration_since(start.sent_at));
         let (request, sent) = (start.request.clone(), start.sent.clone());

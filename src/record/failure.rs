@@ -43,7 +43,7 @@ pub enum LaunchError {
     Unreadable { path: PathBuf, cause: String },
     #[error("{} holds no PEM certificate", .0.display())]
     NoCertificate(PathBuf),
-    /// It could be set up before the run, and no longer can.
+    /// The sandbox could be set up before the run, but not for this launch.
     #[error("{0}")]
     Sandbox(String),
     #[error("not a URL: {0}")]

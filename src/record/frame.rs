@@ -10,9 +10,8 @@ use super::request::{Name, name};
 use super::{Ending, Envelope, Failure, Head, Purpose, Request, SetAside, Stray};
 use crate::protocol::{Message, Revision};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Frame {
-    #[serde(with = "clock")]
     pub at: Instant,
     /// The place of the exchange that it belongs to, or else of the one that was under way.
     pub exchange: usize,
@@ -35,7 +34,7 @@ pub enum Event {
 
     Reply(Arc<Message>),
     /// A large reply, whose text is in a file.
-    #[serde(rename(serialize = "Reply"), skip_deserializing)]
+    #[serde(skip)]
     SetAside(SetAside),
     /// A reply that was cut out of a line that held more.
     Salvaged(Arc<Message>),
@@ -67,6 +66,27 @@ pub enum Event {
     Logged(String),
 }
 
+impl Event {
+    /// Whether a trace needs a note for it, since what was received does not show it.
+    pub fn is_off_the_wire(&self) -> bool {
+        match self {
+            Self::HttpHead(_, head) => !head.redirects.is_empty(),
+            Self::HttpRequest(..)
+            | Self::StreamId(_)
+            | Self::Reply(_)
+            | Self::SetAside(_)
+            | Self::Salvaged(_)
+            | Self::Message(_)
+            | Self::Dropped
+            | Self::StrayLine(_)
+            | Self::StrayLinesDropped(_)
+            | Self::StrayBody(_)
+            | Self::Stderr(_) => false,
+            _ => true,
+        }
+    }
+}
+
 /// A request as it went out.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Sent {
@@ -77,26 +97,4 @@ pub struct Sent {
     /// The id of the scenario that was running; empty outside any.
     #[serde(deserialize_with = "name")]
     pub scenario: Name,
-}
-
-/// An instant is saved as microseconds from one that is fixed for the process.
-pub(super) mod clock {
-    use std::sync::LazyLock;
-    use std::time::{Duration, Instant};
-
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-
-    pub(crate) fn serialize<S: Serializer>(at: &Instant, out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_i64((*at - *EPOCH).as_micros() as i64 - (*EPOCH - *at).as_micros() as i64)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Instant, D::Error> {
-        let micros = i64::deserialize(input)?;
-        let span = Duration::from_micros(micros.unsigned_abs());
-        let at = if micros < 0 { EPOCH.checked_sub(span) } else { EPOCH.checked_add(span) };
-        at.ok_or_else(|| D::Error::custom("the time is out of range"))
-    }
 }

@@ -8,7 +8,7 @@ use super::{Omission, Sent};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Generated {
-    /// In the order in which they were made.
+    /// The calls, in the order in which they were made.
     pub calls: Vec<GeneratedCall>,
     /// The tools that got fewer calls than there were for them.
     pub cut_short: Vec<(String, Omission)>,
@@ -22,6 +22,18 @@ pub struct GeneratedCall {
     /// The JSON pointer of each argument that a result gave, and the place of that result's call.
     pub reused: Vec<(String, usize)>,
     pub succeeded: bool,
+}
+
+impl Generated {
+    pub fn append(&mut self, later: Self) {
+        let offset = self.calls.len();
+        for mut call in later.calls {
+            call.first += offset;
+            call.reused.iter_mut().for_each(|(_, source)| *source += offset);
+            self.calls.push(call);
+        }
+        self.cut_short.extend(later.cut_short);
+    }
 }
 
 impl GeneratedCall {

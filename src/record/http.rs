@@ -3,23 +3,26 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use http::{HeaderMap, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use url::Url;
+
+use crate::secrets;
 
 /// How one request differs from a plain POST with the link's own headers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct HttpOptions {
-    /// POST where absent.
+    /// If it is absent, the method is POST.
     #[serde(with = "http_serde::option::method")]
     pub method: Option<Method>,
-    /// Applied in order; `None` removes the header.
+    /// They are applied in order, and `None` removes a header.
     pub headers: Vec<(String, Option<String>)>,
     pub query: Vec<(String, String)>,
 }
 
 /// Why an HTTP request is made within an exchange.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Purpose {
     /// The exchange's own request, or another try of it.
     Request,
@@ -35,7 +38,7 @@ pub struct Envelope {
     #[serde(with = "http_serde::method")]
     pub method: Method,
     pub url: Url,
-    #[serde(with = "http_serde::header_map")]
+    #[serde(serialize_with = "redacted", deserialize_with = "http_serde::header_map::deserialize")]
     pub headers: HeaderMap,
 }
 
@@ -57,10 +60,22 @@ pub struct HttpReply {
 pub struct Head {
     #[serde(with = "http_serde::status_code")]
     pub status: StatusCode,
-    #[serde(with = "http_serde::header_map")]
+    #[serde(serialize_with = "redacted", deserialize_with = "http_serde::header_map::deserialize")]
     pub headers: HeaderMap,
-    /// Those that were followed on the way to it.
+    /// The redirects that were followed on the way to this reply.
     pub redirects: Vec<Redirect>,
+}
+
+/// `headers` without the value of any whose name says that it is a secret.
+pub(crate) fn without_secrets(headers: &HeaderMap) -> HeaderMap {
+    let mut headers = headers.clone();
+    let secret = headers.iter_mut().filter(|(name, _)| secrets::is_secret_name(name.as_str()));
+    secret.for_each(|(_, value)| *value = HeaderValue::from_static(secrets::REDACTED));
+    headers
+}
+
+fn redacted<S: serde::Serializer>(headers: &HeaderMap, out: S) -> Result<S::Ok, S::Error> {
+    http_serde::header_map::serialize(&without_secrets(headers), out)
 }
 
 impl Head {

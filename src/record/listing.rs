@@ -13,7 +13,7 @@ use crate::protocol::{ListKind, json};
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub kind: ListKind,
-    /// Never empty. The last is the one that failed, if one did.
+    /// There is at least one page. If a page failed, it is the last.
     pub pages: Vec<Exchange>,
     pub unfinished: Option<Unfinished>,
     /// Each cursor, hashed with the items of the page that gave it.

@@ -3,6 +3,7 @@
 pub(crate) mod auth;
 mod calls;
 mod crash;
+mod disposition;
 mod exchange;
 mod failure;
 mod frame;
@@ -18,17 +19,22 @@ mod role;
 mod ruling;
 mod set_aside;
 mod spelling;
-mod standing;
 mod stdout;
 mod transcript;
 pub(crate) mod variations;
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::http::{Envelope, Head, HttpOptions, HttpReply, Purpose, Redirect};
+pub(crate) use self::http::{
+    Envelope, Head, HttpOptions, HttpReply, Purpose, Redirect, without_secrets,
+};
 use crate::protocol::{ListKind, Revision, Transport};
 pub(crate) use calls::{NotCalled, Omission, ReadOnlyCall, StepOutcome, Unmet};
 pub(crate) use crash::{Crash, Occasion};
+pub(crate) use disposition::Disposition;
 pub(crate) use exchange::Exchange;
 pub(crate) use failure::{Exit, Failure, Framing, LaunchError, NetworkError, NoMessage};
 pub(crate) use frame::{Event, Frame, Sent};
@@ -42,19 +48,20 @@ pub(crate) use role::Role;
 pub(crate) use ruling::{Decision, Ruling};
 pub(crate) use set_aside::{ReplyFile, SetAside};
 pub use spelling::Spelling;
-pub(crate) use standing::Standing;
 pub(crate) use stdout::{Ending, Moment, Stray, StrayKind, StrayOutput};
 pub(crate) use transcript::{Log, Transcript};
 
 /// Everything that was recorded of one target.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Record {
     pub transport: Transport,
-    /// Newest revision first, so that findings are the same from run to run.
+    /// They are sorted by revision, newest first, so that findings are the same from run to run.
+    #[serde(skip)]
     pub transcripts: Vec<Transcript>,
-    /// Those shown to work, oldest first.
+    /// The revisions that were shown to work, oldest first.
     pub revisions: Vec<Revision>,
-    /// The one at which to weigh and time.
+    /// The revision at which to weigh and time.
     pub revision: Option<Revision>,
     pub not_called: Vec<NotCalled>,
     pub script: Vec<StepOutcome>,
@@ -74,12 +81,46 @@ pub struct Record {
 }
 
 impl Record {
-    /// Takes in what one conversation has recorded.
+    /// The record of conversations that were not planned together, as those of a trace.
+    pub fn of(transport: Transport, mut transcripts: Vec<Transcript>) -> Self {
+        transcripts.sort_by_key(|it| Reverse((it.revision, it.established, it.exchanges.len())));
+        let established = transcripts.iter().filter(|it| it.established);
+        let revisions = Vec::from_iter(BTreeSet::from_iter(established.map(|it| it.revision)));
+        let revision = revisions.last().copied();
+        Self { transport, transcripts, revisions, revision, ..Self::default() }
+    }
+
+    /// Takes in what one conversation has recorded. The transport and the revisions stay, since
+    /// only the whole run can decide them.
     pub fn append(&mut self, part: Self) {
-        self.transcripts.extend(part.transcripts);
-        self.not_called.extend(part.not_called);
-        self.script.extend(part.script);
-        self.unfinished.extend(part.unfinished);
+        // Each field is named, so that a new one cannot be forgotten here.
+        let Self {
+            transport: _,
+            revisions: _,
+            revision: _,
+            transcripts,
+            not_called,
+            script,
+            crashes,
+            generated,
+            read_only_calls,
+            saw_all_writes,
+            unfinished,
+            auth,
+            rulings,
+            is_unlabelled,
+        } = part;
+        self.transcripts.extend(transcripts);
+        self.not_called.extend(not_called);
+        self.script.extend(script);
+        self.crashes.extend(crashes);
+        self.generated.append(generated);
+        self.read_only_calls.extend(read_only_calls);
+        self.saw_all_writes = self.saw_all_writes.into_iter().chain(saw_all_writes).min();
+        self.unfinished.extend(unfinished);
+        self.auth = self.auth.take().or(auth);
+        self.rulings.extend(rulings);
+        self.is_unlabelled |= is_unlabelled;
     }
 
     /// The first conversation at the revision that is weighed.
@@ -87,7 +128,7 @@ impl Record {
         self.at_main_revision().find(|transcript| transcript.opening().is_some())
     }
 
-    /// The list as it is weighed.
+    /// The list that is weighed.
     pub fn listing(&self, kind: ListKind) -> Option<&Listing> {
         self.at_main_revision().find_map(|transcript| transcript.listing(kind))
     }
@@ -106,7 +147,11 @@ impl Record {
         self.transcripts.iter().filter(|it| it.established && it.is_plain())
     }
 
+    /// A trace of a real host may have no conversation of a plain client, and then any will do.
     fn at_main_revision(&self) -> impl Iterator<Item = &Transcript> {
-        self.plain_transcripts().filter(|it| Some(it.revision) == self.revision)
+        let all = self.transcripts.iter();
+        let all = all.filter(|it| it.established && Some(it.revision) == self.revision);
+        let takes_any = self.is_unlabelled && !all.clone().any(Transcript::is_plain);
+        all.filter(move |it| takes_any || it.is_plain())
     }
 }

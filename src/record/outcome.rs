@@ -1,4 +1,4 @@
-//! Whose doing it was, when an exchange went wrong.
+//! What went wrong in an exchange, and whether the server or something else caused it.
 
 use super::{Exchange, Failure, Kind, NoMessage};
 use crate::guess::{Confidence, failure};

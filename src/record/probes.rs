@@ -14,20 +14,20 @@ pub(crate) const BESIDE_STREAM: Probe = Probe::other("beside-stream");
 /// The same request, once the stream is closed. It stays closed, so that the rest can be checked.
 pub(crate) const WITHOUT_STREAM: Probe = Probe::other("without-stream");
 
-pub(crate) const READ: Probe = Probe::new("read", Kind::Call);
+pub(crate) const READ: Probe = Probe::new("read", Kind::Ordinary);
 
 /// Every value in the URI came from a completion.
-pub(crate) const SUGGESTED_READ: Probe = Probe::new("suggested-read", Kind::Call);
-pub(crate) const GUESSED_READ: Probe = Probe::new("guessed-read", Kind::Call);
+pub(crate) const SUGGESTED_READ: Probe = Probe::new("suggested-read", Kind::Ordinary);
+pub(crate) const GUESSED_READ: Probe = Probe::new("guessed-read", Kind::Ordinary);
 pub(crate) const SUGGEST: Probe = Probe::other("suggest");
 
-pub(crate) const GET_PROMPT: Probe = Probe::new("get-prompt", Kind::Call);
+pub(crate) const GET_PROMPT: Probe = Probe::new("get-prompt", Kind::Ordinary);
 
 pub(crate) const NO_ARGUMENTS: Probe = Probe::new("no-arguments", Kind::BadCall);
 
-pub(crate) const CALL: Probe = Probe::new("call", Kind::Call);
+pub(crate) const CALL: Probe = Probe::new("call", Kind::Ordinary);
 
-pub(crate) const OTHER_ERA_CALL: Probe = Probe::new("other-era-call", Kind::Call);
+pub(crate) const OTHER_ERA_CALL: Probe = Probe::new("other-era-call", Kind::Ordinary);
 
 /// Its test has judged the result, so this call is no part of the report's calls.
 pub(crate) const FROM_TEST: Probe = Probe::new("from-test", Kind::Repeat);
@@ -35,13 +35,13 @@ pub(crate) const FROM_TEST: Probe = Probe::new("from-test", Kind::Repeat);
 pub(crate) const MISSING_ARGUMENT: Probe = Probe::new("missing", Kind::BadCall);
 pub(crate) const WRONG_TYPE: Probe = Probe::new("wrong-type", Kind::BadCall);
 
-pub(crate) const RELIST: Probe = Probe::new("relist", Kind::Listing);
+pub(crate) const RELIST: Probe = Probe::new("relist", Kind::Ordinary);
 
 pub(crate) const ABSENT_TOOL: Probe = Probe::new("absent-tool", Kind::Absent);
 pub(crate) const ABSENT_RESOURCE: Probe = Probe::new("absent-resource", Kind::Absent);
 pub(crate) const ABSENT_PROMPT: Probe = Probe::new("absent-prompt", Kind::Absent);
 
-pub(crate) const LOGGED_CALL: Probe = Probe::new("logged-call", Kind::Call);
+pub(crate) const LOGGED_CALL: Probe = Probe::new("logged-call", Kind::Ordinary);
 
 pub(crate) const COMPLETE: Probe = Probe::other("complete");
 
@@ -108,7 +108,7 @@ pub(crate) const PLAIN_NAME: Probe = Probe::other("plain-name");
 pub(crate) const UNDECLARED_COMPLETION: Probe = Probe::provocation("undeclared-completion");
 pub(crate) const UNKNOWN_COMPLETION: Probe = Probe::provocation("unknown-completion");
 
-pub(crate) const UNDECLARED_LIST: Probe = Probe::new("undeclared", Kind::Listing);
+pub(crate) const UNDECLARED_LIST: Probe = Probe::new("undeclared", Kind::Ordinary);
 
 pub(crate) const UNKNOWN_METHOD: Probe = Probe::other("unknown-method");
 
@@ -128,22 +128,22 @@ pub(crate) const ENDED_SESSION: Probe = Probe::provocation("ended-session");
 /// Shows that the session is alive, so that a 404 before it did not mean its end.
 pub(crate) const IN_SESSION: Probe = Probe::other("in-session");
 
-pub(crate) const NEGOTIATION: Probe = Probe::new("negotiation", Kind::Opening);
+pub(crate) const NEGOTIATION: Probe = Probe::new("negotiation", Kind::Ordinary);
 
-pub(crate) const STATELESS: Probe = Probe::new("stateless", Kind::Listing);
+pub(crate) const STATELESS: Probe = Probe::new("stateless", Kind::Ordinary);
 
-pub(crate) const CAPABLE_OPENING: Probe = Probe::new("capable-opening", Kind::Opening);
+pub(crate) const CAPABLE_OPENING: Probe = Probe::new("capable-opening", Kind::Ordinary);
 /// The plain client's opening, after that one has failed.
-pub(crate) const CONTROL_OPENING: Probe = Probe::new("control-opening", Kind::Opening);
+pub(crate) const CONTROL_OPENING: Probe = Probe::new("control-opening", Kind::Ordinary);
 pub(crate) const LISTEN: Probe = Probe::other("listen");
 
-pub(crate) const READ_APP: Probe = Probe::new("read-app", Kind::Call);
+pub(crate) const READ_APP: Probe = Probe::new("read-app", Kind::Ordinary);
 
 /// Each is named for what the client does with an elicitation, if one comes.
-pub(crate) const DECLINING: Probe = Probe::new("declining", Kind::Call);
-pub(crate) const CANCELLING: Probe = Probe::new("cancelling", Kind::Call);
-pub(crate) const ACCEPTING: Probe = Probe::new("accepting", Kind::Call);
-pub(crate) const WITHOUT_URLS: Probe = Probe::new("without-urls", Kind::Call);
+pub(crate) const DECLINING: Probe = Probe::new("declining", Kind::Ordinary);
+pub(crate) const CANCELLING: Probe = Probe::new("cancelling", Kind::Ordinary);
+pub(crate) const ACCEPTING: Probe = Probe::new("accepting", Kind::Ordinary);
+pub(crate) const WITHOUT_URLS: Probe = Probe::new("without-urls", Kind::Ordinary);
 pub(crate) const ROOTS_CHANGED: Probe = Probe::other("roots-changed");
 
 /// Shows what the tool asks for, before the second client comes.
@@ -152,7 +152,7 @@ pub(crate) const WATCHED: Probe = Probe::new("asking-beside", Kind::Repeat);
 pub(crate) const WATCH: Probe = Probe::other("bystander-listens");
 pub(crate) const BYSTANDER_PING: Probe = Probe::other("bystander-pings");
 
-pub(crate) const START_TASK: Probe = Probe::new("start-task", Kind::Call);
+pub(crate) const START_TASK: Probe = Probe::new("start-task", Kind::Ordinary);
 pub(crate) const GET_TASK: Probe = Probe::other("get-task");
 pub(crate) const LIST_TASKS: Probe = Probe::other("list-tasks");
 pub(crate) const TASK_RESULT: Probe = Probe::other("task-result");
@@ -165,17 +165,17 @@ pub(crate) const UNDECLARED_TASKS: Probe = Probe::provocation("undeclared-tasks"
 
 pub(crate) const AUTHORIZATION: Probe = Probe::other("authorization");
 
-pub(crate) const GENERATED: Probe = Probe::new("generated", Kind::Call);
+pub(crate) const GENERATED: Probe = Probe::new("generated", Kind::Ordinary);
 /// One constraint of the schema is broken.
 pub(crate) const GENERATED_INVALID: Probe = Probe::new("generated-invalid", Kind::BadCall);
 
-pub(crate) const READ_ONLY_ALONE: Probe = Probe::new("read-only-alone", Kind::Call);
+pub(crate) const READ_ONLY_ALONE: Probe = Probe::new("read-only-alone", Kind::Ordinary);
 
-pub(crate) const SCRIPTED: Probe = Probe::new("scripted", Kind::Call);
+pub(crate) const SCRIPTED: Probe = Probe::new("scripted", Kind::Ordinary);
 /// A tool call that the user expects to fail.
-pub(crate) const MEANT_TO_FAIL: Probe = Probe::new("meant-to-fail", Kind::Call);
+pub(crate) const MEANT_TO_FAIL: Probe = Probe::new("meant-to-fail", Kind::Ordinary);
 /// A read or a prompt that the user asks for.
-pub(crate) const FETCH: Probe = Probe::new("scripted-fetch", Kind::Call);
+pub(crate) const FETCH: Probe = Probe::new("scripted-fetch", Kind::Ordinary);
 
 pub(crate) const VARIED: Probe = Probe::other("varied");
 pub(crate) const VARIED_CALL: Probe = Probe::new("varied-call", Kind::Repeat);

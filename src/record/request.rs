@@ -26,12 +26,8 @@ pub struct Probe {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
-    /// `initialize` or `server/discover`, as the first request.
-    Opening,
-    /// A page of a list that is followed to its end.
-    Listing,
-    /// Runs a tool, reads a resource or gets a prompt.
-    Call,
+    /// The client wants the answer, as a host would. The method says what it is for.
+    Ordinary,
     /// A call that has been answered, made again in other circumstances.
     Repeat,
     /// A call whose arguments break its schema.
@@ -42,15 +38,16 @@ pub enum Kind {
     Provocation,
     /// Is not a JSON-RPC request that the server must understand.
     Illegal,
+    /// Any other request, such as a ping, or a list that only carries an odd id.
     Other,
 }
 
 impl Probe {
-    pub const OPENING: Self = Self::new("opening", Kind::Opening);
+    pub const OPENING: Self = Self::new("opening", Kind::Ordinary);
     pub const INITIALIZED: Self = Self::other("initialized");
     /// `initialize` once more, after the server has ended the session.
     pub const REOPENING: Self = Self::other("reopening");
-    pub const LIST: Self = Self::new("list", Kind::Listing);
+    pub const LIST: Self = Self::new("list", Kind::Ordinary);
     /// Shows that the server still answers after whatever came before.
     pub const BARRIER: Self = Self::other("barrier");
     /// Shows whether the server answers while a slow call is open.
@@ -61,6 +58,11 @@ impl Probe {
 
     pub const fn new(name: Name, kind: Kind) -> Self {
         Self { name, kind }
+    }
+
+    /// For a request that a trace does not label. `kind` is inferred from the wire.
+    pub const fn observed(kind: Kind) -> Self {
+        Self::new("observed", kind)
     }
 
     pub const fn other(name: Name) -> Self {
@@ -74,11 +76,6 @@ impl Probe {
     /// Whether only the rule that it is made for judges what comes of it.
     pub fn provokes(self) -> bool {
         matches!(self.kind, Kind::Provocation | Kind::Illegal)
-    }
-
-    /// Whether it falls under `--calls`.
-    pub fn is_call(self) -> bool {
-        matches!(self.kind, Kind::Call | Kind::Repeat | Kind::BadCall | Kind::Absent)
     }
 
     pub fn is_absent(self) -> bool {
@@ -124,14 +121,14 @@ pub struct Request {
     pub method: String,
     /// A null in `_meta` leaves out what the client would put there.
     pub params: Value,
-    /// The next number where absent.
+    /// If it is absent, the client takes its next number.
     pub id: Option<Value>,
-    /// Sent as it is, in place of a message.
+    /// Text that is sent as it is, in place of a message.
     pub raw: Option<String>,
     #[serde(default)]
     pub spelling: Spelling,
     pub awaits: Await,
-    /// The connection's time-out where absent.
+    /// If it is absent, the connection's time-out applies.
     pub patience: Option<Duration>,
     /// How long the body of an HTTP reply is read on after the response. One that is read to its
     /// end leaves its socket fit for the next request.
@@ -139,7 +136,7 @@ pub struct Request {
     /// Whether an event stream is read on after the wait, until the request is cancelled.
     pub stays_open: bool,
     pub http: HttpOptions,
-    /// Tells apart the requests of one probe, in words for a finding.
+    /// Words that tell this request from the others of its probe, as a finding shows them.
     #[serde(deserialize_with = "name")]
     pub case: Name,
     /// The arguments as the user wrote them, if captured values were put in.

@@ -1,6 +1,6 @@
 //! What an exchange is for. Its method says so, whichever client sent it.
 
-use super::{Exchange, Kind};
+use super::{Exchange, Kind, Request};
 use crate::protocol::ListKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,33 +39,38 @@ impl Role {
     }
 }
 
-impl Exchange {
-    pub fn role(&self) -> Role {
-        Role::of(self.method())
-    }
-
-    /// Whether the client wanted the answer itself, and was not testing how the server behaves.
-    pub fn is_ordinary(&self) -> bool {
-        matches!(self.probe().kind, Kind::Opening | Kind::Listing | Kind::Call)
-    }
-
-    pub fn is_opening(&self) -> bool {
-        self.is_ordinary() && self.role() == Role::Opening
-    }
-
-    /// Whether it is a page of a list that the client meant to read.
-    pub fn is_page(&self) -> bool {
-        self.is_ordinary() && matches!(self.role(), Role::List(_))
-    }
-
-    /// Whether it is a tool call, a read or a prompt that was meant to work, and is no repeat.
+impl Request {
+    /// Whether it is a tool call, a read or a prompt that is meant to work, and is no repeat.
     pub fn is_ordinary_call(&self) -> bool {
-        self.is_ordinary() && self.role().runs_handler()
+        self.probe.kind == Kind::Ordinary && Role::of(&self.method).runs_handler()
     }
 
     /// Like [`Self::is_ordinary_call`], but also counts repeats, bad arguments and absent names.
     pub fn is_call(&self) -> bool {
         self.is_ordinary_call()
-            || matches!(self.probe().kind, Kind::Repeat | Kind::BadCall | Kind::Absent)
+            || matches!(self.probe.kind, Kind::Repeat | Kind::BadCall | Kind::Absent)
+    }
+}
+
+impl Exchange {
+    pub fn role(&self) -> Role {
+        Role::of(self.method())
+    }
+
+    pub fn is_opening(&self) -> bool {
+        self.probe().kind == Kind::Ordinary && self.role() == Role::Opening
+    }
+
+    /// Whether it is a page of a list that the client meant to read.
+    pub fn is_page(&self) -> bool {
+        self.probe().kind == Kind::Ordinary && matches!(self.role(), Role::List(_))
+    }
+
+    pub fn is_ordinary_call(&self) -> bool {
+        self.request.is_ordinary_call()
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.request.is_call()
     }
 }

@@ -4,9 +4,6 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde::ser::Error;
-use serde::{Serialize, Serializer};
-
 use super::{Exchange, Failure, Record};
 use crate::limits::{CALL_RESULT_BYTES, Limit};
 use crate::protocol::Message;
@@ -46,13 +43,6 @@ impl SetAside {
         let mut text = String::with_capacity(self.bytes);
         (&*file).take(self.bytes as u64).read_to_string(&mut text)?;
         Ok(text)
-    }
-}
-
-/// It is saved as the reply that it stands for.
-impl Serialize for SetAside {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_str(&self.text().map_err(S::Error::custom)?)
     }
 }
 

@@ -21,7 +21,7 @@ pub enum StrayKind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stray {
     pub kind: StrayKind,
-    /// The start of it, with bytes that are not UTF-8 spelled out. Not yet redacted.
+    /// The start of the output, with bytes that are not UTF-8 spelled out. It is not yet redacted.
     pub text: String,
 }
 
@@ -55,7 +55,7 @@ pub enum Moment {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ending {
-    /// From closing stdin to the exit; absent if the server was still running after `waited`.
+    /// The time from closing stdin to the exit. It is absent if the server still ran after `waited`.
     pub exit_after: Option<Duration>,
     pub waited: Duration,
     /// A request was still unanswered, which is a fair reason to stay.

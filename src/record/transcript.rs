@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Ending, Event, Exchange, Frame, Listing, Moment, Probe, Role, StrayOutput};
 use crate::protocol::{ListKind, Revision};
 
-/// All that is saved of a connection.
-#[derive(Debug, Serialize, Deserialize)]
+/// All that happened in one conversation.
+#[derive(Debug)]
 pub struct Log {
-    /// The revision agreed on; the one asked for if none was.
+    /// Tells it from the other conversations of a trace. It is 0 where the trace has no notes.
+    pub number: usize,
+    /// The revision that the server agreed to, or else the one that the client asked for.
     pub revision: Revision,
     /// Whether the server showed on this connection that it speaks `revision`.
     pub established: bool,
@@ -20,8 +21,7 @@ pub struct Log {
     pub frames: Vec<Frame>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(from = "Log")]
+#[derive(Debug)]
 pub struct Transcript {
     log: Log,
     pub exchanges: Vec<Exchange>,
@@ -39,12 +39,6 @@ impl std::ops::Deref for Transcript {
 
     fn deref(&self) -> &Log {
         &self.log
-    }
-}
-
-impl Serialize for Transcript {
-    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        self.log.serialize(out)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the user has asked of the rules.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Selection;
 use crate::model::CallPolicy;
@@ -20,14 +20,14 @@ pub struct Criteria<'a> {
     pub has_expectations: bool,
 }
 
-#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema, Merge)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema, Merge)]
 #[command(next_help_heading = "Budgets")]
 #[serde(default, rename_all = "kebab-case")]
 #[merge(strategy = setting::replace)]
 pub struct Budgets {
     /// Fail unless the server speaks this revision; repeatable
     #[arg(long, value_name = "R", value_delimiter = ',')]
-    #[serde(deserialize_with = "revisions")]
+    #[serde(deserialize_with = "revisions", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Words>")]
     pub require_revision: Option<Vec<Revision>>,
     /// Fail if the catalogue weighs more

@@ -1,7 +1,7 @@
 //! From `--only` and `--skip` to the rules to judge.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Criteria;
 use super::{Rule, all};
@@ -9,7 +9,7 @@ use crate::setting::{self, Merge};
 use crate::text;
 
 /// `--only` and `--skip`: rule ids, rule groups and the names of measurements.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema, Merge)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema, Merge)]
 #[serde(default)]
 pub struct Selection {
     /// Do only this: rule ids, rule groups, tokens, cold-start, footprint

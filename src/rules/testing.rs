@@ -47,6 +47,7 @@ impl Case {
     /// A new connection on which nothing has been said.
     pub(crate) fn connect(mut self, revision: Revision) -> Self {
         self.logs.push(Log {
+            number: 0,
             revision,
             established: false,
             capabilities: json!({}),

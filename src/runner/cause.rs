@@ -8,16 +8,18 @@ use crate::record::probes::AUTHORIZATION;
 use crate::record::{Exchange, Failure, Record, Transcript};
 use crate::{secrets, text};
 
-#[derive(Clone)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Cause {
     pub text: String,
     /// The end of what the server logged, which is not yet redacted.
     pub stderr: String,
+    /// The server wants credentials, and all the selected work can be done without them.
+    pub is_expected: bool,
 }
 
 impl Cause {
     pub(crate) fn plain(text: String) -> Self {
-        Self { text, stderr: String::new() }
+        Self { text, ..Self::default() }
     }
 }
 
@@ -77,7 +79,7 @@ pub(crate) fn find(
             first.stray.brief()
         );
     }
-    Some(Cause { text, stderr: transcript.stderr.clone() })
+    Some(Cause { text, stderr: transcript.stderr.clone(), is_expected: false })
 }
 
 /// A server that greets and then gives no answer about its tools, or fails to list them, has not been
@@ -97,7 +99,7 @@ fn broken_catalogue(record: &Record) -> Option<Cause> {
         Some(crash) => format!("the server exits by itself, whatever it is sent: it {}", crash.how),
         None => page.trouble(),
     };
-    is_broken.then(|| Cause { text, stderr: main.stderr.clone() })
+    is_broken.then(|| Cause { text, stderr: main.stderr.clone(), is_expected: false })
 }
 
 /// Ranks an opening: the one that tells most is lowest. A legacy server's refusal of `server/discover` tells nothing.

@@ -25,12 +25,35 @@ use crate::{rules, secrets};
 
 const STDERR_LINES: usize = 15;
 
-pub(crate) fn target(
+pub(crate) fn audit(
     target: &Target,
     plan: &Plan,
-    record: &Record,
-    cause: Option<Cause>,
+    record: &mut Record,
+    cause: Option<&Cause>,
 ) -> TargetReport {
+    fn complete<T>(whole: &mut [T], part: Vec<T>, is_sized: fn(&T) -> bool) {
+        let sized = whole.iter_mut().zip(part).filter(|(_, it)| is_sized(it));
+        sized.for_each(|(known, it)| *known = it);
+    }
+    let mut whole: Option<TargetReport> = None;
+    // Each part of the record tells of the calls whose replies it holds.
+    record.in_parts(|part| {
+        let part = one_part(target, plan, part, cause);
+        let Some(whole) = &mut whole else { return whole = Some(part) };
+        complete(&mut whole.calls, part.calls, |it| it.outcome != CallOutcome::Unanswered);
+        complete(&mut whole.resources, part.resources, |it| it.size != Size::default());
+        complete(&mut whole.prompts, part.prompts, |it| it.size != Size::default());
+    });
+    let mut report = whole.unwrap_or_default();
+    super::describe_auth::describe(record, &mut report);
+    if let Some(cause) = report.cause.take_if(|_| cause.is_some_and(|it| it.is_expected)) {
+        report.leave_blank("catalogue", cause);
+        (report.status, report.stderr) = (Status::Measured, None);
+    }
+    report
+}
+
+fn one_part(target: &Target, plan: &Plan, record: &Record, cause: Option<&Cause>) -> TargetReport {
     let greeting = record.main().map_or(&Value::Null, |main| main.greeting());
     let mut report = TargetReport {
         revisions: rules::spoken(record).iter().map(Revision::to_string).collect(),
@@ -41,7 +64,7 @@ pub(crate) fn target(
         ..heading(target, greeting, record.transport)
     };
     if let Some(cause) = cause {
-        add_cause(&mut report, target, &cause);
+        add_cause(&mut report, target, cause);
         return report;
     }
     let weigh = plan.weighs;

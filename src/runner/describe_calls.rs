@@ -9,7 +9,7 @@ use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size
 use crate::record::probes::{
     CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
-use crate::record::{Exchange, Failure, NoMessage, Record};
+use crate::record::{Exchange, Failure, Kind, NoMessage, Probe, Record, Role};
 use crate::{secrets, text};
 
 const ERROR_BYTES: usize = 400;
@@ -60,6 +60,9 @@ pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
         SCRIPTED | MEANT_TO_FAIL => Arguments::Given,
         MISSING_ARGUMENT => Arguments::Missing,
         WRONG_TYPE => Arguments::WrongType,
+        probe if probe == Probe::observed(Kind::Ordinary) && exchange.role() == Role::ToolCall => {
+            Arguments::Given
+        }
         _ => return None,
     };
     let (outcome, request) = (outcome(exchange), &exchange.request);

@@ -3,12 +3,12 @@
 use super::cause::{self, Cause};
 use super::suite::{Extras, Snapshots};
 use super::verdicts::{Confirmer, Verdicts};
-use super::{Access, Plan, Subject, audit, describe, describe_auth, suite};
+use super::{Access, Plan, Subject, audit, describe, describe_sandbox, from_trace, suite};
 use crate::auth::SetupError;
 use crate::caller::{Caller, Calls};
 use crate::client::Shutdown;
 use crate::deadline;
-use crate::model::{CallOutcome, Size, Status, TargetReport};
+use crate::model::TargetReport;
 use crate::protocol::ListKind;
 use crate::record::Record;
 use crate::rules::{self, Group, Rule, Selection};
@@ -31,6 +31,8 @@ pub async fn examine(
     };
     let tested = suite::run(&access, target, &mut Snapshots::default(), extras, None).await;
     let Access { authority, dialer, ledger } = access;
+    let trace = &dialer.surroundings.trace;
+    from_trace::note_start(trace);
     dialer.use_sse(false);
     let calls = Calls { test_steps: tested.standalone_steps(target), ..target.calls.clone() };
     let caller = Caller::new(&dialer, &authority, &calls, &ledger);
@@ -51,39 +53,26 @@ pub async fn examine(
     {
         cause.stderr = output;
     }
-    cause.iter_mut().for_each(|cause| super::describe_sandbox::advise(&target.endpoint, cause));
+    if let Some(cause) = &mut cause {
+        describe_sandbox::advise(&target.endpoint, cause);
+        cause.is_expected =
+            lacks_credentials && record.auth.is_some() && is_only_auth(target, &selected);
+    }
     tree::sweep();
 
-    let mut report = describe_in_parts(target, &plan, &mut record, cause);
-    describe_auth::describe(&record, &mut report);
+    let mut report = describe::audit(target, &plan, &mut record, cause.as_ref());
     let of_tests = tested.add_to(&mut report);
-    if lacks_credentials && record.auth.is_some() && is_only_auth(target, &selected) {
-        let cause = report.cause.take().unwrap_or_default();
-        report.leave_blank("catalogue", cause);
-        (report.status, report.stderr) = (Status::Measured, None);
-    }
-    let savings = rules::savings::measure(&target.selection, &mut record, (&report).into());
-    // A count that was cut short would look like a smaller saving.
-    report.savings = savings.filter(|_| deadline::check_own_work().is_ok());
+    let mut verdicts = judge(target, &mut record, &mut report);
     let (criteria, measured) = (target.criteria(), (&report).into());
-    let due = selected.iter().copied().filter(|rule| !rule.awaits_timing());
-    let mut verdicts = Verdicts::of(due, criteria, &mut record, measured);
     let confirmer = Confirmer { caller, plan: &plan, criteria, record: &record, measured };
     let withdrawn = confirmer.confirm(&mut verdicts).await;
     record.rulings = verdicts.rulings();
-    // A catalogue that cannot be listed fails a run that was to weigh it, even under `--only tokens`.
-    if plan.weighs && measured.catalogue.is_some_and(|it| it.unfinished.is_some()) {
-        let is_left_out = |id| !target.selection.includes(id) && !target.selection.skips(id);
-        let causes =
-            rules::all().iter().filter(|it| it.explains_missing_list && is_left_out(it.id));
-        verdicts
-            .absorb(Verdicts::of(causes.copied(), criteria, &mut record, measured).only_failures());
-    }
-    verdicts.complete_commands(target, &record);
+    complete(&mut verdicts, target, &plan, &mut record, &report);
     verdicts.absorb(of_tests);
     report.warnings.extend(withdrawn);
     report.cut_short = deadline::has_passed();
     tree::sweep();
+    from_trace::note_end(trace, target, &record, cause, &report, &verdicts);
     trace.flush();
     let revision = record.revision.filter(|_| report.is_measured());
     let has_tools =
@@ -92,7 +81,6 @@ pub async fn examine(
         target: target.clone(),
         dialer,
         plan,
-        rules: selected,
         report,
         verdicts,
         revision,
@@ -101,29 +89,32 @@ pub async fn examine(
     })
 }
 
-/// Each part of the record tells of the calls whose replies it holds.
-fn describe_in_parts(
+/// Adds the savings to the report, and judges the record by each rule that needs no timing.
+pub(super) fn judge(target: &Target, record: &mut Record, report: &mut TargetReport) -> Verdicts {
+    let savings = rules::savings::measure(&target.selection, record, (&*report).into());
+    // A count that was cut short would look like a smaller saving.
+    report.savings = savings.filter(|_| deadline::check_own_work().is_ok());
+    let due = rules::selected(target.criteria()).into_iter().filter(|rule| !rule.awaits_timing());
+    Verdicts::of(due, target.criteria(), record, (&*report).into())
+}
+
+/// Does what is left once the findings are confirmed.
+pub(super) fn complete(
+    verdicts: &mut Verdicts,
     target: &Target,
     plan: &Plan,
     record: &mut Record,
-    mut cause: Option<Cause>,
-) -> TargetReport {
-    fn complete<T>(whole: &mut [T], part: Vec<T>, is_sized: fn(&T) -> bool) {
-        whole
-            .iter_mut()
-            .zip(part)
-            .filter(|(_, it)| is_sized(it))
-            .for_each(|(known, it)| *known = it);
+    report: &TargetReport,
+) {
+    // A catalogue that cannot be listed fails a run that was to weigh it, even under `--only tokens`.
+    if plan.weighs && report.catalogue.as_ref().is_some_and(|it| it.unfinished.is_some()) {
+        let is_left_out = |id| !target.selection.includes(id) && !target.selection.skips(id);
+        let causes =
+            rules::all().iter().filter(|it| it.explains_missing_list && is_left_out(it.id));
+        let causes = Verdicts::of(causes.copied(), target.criteria(), record, report.into());
+        verdicts.absorb(causes.only_failures());
     }
-    let mut whole: Option<TargetReport> = None;
-    record.in_parts(|part| {
-        let part = describe::target(target, plan, part, cause.take());
-        let Some(whole) = &mut whole else { return whole = Some(part) };
-        complete(&mut whole.calls, part.calls, |it| it.outcome != CallOutcome::Unanswered);
-        complete(&mut whole.resources, part.resources, |it| it.size != Size::default());
-        complete(&mut whole.prompts, part.prompts, |it| it.size != Size::default());
-    });
-    whole.unwrap_or_default()
+    verdicts.complete_commands(target, record);
 }
 
 /// Whether all the selected work can be done on a server that answers only 401.

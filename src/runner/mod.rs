@@ -9,6 +9,7 @@ mod describe_calls;
 mod describe_gains;
 mod describe_sandbox;
 mod examine;
+pub(crate) mod from_trace;
 pub(crate) mod inspect;
 mod plan;
 pub(crate) mod sample;
@@ -26,7 +27,7 @@ use crate::model::{Report, TargetReport};
 use crate::progress::Progress;
 use crate::protocol::Revision;
 use crate::record::{Crash, Record};
-use crate::rules::{self, Rule};
+use crate::rules;
 use crate::transport::Dialer;
 use crate::transport::trace::Trace;
 
@@ -45,7 +46,6 @@ pub struct Subject {
     pub target: Target,
     pub dialer: Dialer,
     pub plan: Plan,
-    pub rules: Vec<&'static Rule>,
     pub report: TargetReport,
     pub(crate) verdicts: Verdicts,
     /// The revision at which to time; absent if the target could not be measured.
@@ -111,18 +111,29 @@ pub(crate) async fn test(
 }
 
 pub fn finish(subject: Subject) -> TargetReport {
-    let Subject { target, rules: selected, mut report, mut verdicts, crash, .. } = subject;
+    let Subject { target, mut report, verdicts, crash, .. } = subject;
+    conclude(&target, verdicts, crash, &mut report);
+    report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
+    report.machine = Some(machine::describe());
+    report.redacted()
+}
+
+/// Judges the timings, and puts the results of all rules in the report.
+fn conclude(
+    target: &Target,
+    mut verdicts: Verdicts,
+    crash: Option<Crash>,
+    report: &mut TargetReport,
+) {
+    let selected = rules::selected(target.criteria());
     // A crash at a timed launch fails the run, even under `--only cold-start`.
     let on_crash =
         rules::find("rpc/crash").filter(|it| crash.is_some() && !target.selection.skips(it.id));
     let due = selected.iter().copied().filter(|rule| rule.awaits_timing()).chain(on_crash);
     let mut record = Record { crashes: Vec::from_iter(crash), ..Record::default() };
-    verdicts.absorb(Verdicts::of(due, target.criteria(), &mut record, (&report).into()));
+    verdicts.absorb(Verdicts::of(due, target.criteria(), &mut record, (&*report).into()));
     report.rules = verdicts.results();
     report.rules.sort_by_cached_key(|result| selected.iter().position(|rule| rule.id == result.id));
-    rules::host::verdicts::conclude(target.hosts(), &mut report);
+    rules::host::verdicts::conclude(target.hosts(), report);
     report.exercised = report.count_exercised();
-    report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
-    report.machine = Some(machine::describe());
-    report.redacted()
 }

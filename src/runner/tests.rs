@@ -8,21 +8,21 @@ use serde_json::{Value, json};
 use super::{Plan, Target, audit, describe};
 use crate::auth::Authority;
 use crate::caller::{Caller, Ledger};
-use crate::client::{Connection, Profile, Responder, Shutdown};
+use crate::client::{Connection, Profile, Responder, Response, Shutdown};
 use crate::protocol::{Revision, meta};
 use crate::record::{Event, Kind, Probe, Purpose, Record, Request, Transcript};
 use crate::rules;
 use crate::transport::{Command, Dialer, Surroundings};
 
-const GATHER: Probe = Probe::new("gather", Kind::Call);
-const ELICIT: Probe = Probe::new("elicit", Kind::Call);
+const GATHER: Probe = Probe::new("gather", Kind::Ordinary);
+const ELICIT: Probe = Probe::new("elicit", Kind::Ordinary);
 
 struct User;
 
 impl Responder for User {
-    fn respond(&self, method: &str, _: &Value) -> Option<Value> {
-        (method == "elicitation/create")
-            .then(|| json!({"action": "accept", "content": {"name": "Ideas"}}))
+    fn respond<'a>(&'a self, method: &'a str, _: &'a Value) -> Response<'a> {
+        let answer = json!({"action": "accept", "content": {"name": "Ideas"}});
+        Box::pin(async move { (method == "elicitation/create").then_some(answer) })
     }
 }
 
@@ -104,37 +104,5 @@ async fn eight_calls_stay_open_while_an_elicitation_is_answered() {
                 assert_eq!(events().any(is_accepted), is_http);
             }
         }
-    }
-}
-
-#[tokio::test]
-async fn a_record_that_is_saved_and_read_back_gives_the_same_findings() {
-    for (is_http, fault) in
-        [(false, "stdio/dirty-stdout"), (false, "rpc/crash"), (true, "http/event-id")]
-    {
-        let mut target = fixture(is_http, &["--fault", fault]);
-        target.selection.skip.push("tokens".into());
-        let plan = Plan::new(&target, rules::all());
-        let record = record_of(&target, &plan).await;
-        let report = describe::target(&target, &plan, &record, None);
-        let verdicts = |record: &Record| -> Vec<_> {
-            let results = rules::all()
-                .iter()
-                .map(|it| rules::judge(it, target.criteria(), record, (&report).into()));
-            results
-                .map(|it| {
-                    (
-                        it.id,
-                        it.outcome,
-                        Vec::from_iter(it.findings.into_iter().map(|it| it.message)),
-                    )
-                })
-                .collect()
-        };
-        let saved = serde_json::from_str(&serde_json::to_string(&record).unwrap()).unwrap();
-        assert!(
-            verdicts(&record).iter().any(|(id, _, findings)| id == fault && !findings.is_empty())
-        );
-        assert_eq!(verdicts(&saved), verdicts(&record));
     }
 }

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::arguments;
-use crate::client::{Profile, Responder};
+use crate::client::{Profile, Responder, Response};
 use crate::protocol::{Revision, extensions, meta};
 use crate::record::inputs::{MOST_QUESTIONS, TASK_PREFIX};
 
@@ -106,7 +106,13 @@ impl Answers {
 }
 
 impl Responder for Answers {
-    fn respond(&self, method: &str, params: &Value) -> Option<Value> {
+    fn respond<'a>(&'a self, method: &'a str, params: &'a Value) -> Response<'a> {
+        Box::pin(async { self.answer(method, params) })
+    }
+}
+
+impl Answers {
+    pub(crate) fn answer(&self, method: &str, params: &Value) -> Option<Value> {
         let mut state = self.state();
         state.asked.others +=
             usize::from(matches!(method, "roots/list" | "sampling/createMessage"));
@@ -178,7 +184,7 @@ mod tests {
         let schema = json!({"properties": {"name": {"type": "string"}}, "required": ["name"]});
         let (form, url) = (json!({"requestedSchema": schema}), json!({"mode": "url"}));
         let answers = Answers::default();
-        let answer = |params| answers.respond("elicitation/create", params);
+        let answer = |params| answers.answer("elicitation/create", params);
         assert_eq!(answer(&form), Some(json!({"action": "decline"})));
         answers.choose(Choice::Accept);
         assert_eq!(answer(&form), Some(json!({"action": "accept", "content": {"name": "test"}})));

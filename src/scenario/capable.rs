@@ -74,10 +74,8 @@ impl Capable {
         is_wanted: impl Fn(&Call, &Value) -> bool,
     ) -> Vec<Call> {
         let names = |is_meant: fn(&Exchange) -> bool| -> HashSet<_> {
-            let calls = self
-                .plain
-                .iter()
-                .filter(|x| x.method() == "tools/call" && x.probe().kind == Kind::Call);
+            let calls =
+                self.plain.iter().filter(|x| x.method() == "tools/call" && x.is_ordinary_call());
             calls.filter(|x| is_meant(x)).map(Exchange::subject).collect()
         };
         let (wanting, slow) = (names(wanted_a_capability), names(Exchange::is_waiting));

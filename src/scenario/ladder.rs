@@ -109,7 +109,7 @@ impl Ladder<'_> {
         record: &AuthRecord,
     ) -> bool {
         if barrier.checked.is_none() {
-            return record.discovery.shows_oauth() && open.iter().all(|it| !it.probe().is_call());
+            return record.discovery.shows_oauth() && open.iter().all(|it| !it.is_call());
         }
         !self.caller.authority.settings.has_source()
             || record.has_untried_tools

@@ -9,7 +9,7 @@ use crate::caller::{AnsweredCall, Session};
 use crate::protocol::{ListKind, meta};
 use crate::record::inputs::{MARK, twin};
 use crate::record::probes::{ALONE, LIST_TOGETHER, TOGETHER};
-use crate::record::{Exchange, Request, Standing};
+use crate::record::{Disposition, Exchange, Request};
 
 const AT_ONCE: usize = 4;
 /// No further calls are begun after this long.
@@ -45,7 +45,8 @@ async fn overlap(
         answered.iter().cycle().take(AT_ONCE).zip(0..).map(|(it, n)| marked(it, n)).collect();
     let alone = one_by_one(session, &calls).await?;
     let patience = session.patience_for(alone.iter().filter_map(Exchange::elapsed).sum());
-    let is_worse = |x: &Exchange| twin(x, &alone).is_some_and(|it| x.standing() > it.standing());
+    let is_worse =
+        |x: &Exchange| twin(x, &alone).is_some_and(|it| x.disposition() > it.disposition());
     for round in 0..2 {
         let tokens = (2 * number + round) * AT_ONCE..;
         let requests = calls.iter().zip(tokens).map(|(call, token)| beside_others(call, token));
@@ -98,7 +99,7 @@ async fn together(
 ) -> Option<Vec<Exchange>> {
     let requests = requests.into_iter().map(|it| it.case("beside other requests").within(patience));
     let exchanges = session.send_together(requests.collect()).await?;
-    if exchanges.iter().any(|it| it.standing() == Some(Standing::Lost)) {
+    if exchanges.iter().any(|it| it.disposition() == Some(Disposition::Lost)) {
         session.abandon();
     }
     (!session.is_broken()).then_some(exchanges)

@@ -6,7 +6,7 @@ use crate::caller::{AnsweredCall, Session};
 use crate::record::inputs::{END, START, TEXT, echo};
 use crate::record::probes::VARIED_CALL;
 use crate::record::variations::{ESCAPED, RAW, SEPARATOR, SPLIT, Variation};
-use crate::record::{Exchange, Spelling, Standing};
+use crate::record::{Disposition, Exchange, Spelling};
 
 const FORMS: [(Variation, Spelling); 3] =
     [(RAW, Spelling::Usual), (ESCAPED, Spelling::Escaped), (SPLIT, Spelling::Split)];
@@ -53,7 +53,7 @@ async fn send(
 ) -> Option<Exchange> {
     let mut usual = Usual::call(answered);
     // A handler may well find nothing under this text.
-    usual.standing = usual.standing.max(Standing::Failed);
+    usual.disposition = usual.disposition.max(Disposition::Failed);
     let saying = |text: &str| answered.call.changed([(name, text.into())]).request(VARIED_CALL);
     usual.request = saying(&format!("{START} {END}"));
     let varied = saying(text).spelled(spelling);

@@ -11,7 +11,7 @@ use super::variation::{Usual, free_text};
 use crate::caller::Session;
 use crate::client::Profile;
 use crate::record::probes::{BEFORE_VISIT, LISTEN_BESIDE, VISIT};
-use crate::record::{Exchange, Request, Standing};
+use crate::record::{Disposition, Exchange, Request};
 
 const BESIDE: &str = "beside another client's request with the same id";
 const FIRST_ID: usize = 9001;
@@ -75,7 +75,8 @@ async fn side_by_side(
     for ([own, other], id) in pairs.into_iter().zip(FIRST_ID..) {
         let (own, other) = join(first.send(own.id(id)), second.send(other.id(id))).await;
         let is_shut_out = |x: &Exchange| {
-            x.standing() == Some(Standing::Lost) || (x.probe() == VISIT && x.result().is_none())
+            x.disposition() == Some(Disposition::Lost)
+                || (x.probe() == VISIT && x.result().is_none())
         };
         if is_shut_out(&own?) || is_shut_out(&other?) {
             first.abandon();

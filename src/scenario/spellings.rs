@@ -13,7 +13,7 @@ use crate::record::variations::{
     DEFAULTS, DIGITS_ID, EMPTY_PARAMS, LARGE_ID, LEFT_OUT, META, REARRANGED, SLASHES,
     UNKNOWN_MEMBER,
 };
-use crate::record::{Request, Spelling, Standing};
+use crate::record::{Disposition, Request, Spelling};
 
 /// Below and above the usual limits: 64 KiB for a line or a pipe, and 100 kB for a body.
 const PADDINGS: [(usize, &str); 3] =
@@ -43,7 +43,7 @@ pub(super) async fn of_messages(session: &mut Session<'_>) -> Option<()> {
     }
     let mut call = session.quick_repeatable().first().map(Usual::call);
     // The first call had a `_meta` too, which may be why it was refused.
-    call.iter_mut().for_each(|it| it.standing = Standing::Served);
+    call.iter_mut().for_each(|it| it.disposition = Disposition::Served);
     for (usual, token) in [&list].into_iter().chain(&call).zip(0..) {
         let with_meta =
             usual.copy().meta(meta::PROGRESS_TOKEN, token).meta(OWN_KEY, json!({"turn": 1}));
@@ -92,7 +92,7 @@ pub(super) async fn of_headers(session: &mut Session<'_>) -> Option<()> {
 /// Calls without an `arguments` that would be empty, and with each default spelled out.
 pub(super) async fn optional_arguments(session: &mut Session<'_>) -> Option<()> {
     let mut answered = session.quick_repeatable();
-    answered.retain(|it| it.standing == Standing::Served);
+    answered.retain(|it| it.disposition == Disposition::Served);
     let most = session.most_repeats();
     let bare =
         answered.iter().filter(|it| it.call.arguments.as_object().is_some_and(|it| it.is_empty()));

@@ -9,7 +9,7 @@ use crate::caller::Session;
 use crate::record::probes::{
     BESIDE_STREAM, GET_STREAM, LOST_STREAM, OTHER_STREAM, PLAIN_REQUEST, RESUME, WITHOUT_STREAM,
 };
-use crate::record::{Head, Request, Standing};
+use crate::record::{Disposition, Head, Request};
 
 /// How long the events that follow the head at once are waited for.
 const FIRST_EVENTS: Duration = Duration::from_millis(25);
@@ -27,7 +27,7 @@ pub(super) async fn beside(session: &mut Session<'_>) -> Option<()> {
     let patience = light.patience(session);
     session.is_listening().await.then_some(())?;
     let beside = light.copy_as(BESIDE_STREAM).case("while the GET stream was open");
-    if session.send(beside.within(patience)).await?.standing()? >= Standing::Refused {
+    if session.send(beside.within(patience)).await?.disposition()? >= Disposition::Refused {
         session.stop_listening();
         tokio::time::sleep(TIME_TO_NOTICE).await;
         session.ask(light.copy_as(WITHOUT_STREAM).within(patience)).await;

@@ -11,7 +11,6 @@ use super::answers::{Answers, Choice};
 use super::capable::{Capable, may_repeat, task_support};
 use super::capable_calls;
 use crate::caller::{Call, Session};
-use crate::client::Responder;
 use crate::deadline;
 use crate::protocol::{extensions, headers, json, meta};
 use crate::record::probes::{
@@ -150,7 +149,7 @@ async fn supply_input(
     answered: &mut HashSet<String>,
 ) -> Option<()> {
     let answer = |(key, asked): (&String, &Value)| {
-        Some((key.clone(), answers.respond(asked["method"].as_str()?, &asked["params"])?))
+        Some((key.clone(), answers.answer(asked["method"].as_str()?, &asked["params"])?))
     };
     let asked = json::entries(&task["inputRequests"]);
     let responses: Map<_, _> =

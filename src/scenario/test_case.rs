@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::caller::expect::Captured;
 use crate::caller::step::Answers;
 use crate::caller::{Action, Step};
-use crate::client::Responder;
+use crate::client::{Responder, Response};
 use crate::transport::scratch;
 
 const ELICITATION: &str = "elicitation/create";
@@ -142,7 +142,13 @@ impl Scripted {
 }
 
 impl Responder for Scripted {
-    fn respond(&self, method: &str, params: &Value) -> Option<Value> {
+    fn respond<'a>(&'a self, method: &'a str, params: &'a Value) -> Response<'a> {
+        Box::pin(async { self.answer(method, params) })
+    }
+}
+
+impl Scripted {
+    pub(crate) fn answer(&self, method: &str, params: &Value) -> Option<Value> {
         let mut state = self.state();
         let (key, answer) = match method {
             ELICITATION => ("elicitation", state.elicitation.next()),

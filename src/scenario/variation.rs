@@ -12,7 +12,7 @@ use crate::caller::{AnsweredCall, Session};
 use crate::protocol::{headers, json, schema};
 use crate::record::probes::{CONTROL, CONTROL_CALL, PING, VARIED, VARIED_CALL};
 use crate::record::variations::Variation;
-use crate::record::{Exchange, Probe, Request, Standing};
+use crate::record::{Disposition, Exchange, Probe, Request};
 
 /// A key of `_meta` that no server knows.
 pub(crate) const OWN_KEY: &str = "org.mcpbench/note";
@@ -21,7 +21,7 @@ pub(crate) const OWN_KEY: &str = "org.mcpbench/note";
 pub(crate) struct Usual {
     pub request: Request,
     /// The worst outcome that a varied request may have without being blamed.
-    pub standing: Standing,
+    pub disposition: Disposition,
     took: Duration,
 }
 
@@ -44,11 +44,11 @@ impl Usual {
     pub(crate) fn call(answered: &AnsweredCall) -> Self {
         let (request, took) =
             (answered.call.request(VARIED_CALL), answered.took.unwrap_or_default());
-        Self { request, standing: answered.standing, took }
+        Self { request, disposition: answered.disposition, took }
     }
 
     fn served(request: Request, session: &Session<'_>) -> Self {
-        Self { request, standing: Standing::Served, took: session.slowest_list() }
+        Self { request, disposition: Disposition::Served, took: session.slowest_list() }
     }
 
     pub(crate) fn copy(&self) -> Request {
@@ -74,14 +74,14 @@ impl Usual {
         let patience = self.patience(session);
         let mut ask = async |request: Request| {
             let exchange = session.ask(request.case(variation.words).within(patience)).await?;
-            (!exchange.has_exited() && exchange.standing() != Some(Standing::Lost))
+            (!exchange.has_exited() && exchange.disposition() != Some(Disposition::Lost))
                 .then_some(exchange)
         };
         let first = ask(varied.clone()).await?;
-        if first.standing() > Some(self.standing) {
-            let control = if self.request.probe.is_call() { CONTROL_CALL } else { CONTROL };
-            let control = ask(self.copy_as(control)).await?.standing();
-            if control.is_some() && control < first.standing() {
+        if first.disposition() > Some(self.disposition) {
+            let control = if self.request.is_call() { CONTROL_CALL } else { CONTROL };
+            let control = ask(self.copy_as(control)).await?.disposition();
+            if control.is_some() && control < first.disposition() {
                 // An id is never used twice.
                 let id = varied.id.as_ref().map(|id| match id.as_u64() {
                     Some(number) => (number + 1).into(),

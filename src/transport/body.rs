@@ -9,7 +9,7 @@ use sse_stream::Sse;
 
 use super::events::{self, Events};
 use super::http::{failure, read_body};
-use super::trace::Trace;
+use super::trace::{Direction, Trace};
 use crate::record::{Failure, Head};
 
 const LONGEST_EVENT_ID: usize = 1024;
@@ -37,6 +37,16 @@ pub struct Part {
     pub arrived: Instant,
 }
 
+impl Part {
+    pub(crate) fn of_event(event: Sse) -> Self {
+        let event_id = event.id.filter(|id| (1..=LONGEST_EVENT_ID).contains(&id.len()));
+        // An event without data only primes the client to reconnect.
+        let is_message = matches!(event.event.as_deref(), None | Some("message" | ""));
+        let data = event.data.filter(|data| is_message && !data.trim().is_empty());
+        Self { data: data.map(String::into_bytes), event_id, arrived: Instant::now() }
+    }
+}
+
 impl Body {
     pub(super) fn new(response: Response, head: &Head, trace: Trace) -> Self {
         let content = if head.is_event_stream() {
@@ -58,18 +68,14 @@ impl Body {
             let bytes = reading.await;
             self.content = Content::Done;
             let (data, arrived) = (Some(bytes?).filter(|it| !it.is_empty()), Instant::now());
-            data.iter().for_each(|bytes| self.trace.record("received", bytes));
+            data.iter().for_each(|bytes| self.trace.record(Direction::Received, bytes));
             return Ok(Some(Part { data, event_id: None, arrived }));
         }
         let Some(event) = self.next_event().await? else { return Ok(None) };
-        let arrived = Instant::now();
         self.retry = event.retry.map(Duration::from_millis).or(self.retry);
-        let event_id = event.id.filter(|id| (1..=LONGEST_EVENT_ID).contains(&id.len()));
-        self.last_event_id = event_id.clone().or(self.last_event_id.take());
-        // An event without data only primes the client to reconnect.
-        let is_message = matches!(event.event.as_deref(), None | Some("message" | ""));
-        let data = event.data.filter(|data| is_message && !data.trim().is_empty());
-        Ok(Some(Part { data: data.map(String::into_bytes), event_id, arrived }))
+        let part = Part::of_event(event);
+        self.last_event_id = part.event_id.clone().or(self.last_event_id.take());
+        Ok(Some(part))
     }
 
     pub(super) async fn next_event(&mut self) -> Result<Option<Sse>, Failure> {
@@ -77,7 +83,7 @@ impl Body {
         let event = stream.next().await;
         match &event {
             Ok(Some(event)) if self.trace.is_on() => {
-                self.trace.record("received", events::spell(event).as_bytes());
+                self.trace.record(Direction::Received, events::spell(event).as_bytes());
             }
             Ok(Some(_)) => {}
             _ => self.content = Content::Done,

@@ -15,7 +15,7 @@ use url::Url;
 
 use super::http::{self as web, Credentials};
 use super::process::Process;
-use super::trace::Trace;
+use super::trace::{Direction, Trace};
 use super::{Command, Endpoint, Placeholders, ServerLog, scratch};
 use super::{HttpLink, Link, stdio};
 use crate::deadline;
@@ -214,7 +214,7 @@ impl Dialer {
         let obeyed = process.stop(grace).await;
         let output = process.stderr().await;
         if !output.is_empty() {
-            self.surroundings.trace.record("stderr", output.as_bytes());
+            self.surroundings.trace.record(Direction::Stderr, output.as_bytes());
         }
         Some((obeyed, output))
     }

@@ -64,3 +64,13 @@ pub(crate) fn spell(event: &Sse) -> String {
         text
     })
 }
+
+/// The event that [`spell`] has written. Its data comes last, and may have several lines.
+pub(crate) fn read(spelled: &str) -> Sse {
+    let layout = crate::pattern!(r"^(?:event: (.*)\n)?(?:id: (.*)\n)?(?:retry: .*\n)?(data: )?");
+    let Some(fields) = layout.captures(spelled) else { return Sse::default() };
+    let field = |number| fields.get(number).map(|it| it.as_str().to_owned());
+    let data = fields.get(3).map(|name| &spelled[name.end()..]);
+    let data = data.map(|it| it.strip_suffix('\n').unwrap_or(it).to_owned());
+    Sse { event: field(1), id: field(2), data, retry: None }
+}

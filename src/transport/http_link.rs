@@ -13,9 +13,10 @@ use url::Url;
 use super::Body;
 use super::dialer::Listening;
 use super::http::{Credentials, builder, execute, failure};
-use super::trace::Trace;
-use crate::record::{Exit, Failure, Head, HttpOptions, NetworkError, NoMessage, Spelling};
-use crate::secrets;
+use super::trace::{Direction, Trace};
+use crate::record::{
+    Exit, Failure, Head, HttpOptions, NetworkError, NoMessage, Spelling, without_secrets,
+};
 
 pub struct HttpLink {
     pub(super) client: Client,
@@ -29,7 +30,7 @@ pub struct HttpLink {
     /// How many requests in a row, on any connection, the server was too busy for.
     pub(super) busy_in_a_row: Arc<AtomicU32>,
     pub(super) server: Listening,
-    pub(super) trace: Trace,
+    pub trace: Trace,
 }
 
 impl HttpLink {
@@ -124,18 +125,19 @@ impl HttpLink {
 
     /// Dropping the body closes its stream.
     pub async fn send(&self, request: Request) -> Result<(Head, Body), Failure> {
-        self.send_as(request, Spelling::Usual).await
+        self.send_as(request, Spelling::Usual, self.trace.clone()).await
     }
 
     pub async fn send_as(
         &self,
         mut request: Request,
         spelling: Spelling,
+        trace: Trace,
     ) -> Result<(Head, Body), Failure> {
         let first_line = || format!("{} {}", request.method(), request.url());
-        self.trace_head("sent", first_line, request.headers());
+        trace_head(&trace, Direction::Sent, first_line, request.headers());
         if let Some(bytes) = request.body().and_then(reqwest::Body::as_bytes) {
-            self.trace.record("sent", bytes);
+            trace.record(Direction::Sent, bytes);
         }
         split_body(&mut request, spelling);
         let own_client = (spelling == Spelling::Capitalised).then(|| {
@@ -143,26 +145,24 @@ impl HttpLink {
         });
         let (head, response) =
             execute(own_client.transpose()?.as_ref().unwrap_or(&self.client), request).await?;
-        self.trace_head("received", || format!("HTTP {}", head.status), &head.headers);
-        let body = Body::new(response, &head, self.trace.clone());
+        trace_head(&trace, Direction::Received, || format!("HTTP {}", head.status), &head.headers);
+        let body = Body::new(response, &head, trace);
         Ok((head, body))
     }
+}
 
-    fn trace_head(
-        &self,
-        direction: &'static str,
-        first_line: impl Fn() -> String,
-        headers: &HeaderMap,
-    ) {
-        if !self.trace.is_on() {
-            return;
-        }
-        let lines =
-            headers.iter().map(|(name, value)| match secrets::is_secret_name(name.as_str()) {
-                true => format!("\n{name}: {}", secrets::REDACTED),
-                false => format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes())),
-            });
-        self.trace.record(direction, (first_line() + &lines.collect::<String>()).as_bytes());
+fn trace_head(
+    trace: &Trace,
+    direction: Direction,
+    first_line: impl Fn() -> String,
+    all: &HeaderMap,
+) {
+    if trace.is_on() {
+        let headers = without_secrets(all);
+        let lines = headers.iter().map(|(name, value)| {
+            format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes()))
+        });
+        trace.record(direction, (first_line() + &lines.collect::<String>()).as_bytes());
     }
 }
 

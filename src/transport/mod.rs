@@ -18,7 +18,7 @@ pub(crate) mod trace;
 pub(crate) mod tree;
 pub(crate) mod words;
 
-pub(crate) use body::Body;
+pub(crate) use body::{Body, Part};
 pub use command::Command;
 pub(crate) use command::CommandLineError;
 pub use dialer::{Dialer, Surroundings};

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::Link;
 use super::framing::{Incoming, Lines, Parser};
 use super::process::Process;
-use super::trace::Trace;
+use super::trace::{Direction, Trace};
 use crate::pattern;
 use crate::record::{Exit, Failure, Framing, Spelling};
 
@@ -51,7 +51,7 @@ pub(crate) fn link(mut process: Process, trace: Trace) -> Link {
 pub struct Stdin {
     lines: mpsc::Sender<(String, Spelling)>,
     closed: CancellationToken,
-    trace: Trace,
+    pub trace: Trace,
 }
 
 impl Stdin {
@@ -61,7 +61,7 @@ impl Stdin {
     }
 
     pub async fn send_as(&self, text: &str, spelling: Spelling) {
-        self.trace.record("sent", text.as_bytes());
+        self.trace.record(Direction::Sent, text.as_bytes());
         let _ = self.lines.send(([text, "\n"].concat(), spelling)).await;
     }
 
@@ -106,7 +106,7 @@ impl Stdout {
     pub async fn next(&mut self, parse: Parser) -> Result<(Incoming, Instant), Failure> {
         loop {
             if let Some(line) = self.lines.pop()? {
-                self.trace.record("received", line);
+                self.trace.record(Direction::Received, line);
                 let incoming = parse(line);
                 self.lines.release();
                 let incoming = incoming?;

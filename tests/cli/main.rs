@@ -27,6 +27,7 @@ mod secrets;
 mod startup;
 #[path = "../support/mod.rs"]
 mod support;
+mod trace;
 #[cfg(unix)]
 mod tutorial;
 mod usage;

@@ -95,8 +95,29 @@ pub fn audit_http_fixture(options: &[&str], flags: &[&str]) -> Ran {
 }
 
 /// The one whole audit that a rule's fault fixture gets. `server` takes `--fault`.
+/// The report of its trace must have the same findings.
 pub fn audit_fault(fault: &str, options: &[&str], server: &[&str]) -> Ran {
-    audit(options, &[server, &["--fault", fault]].concat())
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace.jsonl");
+    let trace = trace.to_str().unwrap();
+    let ran =
+        audit(&[&["--trace", trace], options].concat(), &[server, &["--fault", fault]].concat());
+    let again = run(&["report", trace, "--format", "json"]);
+    let [mut live, saved] = [&ran, &again].map(|it| findings(&it.target()));
+    // A trace has no timed launches.
+    live.retain(|[rule, ..]| rule != "host/slow-start");
+    assert_eq!((saved, again.code), (live, ran.code), "the trace of {fault}");
+    ran
+}
+
+/// The rule, level and key of each finding.
+pub fn findings(target: &Value) -> Vec<[String; 3]> {
+    let of_rule = |rule: &Value| {
+        let findings = rule["findings"].as_array().unwrap().iter();
+        let named = findings.map(|it| [&rule["id"], &rule["level"], &it["key"]]);
+        Vec::from_iter(named.map(|it| it.map(|word| word.as_str().unwrap().to_owned())))
+    };
+    target["rules"].as_array().unwrap().iter().flat_map(of_rule).collect()
 }
 
 /// Checks several cases at a time, and fails only after every case has been checked.

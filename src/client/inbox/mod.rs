@@ -5,9 +5,11 @@ mod storage;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +19,7 @@ use super::Prepared;
 use crate::protocol::{Revision, Transport};
 use crate::record::{Await, Event, Exchange, Failure, Frame, Log, NoMessage, Probe, Sent};
 use crate::transport::framing::{self, Parser};
+use crate::transport::trace::Trace;
 
 pub(super) struct Inbox {
     pub revision: Revision,
@@ -25,9 +28,9 @@ pub(super) struct Inbox {
     pub scenario: &'static str,
     pub is_broken: bool,
     pub next_id: u64,
-    /// Absent once recording has stopped.
+    /// It is absent once recording has stopped.
     frames: Option<Vec<Frame>>,
-    /// Without recording, only those that are open.
+    /// While nothing is recorded, it holds only the open exchanges.
     exchanges: BTreeMap<usize, Exchange>,
     begun: usize,
     /// The exchanges that are being waited for.
@@ -38,6 +41,24 @@ pub(super) struct Inbox {
     pub closed: Option<Failure>,
     router: Router,
     storage: Storage,
+    trace: Trace,
+    /// Takes the place of the clock while a trace is replayed.
+    pub replayed_time: Option<Instant>,
+}
+
+/// What a trace says beside the wire, so that a replay can do all that the inbox did.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Note {
+    Event(Event),
+    WaitEnded,
+    /// Ends a conversation. The same process may then begin another.
+    Transcript {
+        number: usize,
+        revision: Revision,
+        established: bool,
+        capabilities: Value,
+    },
 }
 
 pub(super) enum Wait {
@@ -47,7 +68,7 @@ pub(super) enum Wait {
 }
 
 impl Inbox {
-    pub(crate) fn new(revision: Revision) -> Self {
+    pub(crate) fn new(revision: Revision, trace: Trace) -> Self {
         Self {
             revision,
             established: false,
@@ -63,7 +84,13 @@ impl Inbox {
             closed: None,
             router: Router::default(),
             storage: Storage::default(),
+            trace,
+            replayed_time: None,
         }
+    }
+
+    pub(crate) fn now(&self) -> Instant {
+        self.replayed_time.unwrap_or_else(Instant::now)
     }
 
     pub(crate) fn is_recording(&self) -> bool {
@@ -99,15 +126,17 @@ impl Inbox {
         }
         let (text, revision) = (prepared.text(id.as_ref()), prepared.revision);
         let sent = Arc::new(Sent { request, id, text, revision, scenario: self.scenario });
-        let (index, now) = (self.begun, Instant::now());
+        (self.begin_with(sent.clone()), sent)
+    }
+
+    pub(crate) fn begin_with(&mut self, sent: Arc<Sent>) -> usize {
+        let (index, now) = (self.begun, self.now());
         self.begun += 1;
         self.router.expect(sent.id.as_ref(), index);
         self.exchanges.insert(index, Exchange::new(index, sent.clone(), now));
         self.open.insert(index, None);
-        if let Some(frames) = &mut self.frames {
-            frames.push(Frame { at: now, exchange: index, event: Event::Sent(sent.clone()) });
-        }
-        (index, sent)
+        self.record_at(now, index, Event::Sent(sent));
+        index
     }
 
     /// Ends the wait for the exchange at `index`.
@@ -138,6 +167,21 @@ impl Inbox {
 
     pub(crate) fn stop_waiting(&mut self, index: usize) {
         self.open.remove(&index);
+        self.trace_note(index, || Note::WaitEnded);
+    }
+
+    /// The exchanges that are still waited for, though all that they are owed has come.
+    pub(crate) fn come_to_an_end(&self) -> Vec<Exchange> {
+        let is_over = |it: &&Exchange| {
+            self.has_come(it.index)
+                || it.head().is_some_and(|head| it.id().is_none() || !head.status.is_success())
+        };
+        self.open
+            .keys()
+            .filter_map(|index| self.exchange(*index))
+            .filter(is_over)
+            .cloned()
+            .collect()
     }
 
     /// Whether the reply or the acknowledgement that ends the wait is there.
@@ -170,10 +214,13 @@ impl Inbox {
     }
 
     pub(crate) fn record(&mut self, index: usize, event: Event) {
-        self.record_at(Instant::now(), index, event);
+        self.record_at(self.now(), index, event);
     }
 
     pub(crate) fn record_at(&mut self, at: Instant, index: usize, event: Event) {
+        if event.is_off_the_wire() {
+            self.trace_note(index, || Note::Event(event.clone()));
+        }
         let frame = Frame { at, exchange: index, event };
         self.exchanges.get_mut(&index).into_iter().for_each(|exchange| exchange.apply(&frame));
         self.open.get_mut(&index).and_then(Option::take).into_iter().for_each(Waker::wake);
@@ -182,13 +229,19 @@ impl Inbox {
         }
     }
 
-    /// For an event of the connection as a whole.
+    fn trace_note(&self, index: usize, note: impl FnOnce() -> Note) {
+        if self.trace.is_on() && self.is_recording() {
+            self.trace.for_exchange(index, None).note(&note());
+        }
+    }
+
+    /// Records an event of the connection as a whole.
     pub(crate) fn note(&mut self, event: Event) {
         self.record(self.current(), event);
     }
 
     /// The latest exchange that is still open, or else the latest of all.
-    fn current(&self) -> usize {
+    pub(crate) fn current(&self) -> usize {
         // What comes while a ping waits beside a slow call is the call's doing.
         let is_beside =
             |index: &usize| self.exchange(*index).is_some_and(|it| it.probe() == Probe::MEANWHILE);
@@ -226,8 +279,14 @@ impl Inbox {
         if self.storage.strays_dropped > 0 {
             self.note(Event::StrayLinesDropped(self.storage.strays_dropped));
         }
+        static TRANSCRIPTS: AtomicUsize = AtomicUsize::new(1);
+        let number = TRANSCRIPTS.fetch_add(1, Ordering::Relaxed);
+        let (revision, established) = (self.revision, self.established);
+        let note =
+            Note::Transcript { number, revision, established, capabilities: capabilities.clone() };
+        self.trace.note(&note);
         self.exchanges.clear();
         let frames = self.frames.take().unwrap_or_default();
-        Log { revision: self.revision, established: self.established, capabilities, frames }
+        Log { number, revision, established, capabilities, frames }
     }
 }

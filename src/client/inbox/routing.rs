@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::Inbox;
 use crate::client::reader::Source;
 use crate::limits::{Limit, UNREQUESTED_PER_REQUEST};
-use crate::protocol::{Message, codes, meta};
-use crate::record::{Await, Event, Exchange, Stray};
+use crate::protocol::{Message, Revision, codes, json, meta};
+use crate::record::{Await, Event, Exchange, Stray, StrayKind};
+use crate::transport::framing::Incoming;
 
 /// How long the real reply has to turn up after a response with nobody's id.
 const MISADDRESSED_GRACE: Duration = Duration::from_secs(3);
@@ -61,10 +62,6 @@ impl Router {
         id.and_then(|id| self.by_id.remove(&LooseId::of(id)));
     }
 
-    fn place_of(&self, id: &Value) -> Option<usize> {
-        self.by_id.get(&LooseId::of(id)).copied()
-    }
-
     pub(crate) fn misaddressed_deadline(&self, index: usize) -> Option<Instant> {
         let grace = if self.misaddresses { Duration::ZERO } else { MISADDRESSED_GRACE };
         self.misaddressed.as_ref().filter(|it| it.exchange == index).map(|it| it.arrived + grace)
@@ -77,8 +74,46 @@ impl Router {
 }
 
 impl Inbox {
+    /// Takes in one line, body or event. Gives the notifications and requests in it, each with
+    /// the place of the exchange that it went to.
+    pub(crate) fn receive(
+        &mut self,
+        source: Source,
+        incoming: Incoming,
+        arrived: Instant,
+    ) -> Result<Vec<(usize, Arc<Message>)>, Limit> {
+        let mut unrequested = Vec::new();
+        let mut file = |inbox: &mut Self, message: Arc<Message>| {
+            let index = inbox.file(source, &message, arrived)?;
+            unrequested.extend((!message.is_response()).then_some((index, message)));
+            Ok::<_, Limit>(())
+        };
+        match incoming {
+            Incoming::Stray(stray, glued) => self.file_stray(source, stray, glued, arrived)?,
+            Incoming::Message(batch)
+                if batch.is_batch() && !self.answers_a_batch(source, &batch) =>
+            {
+                // Only one revision allows batches, but reading them lets the measuring go on in any.
+                if self.revision != Revision::V2025_03_26 {
+                    let stray = Stray::new(StrayKind::Batch, batch.text.as_bytes());
+                    self.file_stray(source, stray, None, arrived)?;
+                }
+                for member in json::elements(&batch.text) {
+                    Message::parse(member.get())?.map_or(Ok(()), |it| file(self, it))?;
+                }
+            }
+            Incoming::Message(message) => file(self, message)?,
+        }
+        Ok(unrequested)
+    }
+
+    /// The place of the latest request with this id.
+    pub(crate) fn place_of(&self, id: &Value) -> Option<usize> {
+        self.router.by_id.get(&LooseId::of(id)).copied()
+    }
+
     /// Records a message, and gives the place of the exchange that it went to.
-    pub(crate) fn file(
+    fn file(
         &mut self,
         source: Source,
         message: &Arc<Message>,
@@ -86,8 +121,7 @@ impl Inbox {
     ) -> Result<usize, Limit> {
         let owner = message.is_response().then(|| self.owner(source, message)).flatten();
         // What was glued to other text may have been only a log of the reply.
-        let lacks_reply =
-            |it: &&Exchange| (it.reply.is_none() && it.set_aside.is_none()) || it.salvaged;
+        let lacks_reply = |it: &&Exchange| !it.has_reply() || it.salvaged;
         if let Some(index) = owner.filter(lacks_reply).map(|it| it.index) {
             self.router.misaddressed.take_if(|it| it.exchange == index);
             self.keep_reply(index, message, arrived);
@@ -109,7 +143,7 @@ impl Inbox {
         self.router.count_unrequested().map(|()| index)
     }
 
-    pub(crate) fn file_stray(
+    fn file_stray(
         &mut self,
         source: Source,
         stray: Stray,
@@ -136,7 +170,7 @@ impl Inbox {
     }
 
     /// Whether `batch` is the reply to a batch that the client sent.
-    pub(crate) fn answers_a_batch(&self, source: Source, batch: &Message) -> bool {
+    fn answers_a_batch(&self, source: Source, batch: &Message) -> bool {
         let is_batch = |it: &Exchange| it.sent.text.starts_with('[');
         batch.value[0].get("method").is_none() && self.owner(source, batch).is_some_and(is_batch)
     }
@@ -166,7 +200,7 @@ impl Inbox {
             return illegal().find(|it| it.sent.text.starts_with('['));
         }
         if let Some(id) = response.id() {
-            return self.exchange(self.router.place_of(id)?);
+            return self.exchange(self.place_of(id)?);
         }
         let is_parse_error = response.error_code() == Some(codes::PARSE_ERROR);
         let malformed = is_parse_error.then(|| illegal().find(|it| it.id().is_none())).flatten();
@@ -188,7 +222,7 @@ impl Inbox {
             open.find(|it| it.request.params["_meta"].get(meta::PROGRESS_TOKEN) == Some(token))
         });
         let subscription = params["_meta"].get(meta::SUBSCRIPTION_ID);
-        let by_subscription = subscription.and_then(|id| self.router.place_of(id));
+        let by_subscription = subscription.and_then(|id| self.place_of(id));
         let named = by_token.map(|it| it.index).or(by_subscription);
         named.filter(|index| self.open.contains_key(index)).unwrap_or_else(|| self.current())
     }

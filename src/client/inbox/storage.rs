@@ -11,7 +11,7 @@ use crate::record::{Event, Exchange, Frame, Kind, ReplyFile, Stray};
 
 const OTHER_BYTES: usize = 16 * MIB;
 const STRAY_BYTES: usize = 2 * MIB;
-/// For large results of probes that only vary a request, which mostly repeat a list.
+/// The room for large results of probes that only vary a request. Most repeat a list.
 const SPARE_RESULT_BYTES: usize = 32 * MIB;
 const LARGE: usize = 64 * 1024;
 const EVENT_IDS: usize = 100;
@@ -98,7 +98,7 @@ impl Inbox {
         reply.abridged(|_| true).inspect(|_| self.record(index, Event::Dropped))
     }
 
-    /// Tells whether there was room for it.
+    /// Records a message that is no reply, and tells whether there was room for it.
     pub(super) fn keep_message(
         &mut self,
         index: usize,

@@ -59,7 +59,7 @@ fn with_listen(
 ) -> impl Iterator<Item = (&Exchange, &Message, Option<&Exchange>)> {
     let mut listen = None;
     transcript.exchanges.iter().filter(|x| !x.provoked).flat_map(move |exchange| {
-        listen = listen.or((exchange.probe() == SUBSCRIBE).then_some(exchange));
+        listen = listen.or((exchange.method() == "subscriptions/listen").then_some(exchange));
         exchange.others.iter().map(move |message| (exchange, &**message, listen))
     })
 }

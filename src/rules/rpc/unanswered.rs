@@ -43,7 +43,7 @@ fn is_owed(transcript: &Transcript, exchange: &Exchange) -> bool {
         }
         ODD_ID | COMPLETE | BOGUS_CURSOR => was_waited_for,
         // A call may be slow, and a stream may break. A whole HTTP reply without a response is neither.
-        probe if probe.is_call() && probe.kind != Kind::Repeat => {
+        probe if exchange.is_call() && probe.kind != Kind::Repeat => {
             matches!(&exchange.failure, Some(Failure::NoMessage(it)) if *it != NoMessage::StreamEnded)
                 && exchange.http.as_ref().is_some_and(is_whole)
         }

@@ -12,7 +12,7 @@ use crate::record::ProbeSet::{
 };
 use crate::record::inputs::is_own_token;
 use crate::record::probes::{ALONE, BESIDE_STREAM, TOGETHER, VISIT, WITHOUT_STREAM};
-use crate::record::{Exchange, Standing, Transcript};
+use crate::record::{Disposition, Exchange, Transcript};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
@@ -61,7 +61,9 @@ fn open_stream(j: &mut Judge) {
     for exchange in exchanges.iter().filter(|x| x.probe() == BESIDE_STREAM) {
         if exchange.result().is_some() {
             j.pass();
-        } else if trials::is_lost(j, exchange) || (works_without && exchange.standing().is_some()) {
+        } else if trials::is_lost(j, exchange)
+            || (works_without && exchange.disposition().is_some())
+        {
             j.fail("open", sentence(exchange)).during(exchange);
         }
     }
@@ -70,10 +72,10 @@ fn open_stream(j: &mut Judge) {
 fn second_client(j: &mut Judge) {
     let mut overlapped = j.exchanges().filter(|x| x.sent.scenario == Overlap.id());
     let fails_for_one =
-        overlapped.any(|x| x.probe() != ALONE && x.standing() == Some(Standing::Lost));
+        overlapped.any(|x| x.probe() != ALONE && x.disposition() == Some(Disposition::Lost));
     let exchanges = trials::exchanges(j, SecondClient);
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), VISIT | TOGETHER)) {
-        let is_refused = exchange.standing() == Some(Standing::Refused)
+        let is_refused = exchange.disposition() == Some(Disposition::Refused)
             && (exchange.probe() == VISIT || exchange.reply.is_none());
         if trials::is_lost(j, exchange) || is_refused {
             if !(fails_for_one && j.defers_to("rpc/overlap")) {
@@ -95,7 +97,7 @@ fn second_client(j: &mut Judge) {
 
 fn refused_opening(j: &mut Judge, transcript: &Transcript) {
     let opening = transcript.opening().filter(|x| x.sent.scenario == SecondClient.id());
-    if let Some(opening) = opening.filter(|x| x.standing() >= Some(Standing::Refused)) {
+    if let Some(opening) = opening.filter(|x| x.disposition() >= Some(Disposition::Refused)) {
         j.fail(
             "refused",
             format!("While one client was connected, another's {}", opening.trouble()),

@@ -15,7 +15,7 @@ use crate::record::inputs::{MARK, is_own_token, twin};
 use crate::record::probes::{
     AFTERWARDS, ALONE, CALL_AFTERWARDS, IN_FLIGHT, LIST_TOGETHER, TOGETHER,
 };
-use crate::record::{Exchange, Failure, Probe, Standing, Transcript};
+use crate::record::{Disposition, Exchange, Failure, Probe, Transcript};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 use crate::text;
@@ -96,9 +96,9 @@ fn overlapping(j: &mut Judge) {
 
 fn fails_only_together(exchange: &Exchange, all: &[&Exchange]) -> bool {
     let alone = all.iter().filter(|it| it.probe() == ALONE).filter_map(|it| twin(exchange, [*it]));
-    let worst_alone = alone.filter_map(Exchange::standing).max();
+    let worst_alone = alone.filter_map(Exchange::disposition).max();
     worst_alone.is_some()
-        && exchange.standing() > worst_alone
+        && exchange.disposition() > worst_alone
         && cause::busy(&exchange.words()).is_none()
 }
 
@@ -173,7 +173,7 @@ fn waited(exchange: &Exchange) -> Option<Duration> {
 fn after_cancellation(j: &mut Judge) {
     let exchanges = trials::exchanges(j, CancelInFlight);
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), AFTERWARDS | CALL_AFTERWARDS)) {
-        let is_shut_out = exchange.standing() == Some(Standing::Refused)
+        let is_shut_out = exchange.disposition() == Some(Disposition::Refused)
             && (exchange.probe() == AFTERWARDS || exchange.reply.is_none());
         if trials::is_lost(j, exchange) {
             j.fail("lost", sentence(exchange)).on(exchange);

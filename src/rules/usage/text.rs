@@ -15,7 +15,7 @@ use crate::record::ProbeSet::{
 use crate::record::inputs::{TEXT, echo};
 use crate::record::probes::{VARIED, VARIED_CALL};
 use crate::record::variations::{ESCAPED, RAW, SEPARATOR, SPLIT, Variation};
-use crate::record::{Exchange, Failure, NetworkError, Standing};
+use crate::record::{Disposition, Exchange, Failure, NetworkError};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
@@ -147,16 +147,16 @@ fn large_request(j: &mut Judge) {
             served = Some(exchange);
             continue;
         }
-        let (key, level) = match (exchange.standing(), exchange.status()) {
+        let (key, level) = match (exchange.disposition(), exchange.status()) {
             (_, Some(413)) => ("limit", Level::Note),
             _ if smaller.is_none() || !matches!(exchange.probe(), VARIED | VARIED_CALL) => continue,
-            (Some(Standing::Refused), Some(500..)) if exchange.reply.is_none() => {
+            (Some(Disposition::Refused), Some(500..)) if exchange.reply.is_none() => {
                 ("failed", Level::Warning)
             }
             // A handler may be slow with so much text, or refuse it.
             _ if !is_padded => continue,
-            (Some(Standing::Lost), _) if trials::is_lost(j, exchange) => ("lost", Level::Error),
-            (Some(Standing::Refused), _) => ("limit", Level::Note),
+            (Some(Disposition::Lost), _) if trials::is_lost(j, exchange) => ("lost", Level::Error),
+            (Some(Disposition::Refused), _) => ("limit", Level::Note),
             _ if matches!(exchange.failure, Some(Failure::Network(NetworkError::Lost(_)))) => {
                 ("limit", Level::Note)
             }

@@ -3,7 +3,7 @@
 use crate::model::Level;
 use crate::record::probes::{CONTROL, CONTROL_CALL, ODD_ID};
 use crate::record::variations::Variation;
-use crate::record::{Exchange, Failure, ProbeSet, Standing};
+use crate::record::{Disposition, Exchange, Failure, ProbeSet};
 use crate::rules::Judge;
 use crate::secrets;
 
@@ -23,10 +23,10 @@ pub(crate) fn exchanges<'a>(j: &mut Judge<'a>, scenario: ProbeSet) -> Vec<&'a Ex
 
 /// "`search` with non-ASCII text got no reply".
 pub(crate) fn sentence(exchange: &Exchange) -> String {
-    let got = match (&exchange.failure, exchange.standing()) {
+    let got = match (&exchange.failure, exchange.disposition()) {
         (Some(Failure::Exited(how)), _) => format!("no reply, and the server {how}"),
         (Some(Failure::Silent(_)), _) => "no reply".into(),
-        (_, Some(Standing::Lost)) => format!("{} with no response in it", exchange.outcome()),
+        (_, Some(Disposition::Lost)) => format!("{} with no response in it", exchange.outcome()),
         (Some(failure @ Failure::Network(_)), _) => format!("no reply ({failure})"),
         _ => match secrets::brief(&exchange.words()) {
             words if words.is_empty() => exchange.outcome(),
@@ -38,7 +38,7 @@ pub(crate) fn sentence(exchange: &Exchange) -> String {
 
 /// Whether the reply never came. One that came and could not be read is for `http/body`.
 pub(crate) fn is_lost(j: &mut Judge, exchange: &Exchange) -> bool {
-    exchange.standing() == Some(Standing::Lost) && !j.defers_unreadable_body(exchange)
+    exchange.disposition() == Some(Disposition::Lost) && !j.defers_unreadable_body(exchange)
 }
 
 /// The requests with `variation` that were lost, or that fared worse than their control twice.
@@ -60,8 +60,8 @@ pub(crate) fn failures<'a>(
         }
         let is_own =
             |it: &&Exchange| (it.revision, it.subject()) == (exchange.revision, exchange.subject());
-        let usual = control.take().filter(is_own).and_then(Exchange::standing);
-        if is_lost(j, exchange) || (usual.is_some() && exchange.standing() > usual) {
+        let usual = control.take().filter(is_own).and_then(Exchange::disposition);
+        if is_lost(j, exchange) || (usual.is_some() && exchange.disposition() > usual) {
             failures.push(exchange);
         }
     }
@@ -80,9 +80,9 @@ pub(crate) fn judge(j: &mut Judge, scenario: ProbeSet, variations: &[(Variation,
     }
     for (variation, level, fix) in variations {
         for exchange in failures(j, &exchanges, *variation) {
-            let level = match exchange.standing() {
-                Some(Standing::Lost) if !exchange.probe().provokes() => Level::Error,
-                Some(Standing::Failed) => Level::Warning.max(*level),
+            let level = match exchange.disposition() {
+                Some(Disposition::Lost) if !exchange.probe().provokes() => Level::Error,
+                Some(Disposition::Failed) => Level::Warning.max(*level),
                 _ => *level,
             };
             j.fail(variation.key, sentence(exchange)).at_most(level).fix(*fix).on(exchange);

@@ -51,7 +51,8 @@ impl Verdicts {
                 judgement.decide(key, decision.clone());
             }
             if record.is_unlabelled {
-                for finding in judgement.unconfirmed() {
+                // An earlier probe may explain what a request got, but not what came by itself.
+                for finding in judgement.unconfirmed().iter().filter(|it| it.origin.is_some()) {
                     judgement.decide(&finding.key, Decision::Withdrawn(NO_SERVER.into()));
                 }
             }
