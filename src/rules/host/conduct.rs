@@ -41,7 +41,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn discover_probe(j: &mut HostJudge) {
-    let openings = j.record.transcripts.iter().filter_map(|transcript| transcript.opening());
+    let openings = j.record.exchanges().filter(|it| it.is_opening());
     let probes: Vec<_> = openings.filter(|it| it.method() == "server/discover").collect();
     // One answer is enough: a process may have died only because its twin held a lock.
     if probes.iter().any(|probe| probe.reply.is_some() || probe.status().is_some()) {
