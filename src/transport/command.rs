@@ -92,10 +92,8 @@ impl Command {
 
     /// The absolute path of the program, looked up as the child would see it.
     pub fn locate(&self) -> Result<PathBuf, LaunchError> {
-        let is_path =
-            |name: &str| name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH"));
-        let given_path =
-            self.env.iter().rfind(|(name, _)| is_path(name)).map(|(_, path)| path.into());
+        let given_path = self.env.iter().rfind(|(name, _)| key(name, cfg!(windows)) == "PATH");
+        let given_path = given_path.map(|(_, path)| path.into());
         let search = given_path.or_else(|| std::env::var_os("PATH"));
         let cwd = self.cwd.as_deref().unwrap_or(Path::new("."));
         let cwd = std::path::absolute(cwd).map_err(|error| LaunchError::Unreadable {
@@ -113,16 +111,29 @@ impl Command {
 
     /// The child's whole environment.
     pub fn environment(&self, placeholders: &Placeholders) -> BTreeMap<OsString, OsString> {
+        self.environment_from(std::env::vars_os(), placeholders, cfg!(windows))
+    }
+
+    fn environment_from(
+        &self,
+        own: impl Iterator<Item = (OsString, OsString)>,
+        placeholders: &Placeholders,
+        ignores_case: bool,
+    ) -> BTreeMap<OsString, OsString> {
+        let is_withheld = |name: &OsString| {
+            self.withheld.iter().any(|it| key(it, ignores_case) == key(name, ignores_case))
+        };
         let passed = |name: &OsString| {
             !self.clean_env || HOSTS_PASS.iter().any(|kept| name.eq_ignore_ascii_case(kept))
         };
-        let inherited = std::env::vars_os()
-            .filter(|(name, _)| passed(name) && self.withheld.iter().all(|it| name != it.as_str()));
+        let inherited = own.filter(|(name, _)| passed(name) && !is_withheld(name));
         let given =
             self.env.iter().map(|(name, value)| (name.into(), placeholders.expand(value).into()));
         let needed = self.sandbox.iter().flat_map(|sandbox| &sandbox.variables);
         let needed = needed.map(|(name, value)| (name.into(), value.into()));
-        inherited.chain(needed).chain(given).collect()
+        let all = inherited.chain(needed).chain(given);
+        let latest: BTreeMap<_, _> = all.map(|it| (key(&it.0, ignores_case), it)).collect();
+        latest.into_values().collect()
     }
 
     pub fn influential_variables(&self) -> Vec<String> {
@@ -144,5 +155,31 @@ impl Command {
         };
         let subject = self.words.iter().skip(1).find(is_subject).filter(|_| runs_another);
         subject.and_then(|word| word.rsplit(['/', '\\']).next()).unwrap_or(name).to_owned()
+    }
+}
+
+/// On Windows, `Path` and `PATH` are one variable.
+fn key(name: impl AsRef<OsStr>, ignores_case: bool) -> OsString {
+    if ignores_case { name.as_ref().to_ascii_uppercase() } else { name.as_ref().into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn where_case_is_ignored_a_given_or_withheld_name_replaces_any_spelling() {
+        let env = vec![("PATH".into(), "given".into())];
+        let command = Command { env, withheld: vec!["TOKEN".into()], ..Command::default() };
+        let environment = |ignores_case| {
+            let own = ["Path", "Token"].map(|name| (name.into(), "inherited".into()));
+            let found =
+                command.environment_from(own.into_iter(), &Placeholders::default(), ignores_case);
+            Vec::from_iter(
+                found.iter().map(|(name, it)| format!("{}={}", name.display(), it.display())),
+            )
+        };
+        assert_eq!(environment(true), ["PATH=given"]);
+        assert_eq!(environment(false), ["PATH=given", "Path=inherited", "Token=inherited"]);
     }
 }

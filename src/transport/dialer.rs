@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use http::HeaderMap;
 use reqwest::Client;
-use tempfile::TempDir;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
@@ -220,7 +219,7 @@ impl Dialer {
     }
 
     /// The values for one launch, and the folder that must last as long as it does.
-    fn placeholders(&self) -> Result<(Placeholders, Option<TempDir>), LaunchError> {
+    fn placeholders(&self) -> Result<(Placeholders, Option<scratch::Folder>), LaunchError> {
         let mut placeholders = self.surroundings.placeholders.clone();
         let is_in_url = self.endpoint.url.as_ref().is_some_and(|url| url.contains("{port}"));
         if is_in_url || self.endpoint.mentions("{port}") {
@@ -231,7 +230,7 @@ impl Dialer {
             return Ok((placeholders, None));
         }
         let folder =
-            scratch::create().map_err(|error| LaunchError::NoScratch(error.to_string()))?;
+            scratch::Folder::create().map_err(|error| LaunchError::NoScratch(error.to_string()))?;
         let path = folder.path().to_string_lossy().into_owned();
         self.scratch.set(&path);
         Ok((placeholders.with("scratch", path), Some(folder)))

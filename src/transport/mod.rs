@@ -9,6 +9,7 @@ pub(crate) mod events;
 pub(crate) mod framing;
 pub(crate) mod http;
 mod http_link;
+mod jobs;
 mod platform;
 pub(crate) mod process;
 pub(crate) mod scratch;

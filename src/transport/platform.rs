@@ -16,6 +16,7 @@ pub(crate) fn put_in_a_group(command: &mut CommandWrap) {
     use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
     use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
     command.wrap(CreationFlags(CREATE_NEW_PROCESS_GROUP)).wrap(KillOnDrop).wrap(JobObject);
+    command.wrap(super::jobs::Listed);
 }
 
 /// Sends SIGTERM to the group. Tells whether it is worth waiting for an exit.

@@ -26,7 +26,7 @@ pub struct Process {
     /// What it writes, if it is in a sandbox.
     pub watch: Option<Watch>,
     /// Removed once the process has been killed.
-    pub(super) scratch: Option<tempfile::TempDir>,
+    pub(super) scratch: Option<super::scratch::Folder>,
     drains: Vec<JoinHandle<()>>,
 }
 

@@ -1,10 +1,11 @@
 //! `{scratch}`: a folder that is new and empty at each launch, and removed after it.
 
 use std::borrow::Cow;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use regex::Regex;
-use tempfile::TempDir;
 
 use super::tree;
 
@@ -13,19 +14,61 @@ const PREFIX: &str = "mcpbench-scratch-";
 const RANDOM_LETTERS: usize = 8;
 
 /// The path has no links, so that a server that resolves the path spells it the same way.
-fn parent() -> std::path::PathBuf {
+fn parent() -> PathBuf {
     let folder = std::env::temp_dir();
     folder.canonicalize().ok().filter(|_| cfg!(unix)).unwrap_or(folder)
 }
 
-pub(super) fn create() -> std::io::Result<TempDir> {
-    let _held = tree::spawn_lock();
-    let mut builder = tempfile::Builder::new();
+/// An interrupt runs no destructor, so it removes the folders that are listed here.
+static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A temporary folder that a server writes to. Dropping it removes it.
+pub(crate) struct Folder(PathBuf);
+
+impl Folder {
+    pub(crate) fn create() -> std::io::Result<Self> {
+        let _held = tree::spawn_lock();
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let path = builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).tempdir_in(parent())?.keep();
+        FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        Ok(Self(path))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        remove(&self.0);
+        FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).retain(|it| *it != self.0);
+    }
+}
+
+pub(super) fn remove_all() {
+    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|it| remove(it));
+}
+
+fn remove(folder: &Path) {
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).tempdir_in(parent())?;
-    tree::remove_on_interrupt(folder.path());
-    Ok(folder)
+    make_writable(folder);
+    let _ = fs::remove_dir_all(folder);
+}
+
+/// Nothing can be removed from a read-only folder, such as one in Go's module cache.
+#[cfg(unix)]
+fn make_writable(top: &Path) {
+    let mut waiting = vec![top.to_owned()];
+    while let Some(path) = waiting.pop() {
+        // A link may lead to a folder of the user's, so it is not followed.
+        if fs::symlink_metadata(&path).is_ok_and(|it| it.is_dir()) {
+            let _ = fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            waiting.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()));
+        }
+    }
 }
 
 /// Puts the placeholder back where `text` holds the folder of any launch.

@@ -1,19 +1,22 @@
 //! Finds and ends the descendants that a process group does not hold, such as a detached helper.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
+use super::{jobs, scratch};
+
 /// Processes that are not servers', so neither they nor their descendants are touched.
 static SPARED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 static SPAWNING: Mutex<()> = Mutex::new(());
-static SCRATCH: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A snapshot of the machine's processes.
-pub struct Table(System);
+pub struct Table {
+    system: System,
+    jobs: Option<jobs::Members>,
+}
 
 impl Table {
     pub fn read() -> Self {
@@ -23,7 +26,7 @@ impl Table {
     pub fn read_with(details: ProcessRefreshKind) -> Self {
         let mut system = System::new();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
-        Self(system)
+        Self { system, jobs: jobs::members() }
     }
 
     /// The [`Self::family`] of `root`, with `details` of those processes and of no others.
@@ -32,16 +35,31 @@ impl Table {
         let family = table.family(root);
         let pids: Vec<_> = family.iter().copied().map(Pid::from_u32).collect();
         let members = ProcessesToUpdate::Some(&pids);
-        table.0.refresh_processes_specifics(members, true, details.without_tasks());
+        table.system.refresh_processes_specifics(members, true, details.without_tasks());
         (table, family)
     }
 
     pub fn get(&self, pid: u32) -> Option<&sysinfo::Process> {
-        self.0.process(Pid::from_u32(pid))
+        self.system.process(Pid::from_u32(pid))
+    }
+
+    /// On Windows, an id that was a server's a moment ago may be another program's by now.
+    fn get_unless_stranger(&self, pid: u32) -> Option<&sysinfo::Process> {
+        self.get(pid).filter(|_| self.jobs.as_ref().is_none_or(|it| it.server_of(pid).is_some()))
+    }
+
+    fn parent_of(&self, process: &sysinfo::Process) -> Option<u32> {
+        let claimed = process.parent().map(Pid::as_u32);
+        self.jobs.as_ref().map_or(claimed, |it| it.parent_of(process.pid().as_u32(), claimed))
+    }
+
+    /// The leader of a process's group or job.
+    fn group_of(&self, pid: u32) -> Option<u32> {
+        self.jobs.as_ref().map_or_else(|| os::group_of(pid), |it| it.server_of(pid))
     }
 
     pub fn is_running(&self, pid: u32) -> bool {
-        self.get(pid)
+        self.get_unless_stranger(pid)
             .is_some_and(|p| !matches!(p.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
     }
 
@@ -50,15 +68,17 @@ impl Table {
         let adopted = self.descendants(std::process::id(), &[root]).into_iter();
         let mut family = vec![root];
         family.extend(self.descendants(root, &[]));
-        family.extend(adopted.filter(|pid| os::group_of(*pid) == Some(root)));
+        family.extend(adopted.filter(|pid| self.group_of(*pid) == Some(root)));
         family
     }
 
     fn descendants(&self, root: u32, except: &[u32]) -> Vec<u32> {
         let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-        for (pid, process) in self.0.processes() {
-            if let Some(parent) = process.parent().filter(|_| !except.contains(&pid.as_u32())) {
-                children.entry(parent.as_u32()).or_default().push(pid.as_u32());
+        for (pid, process) in self.system.processes() {
+            if let Some(parent) =
+                self.parent_of(process).filter(|_| !except.contains(&pid.as_u32()))
+            {
+                children.entry(parent).or_default().push(pid.as_u32());
             }
         }
         let mut found = children.remove(&root).unwrap_or_default();
@@ -73,10 +93,10 @@ impl Table {
     fn servers_processes(&self) -> Vec<u32> {
         let spared = SPARED.lock().unwrap_or_else(PoisonError::into_inner);
         let mut found = self.descendants(std::process::id(), &spared);
-        found.retain(|pid| !os::group_of(*pid).is_some_and(|group| spared.contains(&group)));
+        found.retain(|pid| !self.group_of(*pid).is_some_and(|group| spared.contains(&group)));
         // A launched server has a group of its own; what stays in ours belongs to the caller.
-        let own_group = os::group_of(std::process::id());
-        found.retain(|pid| own_group.is_none() || os::group_of(*pid) != own_group);
+        let own_group = self.group_of(std::process::id());
+        found.retain(|pid| own_group.is_none() || self.group_of(*pid) != own_group);
         found
     }
 }
@@ -154,21 +174,14 @@ pub(crate) fn terminate_all() {
     }
     kill(running);
     sweep();
-    for folder in SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
-        let _ = std::fs::remove_dir_all(folder);
-    }
-}
-
-/// Notes a temporary folder that a server writes to, since an interrupt runs no destructor.
-pub(crate) fn remove_on_interrupt(folder: &Path) {
-    SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).push(folder.to_owned());
+    scratch::remove_all();
 }
 
 pub(crate) fn kill(pids: impl IntoIterator<Item = u32>) {
     let mut pids = pids.into_iter().peekable();
     if pids.peek().is_some() {
         let table = Table::read();
-        for process in pids.filter_map(|pid| table.get(pid)) {
+        for process in pids.filter_map(|pid| table.get_unless_stranger(pid)) {
             process.kill();
         }
     }

@@ -10,7 +10,7 @@ use crate::measure::NotMeasured;
 use crate::measure::cold_start::Launcher;
 use crate::measure::startup::{Runtime, Server};
 use crate::sandbox;
-use crate::transport::{Command, Placeholders, tree};
+use crate::transport::{Command, Placeholders, scratch};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Loads {
@@ -33,8 +33,7 @@ pub(crate) async fn watch(
     runtime: Runtime,
 ) -> Result<Loads, NotMeasured> {
     let no_file = |error: std::io::Error| NotMeasured::TemporaryFile(error.kind());
-    let folder = tempfile::Builder::new().prefix("mcpbench-").tempdir().map_err(no_file)?;
-    tree::remove_on_interrupt(folder.path());
+    let folder = scratch::Folder::create().map_err(no_file)?;
     let command = instrumented(given, runtime, folder.path()).map_err(no_file)?;
     let dialer = usual.dialer.with_command(command);
     let mut launcher = usual.with_dialer(&dialer);
