@@ -30,8 +30,12 @@ pub enum SandboxError {
 }
 
 fn remedy(printed: &str) -> &'static str {
-    if pattern!("(?i-u)overlay").is_match(printed) {
-        "it needs Linux 5.11 or later with overlayfs, and folders on a local file system"
+    if printed.contains("unpriv_bwrap") {
+        "that profile denies capabilities to what bwrap starts: until the next boot, lift it with \
+         `sudo apparmor_parser --remove /etc/apparmor.d/bwrap-userns-restrict` and \
+         `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+    } else if pattern!("(?i-u)overlay").is_match(printed) {
+        "it needs Linux 6.6 or later with overlayfs, and folders on a local file system"
     } else if pattern!("(?i-u)namespace|[ug]id[ _]map|permi|RTM_NEW|setuid").is_match(printed) {
         "it needs user namespaces: on Ubuntu run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, \
          elsewhere check `user.max_user_namespaces`, and start a container with `--privileged`"

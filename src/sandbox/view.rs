@@ -28,7 +28,9 @@ pub(crate) const SPECIAL: [&str; 3] = ["/dev", "/proc", "/sys"];
 /// Scripts and launchers start these by name.
 const RUNTIMES: [&str; 3] = ["node", "python3", "python"];
 /// What stands beside a `bin` folder. Not the whole prefix: `~/.cargo` also holds credentials.
-const PREFIX_PARTS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "conf", "ssl"];
+const PREFIX_PARTS: [&str; 4] = ["bin", "lib", "lib64", "libexec"];
+/// Java needs `conf` and conda needs `ssl`, and each has a mark. Elsewhere such folders hold keys.
+const MARKED_PARTS: [(&str, &str); 2] = [("conf", "lib/modules"), ("ssl", "conda-meta")];
 const MANIFESTS: [&str; 6] =
     ["package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile", "composer.json"];
 /// Linux follows no more links than this in one path.
@@ -98,8 +100,7 @@ impl View {
         for (word, path) in parts().map(|word| (word, cwd.join(word))) {
             if is_script.is_match(word) && path.is_file() {
                 self.show_installation(&path);
-                let real = path.canonicalize().unwrap_or(path);
-                real.parent().into_iter().for_each(|folder| self.show(folder));
+                self.show_neighbours(&path.canonicalize().unwrap_or(path));
             } else if !word.is_empty() && is_project(&path) {
                 self.show(&path);
             }
@@ -182,9 +183,38 @@ impl View {
     }
 
     fn show_prefix_of(&mut self, folder: &Path) {
-        if let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin")) {
-            PREFIX_PARTS.iter().for_each(|part| self.show(&prefix.join(part)));
+        let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin")) else { return };
+        if self.home.as_deref() == Some(prefix) {
+            // `~/bin` and `~/lib` are the user's own, apart from a runtime that was installed there.
+            let is_runtime = pattern!(r"^(?:(?:lib)?python\d.*|node_modules)$");
+            let name_fits = |it: &Path| {
+                is_runtime.is_match(&it.file_name().unwrap_or_default().to_string_lossy())
+            };
+            return self.show_entries(&prefix.join("lib"), name_fits);
         }
+        let marked = MARKED_PARTS.iter().filter(|(_, mark)| prefix.join(mark).exists());
+        let parts = PREFIX_PARTS.iter().chain(marked.map(|(part, _)| part));
+        parts.for_each(|part| self.show(&prefix.join(part)));
+    }
+
+    /// In the home, a script may lie among private files, so only code that it could import is shown.
+    fn show_neighbours(&mut self, script: &Path) {
+        let Some(folder) = script.parent() else { return };
+        if !self.is_in_home(folder) {
+            self.show(folder);
+        } else if self.home.as_deref() != Some(folder) {
+            let is_python = script.extension().is_some_and(|it| it == "py");
+            self.show_entries(folder, |it| match fs::symlink_metadata(it) {
+                Ok(found) if found.is_dir() => is_python && it.join("__init__.py").is_file(),
+                Ok(found) => found.is_file() && it.extension() == script.extension(),
+                Err(_) => false,
+            });
+        }
+    }
+
+    fn show_entries(&mut self, folder: &Path, is_wanted: impl Fn(&Path) -> bool) {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        entries.filter(|it| is_wanted(it)).for_each(|it| self.show(&it));
     }
 
     /// The real path, if there is one. Keeps the links on the way, so that `path` works as written.
@@ -274,6 +304,42 @@ mod tests {
             seen(&files, "work", &["@/home/.tool/bin/serve"]),
             [files[0], files[2], files[4], files[5]]
         );
+    }
+
+    #[test]
+    fn a_loose_script_in_the_home_brings_only_the_code_beside_it() {
+        let files = [
+            "home/Papers/server.py",
+            "home/Papers/helpers.py",
+            "home/Papers/store/__init__.py",
+            "home/Papers/taxes.pdf",
+            "home/Papers/.env",
+            "home/Papers/letters/draft.txt",
+            "home/Papers/key.py -> home/.ssh/key",
+            "home/.ssh/key",
+            "work/a",
+        ];
+        let found = seen(&files, "work", &["python3", "@/home/Papers/server.py"]);
+        assert_eq!(found, [files[0], files[1], files[2], files[8]]);
+    }
+
+    #[test]
+    fn a_runtime_brings_no_keys_and_nothing_else_from_the_top_of_the_home() {
+        let files = [
+            "home/bin/python3",
+            "home/lib/python3.12/os.py",
+            "home/conda/bin/node",
+            "home/conda/ssl/cacert.pem",
+            "home/tool/bin/serve",
+            "home/conda/conda-meta/history",
+            "home/tool/ssl/key.pem",
+            "home/bin/backup",
+            "home/lib/diary.txt",
+            "home/ssl/key.pem",
+            "home/conf/passwords",
+        ];
+        let command = ["@/home/bin/python3", "@/home/conda/bin/node", "@/home/tool/bin/serve"];
+        assert_eq!(seen(&files, "home", &command), files[..5]);
     }
 
     #[test]

@@ -67,7 +67,10 @@ struct Scan<'a> {
 
 impl Layer {
     pub(crate) fn new(folder: OwnedFd, overlays: Vec<PathBuf>, caches: &BTreeSet<PathBuf>) -> Self {
-        let uppers = overlays.into_iter().enumerate().filter(|(_, path)| !caches.contains(path));
+        let uppers = overlays
+            .into_iter()
+            .enumerate()
+            .filter(|(_, path)| !caches.iter().any(|it| path.starts_with(it)));
         let places = uppers.map(|(number, path)| (format!("upper/{number}"), path, true));
         let parts = [("root".into(), "/".into(), false)].into_iter().chain(places);
         let parts = parts.filter_map(|(name, path, is_overlay)| {

@@ -30,8 +30,15 @@ pub(crate) fn run_stage() -> Option<ExitCode> {
         _ => return None,
     };
     // mcpbench reads this, and puts it into its own message.
-    let outcome = outcome.inspect_err(|error| eprintln!("{error}"));
+    let outcome = outcome.inspect_err(|error| eprintln!("{error}{}", confinement()));
     Some(outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
+/// AppArmor's refusals look like any other, so a failed stage names the profile that it runs under.
+fn confinement() -> String {
+    let profile = fs::read_to_string("/proc/self/attr/current").unwrap_or_default();
+    let profile = profile.trim_end().strip_suffix(" (enforce)");
+    profile.map(|it| format!(", under the AppArmor profile {it}")).unwrap_or_default()
 }
 
 /// The id that a sandboxed process knows itself by.

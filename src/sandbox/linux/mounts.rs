@@ -3,23 +3,26 @@
 //!
 //! Every folder is an overlay, never a bind: only an overlay stops `connect` on the Unix sockets in it.
 
+use std::collections::BTreeSet;
 use std::ffi::{CString, OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REMOUNT};
+use rustix::fs::{XattrFlags, setxattr};
 
 use super::INIT_STAGE;
 use super::channel::{Channel, Message, out_of_turn};
 use crate::sandbox::view::{SPECIAL, View};
 
-/// The layer lies in bubblewrap's own `/dev`, where it hides nothing. It holds `root`, `upper/N` and `work/N`.
+/// The layer lies in bubblewrap's own `/dev`, where it hides nothing. It holds `root`,
+/// `shm`, `upper/N` and `work/N`.
 const LAYER: &str = "/dev/layer";
 const LAYER_LIMITS: &str = "size=1g,nr_inodes=200k,mode=0700";
 /// Where the second stage finds this executable.
@@ -44,6 +47,9 @@ pub(crate) fn run() -> io::Result<()> {
     };
     fs::create_dir(LAYER)?;
     mount("tmpfs", Path::new(LAYER), MS_NOSUID | MS_NODEV, LAYER_LIMITS)?;
+    require_attributes(Path::new(LAYER))?;
+    let shared_memory = Path::new(LAYER).join("shm");
+    fs::create_dir(&shared_memory)?;
     // They are the machine's own, whose modes a server that runs as root could otherwise change.
     for device in DEVICES {
         let flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NOEXEC;
@@ -61,7 +67,16 @@ pub(crate) fn run() -> io::Result<()> {
     enter.args(["--proc", "/proc", "--remount-ro", "/proc"]);
     enter.args(["--dev", "/dev", "--ro-bind-try", "/sys", "/sys"]);
     enter.arg("--ro-bind").arg(std::env::current_exe()?).arg(OWN_EXECUTABLE);
+    // bubblewrap's /dev is memory without a limit, so only the layer may be written to there.
+    enter.arg("--bind").arg(shared_memory).args(["/dev/shm", "--remount-ro", "/dev"]);
     Err(enter.arg("--chdir").arg(&view.cwd).args([OWN_EXECUTABLE, INIT_STAGE]).exec())
+}
+
+/// An overlay needs these to remove a folder. Without them a sound tool would fail with `EIO`.
+fn require_attributes(folder: &Path) -> io::Result<()> {
+    setxattr(folder, "user.mcpbench", b"", XattrFlags::empty()).map_err(|cause| {
+        io::Error::other(format!("an overlay needs user attributes on tmpfs: {cause}"))
+    })
 }
 
 fn build(view: &View) -> io::Result<Vec<PathBuf>> {
@@ -74,6 +89,13 @@ fn build(view: &View) -> io::Result<Vec<PathBuf>> {
     // A folder sorts before what is in it.
     for path in &view.shown {
         builder.show(path)?;
+    }
+    let own = view.shown.iter().chain(&view.folders).filter(|it| is_own(it));
+    let own_folders = own.filter_map(|it| it.ancestors().find(|it| it.is_dir()));
+    for folder in own_folders.collect::<BTreeSet<_>>() {
+        if builder.is_below_foreign_folder(folder) {
+            builder.overlay(folder, &fs::metadata(folder)?)?;
+        }
     }
     for folder in view.folders.iter().filter(|it| !builder.is_covered(it)) {
         fs::create_dir_all(inside(folder))?;
@@ -88,6 +110,14 @@ impl Builder<'_> {
     fn is_covered(&self, path: &Path) -> bool {
         SPECIAL.iter().any(|it| path.starts_with(it))
             || self.overlays.iter().any(|it| path.starts_with(it))
+    }
+
+    /// A write copies all folders above it into the layer, which fails for those of another user.
+    /// An overlay of its own spares `folder` that.
+    fn is_below_foreign_folder(&self, folder: &Path) -> bool {
+        let has_overlay = |it: &Path| self.overlays.iter().any(|overlay| overlay == it);
+        folder.ancestors().any(has_overlay)
+            && folder.ancestors().take_while(|it| !has_overlay(it)).any(|it| !is_own(it))
     }
 
     /// Sockets, pipes and devices are left out, and so is what the user cannot read.
@@ -146,6 +176,11 @@ impl Builder<'_> {
     }
 }
 
+/// In this stage the user and their group have the id 0, and all others are unknown.
+fn is_own(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|it| it.uid() == 0 && it.gid() == 0)
+}
+
 /// `source` is a kind of file system, or the file to bind.
 fn mount(
     source: impl AsRef<OsStr>,
@@ -202,6 +237,13 @@ fn mount_points(mountinfo: &[u8]) -> Vec<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_system_without_user_attributes_is_refused_with_the_kernel_that_has_them() {
+        let printed = require_attributes(Path::new("/proc/self/fd")).unwrap_err().to_string();
+        let refusal = crate::sandbox::SandboxError::Refused(printed).to_string();
+        assert!(refusal.contains("Linux 6.6 or later"), "{refusal}");
+    }
 
     #[test]
     fn a_mount_point_may_have_a_space_in_its_name() {

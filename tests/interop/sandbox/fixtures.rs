@@ -133,6 +133,54 @@ fn writes_and_deletions_work_leave_no_trace_and_are_reported() {
 }
 
 #[test]
+fn every_place_that_can_be_written_to_is_within_the_limit() {
+    let large = ["/dev", "/dev/shm", "/tmp", "/", "."].map(|it| format!("write-past-1-gib {it}"));
+    let errands = [&["write /dev/shm/small".into(), "write /dev/null".into()], &large[..]].concat();
+    assert_eq!(Machine::new().possible(&["--sandbox"], &errands), errands[..2]);
+}
+
+#[test]
+fn a_folder_of_the_users_can_be_changed_below_one_of_another_users() {
+    // Root can give the middle folder away. For anyone else, the top one is root's already.
+    let middle = tempfile::tempdir_in("/var/tmp").unwrap();
+    let project = middle.path().join("project");
+    fs::create_dir_all(project.join("old/inner")).unwrap();
+    fs::set_permissions(&middle, fs::Permissions::from_mode(0o755)).unwrap();
+    if rustix::process::getuid().is_root() {
+        std::os::unix::fs::chown(&middle, Some(4242), Some(4242)).unwrap();
+    }
+    let name = project.to_str().unwrap();
+    let errands = [format!("write {name}/new.txt"), format!("delete-folder {name}/old")];
+    let options = ["--sandbox", "--sandbox-path", "/var/tmp", "--sandbox-path", name];
+    assert_eq!(Machine::new().possible(&options, &errands), errands);
+    assert!(project.join("old/inner").exists() && !project.join("new.txt").exists());
+}
+
+#[test]
+fn a_scratch_folder_goes_even_with_a_read_only_folder_inside() {
+    let machine = Machine::new();
+    let script = r#"mkdir -p "$1/a/b"; ln -s "$2" "$1/a/link"; chmod 500 "$1/a"; exec "$0""#;
+    let (temporary, linked) = (machine.text("other"), machine.text("home/shared"));
+    fs::set_permissions(&linked, fs::Permissions::from_mode(0o755)).unwrap();
+    // Root ignores modes, so this runs as a user without capabilities.
+    let mut command = Command::new("unshare");
+    command.args([
+        "--map-user=1000",
+        "--map-group=1000",
+        MCPBENCH,
+        "list",
+        "--",
+        "sh",
+        "-c",
+        script,
+    ]);
+    command.args([&*fixture(), "{scratch}", &linked]).env("TMPDIR", temporary);
+    assert_eq!(machine.run(command).code, 0);
+    machine.assert_untouched();
+    assert_eq!(fs::metadata(linked).unwrap().permissions().mode() & 0o777, 0o755);
+}
+
+#[test]
 fn every_tool_is_called_unless_the_user_says_otherwise() {
     let machine = Machine::new();
     for (options, policy) in [(&[][..], "all"), (&["--calls", "read-only"], "read-only")] {
@@ -231,6 +279,9 @@ fn where_there_can_be_no_sandbox_nothing_is_launched() {
     fs::write(programs.join("bwrap"), script).unwrap();
     fs::set_permissions(programs.join("bwrap"), fs::Permissions::from_mode(0o755)).unwrap();
     refused(&["--sandbox"], &programs, "it needs user namespaces");
+    let denied = "Permission denied (os error 13), under the AppArmor profile bwrap//&unpriv_bwrap";
+    fs::write(programs.join("bwrap"), format!("#!/bin/sh\necho '{denied}' >&2\nexit 1\n")).unwrap();
+    refused(&["--sandbox"], &programs, "apparmor_parser --remove");
     refused(&["--sandbox", "--sandbox-path", "absent"], &programs, "--sandbox-path absent");
 
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
