@@ -101,12 +101,32 @@ pub(crate) fn not_found(said: &str) -> Option<Confidence> {
     cue.is_match(said).then_some(High)
 }
 
+/// Whether a failure says that the server or its backend has had too many requests. A mere mention,
+/// as of an argument `rate_limit`, and a bare "try again later" are `Low`.
+pub(crate) fn rate_limit(said: &str) -> Option<Confidence> {
+    let cues = [
+        (
+            High,
+            pattern!(
+                r#"(?xi-u)too[\ _-]?many[\ _-]?(?:requests|calls|attempts|queries) | rate[\ _-]?limit(?:ed|ing)\b
+                | (?:rate[\ _-]?limits?|quota|(?:request|call|usage|daily|hourly|monthly|api)\ limit|\brate)
+                  (?:\ [\w\ /'()-]{1,60}?)?[\ _-]?(?:exceed|reached|exhausted|hit\b|used\ up|error|exception)
+                | \b(?:exceed\w*|reached|hit|over|due\ to)\ [\w\ '-]{0,40}?(?:rate[\ _-]?limit|quota|(?:request|call|usage)\ limit)
+                | (?:^|\b(?:http|status|code|error|returned|responded\ with)[\ :="']*|\()429\b(?:$|[^\w.,-]|[.,]\B)
+                | \bthrottl(?:ed|ing) | resource[\ _]?exhausted | insufficient_quota | \bslow\ ?down\b
+                | \b\d+\ (?:requests?|calls?)\ ?(?:per|a|/)\ ?(?:sec|min|hour|day) | \b(?:requests?|calls?)\ (?:are\ )?too\ (?:frequent|fast|quick)
+                | (?u-i:过于频繁|太频繁|频率超|限流|レート制限|Zu\ viele\ Anfragen|Trop\ de\ requêtes|Demasiadas\ solicitudes)"#
+            ),
+        ),
+        (Low, pattern!(r"(?i-u)rate[ _-]?limit|too many|try again|retry")),
+    ];
+    by_cues(&text::clip(said, 2_000), &cues)
+}
+
 /// Whether the server turns a call away on purpose, because it has others to serve.
 pub(crate) fn busy(said: &str) -> Option<Confidence> {
-    let cue = pattern!(
-        r"(?i-u)\bbusy\b|rate[ _-]?limit|too many|concurren|at a time|in progress|already running|try again|retry"
-    );
-    cue.is_match(said).then_some(Low)
+    let cue = pattern!(r"(?i-u)\bbusy\b|concurren|at a time|in progress|already running");
+    rate_limit(said).or(cue.is_match(said).then_some(Low))
 }
 
 /// Whether the tool needs a capability that the client did not declare.
@@ -130,6 +150,40 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_rate_limit_is_known_in_its_usual_wordings() {
+        for said in [
+            "429 Too Many Requests",
+            "Request failed with status code 429",
+            r#"{"status": 429, "body": ""}"#,
+            "Search API error (429): wait",
+            "API rate limit exceeded for 203.0.113.7",
+            "Rate limit of 60 requests/minute reached",
+            "You have exceeded a secondary rate limit",
+            "You are being rate limited.",
+            r#"{"ok": false, "error": "ratelimited"}"#,
+            "RATE_LIMIT_EXCEEDED",
+            "openai.RateLimitError",
+            "You exceeded your current quota",
+            "ThrottlingException: Rate exceeded",
+            "8 RESOURCE_EXHAUSTED",
+            "Only 5 calls per minute are allowed",
+            "请求过于频繁",
+        ] {
+            assert_eq!(rate_limit(said), Some(High), "{said}");
+        }
+        for said in [
+            "Missing required parameter: rate_limit",
+            "Issue 429 does not exist",
+            "SyntaxError at index.js:429:7",
+            "Too many items in `labels`",
+            "`limit` exceeds the maximum of 100",
+            "Something broke. Try again later",
+        ] {
+            assert_ne!(rate_limit(said), Some(High), "{said}");
+        }
+    }
 
     #[test]
     fn only_the_callers_own_word_or_a_dead_backend_excuses_a_programming_error() {
