@@ -95,6 +95,30 @@ pub(crate) fn encoding(said: &str) -> Option<Confidence> {
     cue.is_match(said).then_some(High)
 }
 
+/// Whether an SDK reports that a tool's result did not fit its output schema, which has this `title`.
+/// The Rust SDK does not check results.
+pub(crate) fn output_violation(said: &str, title: Option<&str>) -> Option<Guess> {
+    // The first three are from TypeScript and from Python's low-level server, and the last is from Go.
+    let of_sdks = pattern!(
+        r"(?m)^(?:MCP error -32602: )*((?:Output validation error: |Invalid structured content for tool |Tool \S+ has an output schema but no |validating tool output: ).*)"
+    );
+    if let Some(found) = of_sdks.captures(said) {
+        return Some(High.because_of(&said[found.get(1)?.start()..]));
+    }
+    // Python's high-level server passes on the words of pydantic, which name the model. The SDK
+    // alone uses a model that it has made, while a handler may use its own for other data too.
+    let of_pydantic = pattern!(r"[0-9]+ validation errors? for (\w+)");
+    of_pydantic.captures_iter(said).find_map(|found| {
+        let is_made_by_sdk = pattern!(r"^[a-z_]\w*Output$").is_match(&found[1]);
+        let confidence = match title {
+            Some(title) if title != &found[1] => return None,
+            _ if is_made_by_sdk => High,
+            title => title.and(Some(Medium))?,
+        };
+        Some(confidence.because_of(&said[found.get(0)?.start()..]))
+    })
+}
+
 /// Whether the resource that was asked for does not exist.
 pub(crate) fn not_found(said: &str) -> Option<Confidence> {
     let cue = pattern!(r"(?i-u)not found|unknown resource|no such (?:resource|file)");
@@ -112,7 +136,7 @@ pub(crate) fn rate_limit(said: &str) -> Option<Confidence> {
                 | (?:rate[\ _-]?limits?|quota|(?:request|call|usage|daily|hourly|monthly|api)\ limit|\brate)
                   (?:\ [\w\ /'()-]{1,60}?)?[\ _-]?(?:exceed|reached|exhausted|hit\b|used\ up|error|exception)
                 | \b(?:exceed\w*|reached|hit|over|due\ to)\ [\w\ '-]{0,40}?(?:rate[\ _-]?limit|quota|(?:request|call|usage)\ limit)
-                | (?:^|\b(?:http|status|code|error|returned|responded\ with)[\ :="']*|\()429\b(?:$|[^\w.,-]|[.,]\B)
+                | (?:^|\b(?:http|status|code|error|returned|responded\ with)[\ :="']*|\()429\b(?:$|[\s:;)}"]|[.,]\B)
                 | \bthrottl(?:ed|ing) | resource[\ _]?exhausted | insufficient_quota | \bslow\ ?down\b
                 | \b\d+\ (?:requests?|calls?)\ ?(?:per|a|/)\ ?(?:sec|min|hour|day) | \b(?:requests?|calls?)\ (?:are\ )?too\ (?:frequent|fast|quick)
                 | (?u-i:过于频繁|太频繁|频率超|限流|レート制限|Zu\ viele\ Anfragen|Trop\ de\ requêtes|Demasiadas\ solicitudes)"#

@@ -18,7 +18,7 @@ use regex::Regex;
 pub enum Confidence {
     /// Enough to hold back a call or a finding, and never enough to report.
     Low,
-    /// Enough for a note.
+    /// Enough for a finding one level below the rule's own.
     Medium,
     /// Enough for a finding at the rule's own level.
     High,

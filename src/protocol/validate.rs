@@ -1,6 +1,7 @@
 //! Validates a server's schemas and results. Nothing is ever fetched.
 
 mod bounded;
+mod javascript;
 
 use std::sync::OnceLock;
 
@@ -126,6 +127,7 @@ fn describe(error: &ValidationError<'_>) -> Invalid {
     let message = match error.kind() {
         // The validator would quote the subschema, with the counters that were added to it.
         ValidationErrorKind::Not { .. } => format!("{subject} is ruled out by `not`"),
+        ValidationErrorKind::Custom { .. } => format!("{subject} {error}"),
         _ => error.masked_with(subject).to_string(),
     };
     Invalid::Other { pointer, message }

@@ -57,6 +57,7 @@ pub(crate) fn text(name: &str, parameter: &Value) -> Result<String, Omission> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::protocol::validate;
 
     fn requiring(name: &str, property: Value) -> Value {
         json!({"type": "object", "properties": {name: property, "extra": {"type": "string"}}, "required": [name]})
@@ -103,12 +104,14 @@ mod tests {
             json!({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.5}),
             json!({"type": "integer", "minimum": 11, "multipleOf": 5}),
             json!({"type": "string", "pattern": "^[A-Z]{3}$", "default": "none"}),
+            json!({"type": "string", "pattern": r"^(?!-)[\w-.]+/[\w-.]+$"}),
             json!({"type": "array", "minItems": 2, "uniqueItems": true}),
             json!({"enum": ["a", "b"], "not": {"const": "a"}}),
             json!({"properties": {"a": {}}, "anyOf": [{"required": ["a"]}]}),
         ] {
             let schema = requiring("it", property);
-            assert!(jsonschema::is_valid(&schema, &plain(&schema).unwrap()), "{schema}");
+            let misfit = validate::mismatch(&schema, Revision::NEWEST, &plain(&schema).unwrap());
+            assert_eq!(misfit, Ok(None), "{schema}");
         }
         assert_eq!(plain(&requiring("it", json!({"not": {}}))), Err(Omission::Unsatisfiable));
     }

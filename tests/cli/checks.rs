@@ -42,6 +42,45 @@ fn a_schema_of_exponential_cost_is_skipped_by_its_limit() {
 }
 
 #[test]
+fn the_result_of_a_task_must_fit_the_output_schema_in_either_era() {
+    for revision in ["2025-11-25", "2026-07-28"] {
+        let flags = ["--quirk", "task-misfits", "--revisions", revision];
+        let ran = audit_fixture(&["--only", "result/structured-content"], &flags);
+        assert_eq!(
+            ran.rule("result/structured-content")["findings"][0]["key"],
+            "misfit",
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_pattern_that_only_javascript_takes_is_checked_within_the_time_limit() {
+    let rule = |quirk| {
+        let ran = audit_fixture(&["--only", "result/structured-content"], &["--quirk", quirk]);
+        ran.rule("result/structured-content")
+    };
+    let message = rule("javascript-pattern")["findings"][0]["message"].to_string();
+    assert!(message.contains("`/shelf` does not match"), "{message}");
+    assert!(rule("endless-pattern")["reason"].to_string().contains("the limit of 3 s"));
+}
+
+#[test]
+fn data_may_speak_of_an_error_and_a_tool_that_says_it_erases_is_never_called() {
+    let ran = over_stdio("misleading-words");
+    assert_serious(&ran, &[]);
+    let calls = ran.target()["calls"].take();
+    let call_of = |name| calls.as_array().unwrap().iter().find(|it| it["tool"] == name);
+    assert!(call_of("get_fit").is_some_and(|it| it["outcome"] == "ok" && it["error"].is_null()));
+    assert_eq!(call_of("tidy"), None);
+}
+
+#[test]
+fn a_number_in_a_narrow_range_gets_a_valid_value() {
+    assert_eq!(over_stdio("narrow-range").rule("result/tool-failed")["outcome"], "pass");
+}
+
+#[test]
 fn an_invalid_header_annotation_is_one_finding() {
     assert_serious(&over_http("bad-mirror", &[]), &["catalogue/header-annotation"]);
 }

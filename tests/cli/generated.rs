@@ -47,6 +47,12 @@ fn a_failure_on_an_id_from_an_earlier_call_is_repeated_by_its_seed() {
 }
 
 #[test]
+fn a_word_of_networks_in_a_tools_name_does_not_excuse_its_error() {
+    let flags = ["--quirk", "named-like-a-network"];
+    assert_found(&GENERATE, &flags, "result/internal-error", r#"{"room":""}"#);
+}
+
+#[test]
 fn a_crash_over_http_is_shrunk_too() {
     let options = [&GENERATE[..], &["--only", "rpc/crash"]].concat();
     let ran = audit_http_fixture(&options, &["--quirk", "crash-on-one-enum-value"]);

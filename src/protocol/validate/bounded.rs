@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, Keyword, PatternOptions, ValidationError, Validator};
 use serde_json::{Value, json};
 
-use super::{CannotValidate, Invalid, describe};
+use super::{CannotValidate, Invalid, describe, javascript};
 use crate::deadline;
 use crate::limits::{Limit, MIB};
 use crate::protocol::{json, schema};
@@ -95,18 +95,45 @@ fn within_limits<T: Send + 'static>(
     let meter = Arc::new(Meter { most_steps, ..Meter::default() });
     let ((sender, receiver), counter) = (mpsc::channel(), Counter(meter.clone()));
     let work = move || {
-        _ = sender.send(compile(&schema, dialect, counter).and_then(|it| judge(&it, &instance)))
+        _ = sender.send(
+            validator(&schema, dialect, &instance, &counter).and_then(|it| judge(&it, &instance)),
+        )
     };
     // If there is no thread, the sender is dropped as it is after a panic.
     let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
     let patience = deadline::clamp_own_work(TIME);
     receiver.recv_timeout(patience).unwrap_or_else(|cause| {
         if cause == RecvTimeoutError::Timeout {
+            javascript::IS_STUCK.fetch_or(meter.uses_javascript.load(Relaxed), Relaxed);
             meter
                 .overrun
                 .get_or_init(|| if patience < TIME { Overrun::Deadline } else { Overrun::Time });
         }
         Err(meter.overrun.get().map_or(CannotValidate::Compilation, |it| (*it).into()))
+    })
+}
+
+fn validator(
+    schema: &Value,
+    dialect: Draft,
+    instance: &Value,
+    counter: &Counter,
+) -> Result<Validator, CannotValidate> {
+    let compile = |schema: &Value| compile(schema, dialect, counter.clone());
+    let mut is_misread = false;
+    schema::walk(schema, &mut |_, node| {
+        is_misread |= node["pattern"].as_str().is_some_and(javascript::is_misread);
+    });
+    let usual = if is_misread { Err(CannotValidate::Compilation) } else { compile(schema) };
+    usual.or_else(|cause| {
+        if javascript::IS_STUCK.load(Relaxed) {
+            return Err(Overrun::Time.into());
+        }
+        counter.0.uses_javascript.store(true, Relaxed);
+        let is_refused = |pattern: &str| {
+            javascript::is_misread(pattern) || compile(&json!({"pattern": pattern})).is_err()
+        };
+        compile(&javascript::replace(schema, instance, is_refused).ok_or(cause)?)
     })
 }
 
@@ -122,6 +149,12 @@ fn compile(schema: &Value, dialect: Draft, counter: Counter) -> Result<Validator
             // Compiling can take exponential time too.
             counter.step();
             Ok(Box::new(counter.clone()))
+        })
+        .with_keyword(javascript::PATTERN, |_, source: &Value, _| {
+            match source.as_str().and_then(javascript::Pattern::new) {
+                Some(pattern) => Ok(Box::new(pattern)),
+                None => Err(ValidationError::schema("the pattern cannot be compiled")),
+            }
         })
         .build(schema)
         .map_err(|_| CannotValidate::Compilation)
@@ -191,6 +224,7 @@ struct Meter {
     /// The address of the stack at the first step.
     stack_start: OnceLock<usize>,
     overrun: OnceLock<Overrun>,
+    uses_javascript: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -256,6 +290,43 @@ mod tests {
         assert_snapshot!(verdict(&schema, json!({"b": "secret"})), @r#"`/b` is not of type "integer""#);
         assert_snapshot!(verdict(&schema, json!({"c": 1})), @"`/c` is ruled out by `not`");
         assert_snapshot!(verdict(&schema, json!({"d": ".a"})), @r#"`/d` does not match "^(?!\.)[a-z.]+$""#);
+    }
+
+    #[test]
+    fn patterns_are_read_as_javascript_reads_them() {
+        for (pattern, fitting, other) in [
+            (r"^[\w-.]+$", "a-b.c", "a b"),
+            (r"^[\d-x]\-\_$", "--_", "a-_"),
+            (r"^{\w+}$", "{a}", "a"),
+            (r"^[^]$", "\n", "ab"),
+            (r"^\uD83D\uDE00$", "😀", "a"),
+            (r"^\p{L}{1,5000}$", "é", "1"),
+            (r"^\<b\>$", "<b>", "b"),
+            (r"^\d$", "1", "١"),
+            (r"^(?<!a)(?<n>b)\k<n>$", "bb", "ba"),
+        ] {
+            let schema = json!({"properties": {"a": {"pattern": pattern}}});
+            assert_eq!(verdict(&schema, json!({"a": fitting})), "fits", "{pattern}");
+            let expected = format!("`/a` does not match \"{pattern}\"");
+            assert_eq!(verdict(&schema, json!({"a": other})), expected);
+        }
+    }
+
+    #[test]
+    fn so_are_the_patterns_of_names() {
+        let named = json!({r"^[\w-.]+$": {"type": "integer"}, r"^[\s-.]$": {"type": "null"}});
+        let schema = json!({"patternProperties": named, "additionalProperties": false});
+        assert_snapshot!(verdict(&schema, json!({"a.b": 1, "a-b": 2, " ": null})), @"fits");
+        assert_snapshot!(verdict(&schema, json!({"a.b": "one"})), @r#"`/a.b` is not of type "integer""#);
+        assert_ne!(verdict(&schema, json!({"a.b": 1, "a b": 1})), "fits");
+    }
+
+    #[test]
+    fn a_pattern_that_demands_endless_repetitions_or_is_pythons_is_not_run() {
+        for pattern in [r"^(?:(?:[\w-.]?){9999}){9999}$", r"^[\w-.]+\Z"] {
+            let verdict = verdict(&json!({"pattern": pattern}), json!("a"));
+            assert_eq!(verdict, "its output schema cannot be compiled");
+        }
     }
 
     #[test]

@@ -2,11 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
+
+use crate::guess::{Confidence, Guess, cause};
+use crate::model::Level;
 use crate::protocol::validate::{self, CannotValidate};
 use crate::protocol::{ListKind, Revision, content, since};
-use crate::record::ProbeSet::ToolCalls;
+use crate::record::ProbeSet::{CapableCalls, Tasks, ToolCalls};
+use crate::record::{FinalResult, Role};
 use crate::rules::Needs::Passive;
-use crate::rules::{CALLS, Judge, Rule};
+use crate::rules::judge::Draft;
+use crate::rules::{CALLS, Judge, Rule, blame};
 use crate::{pattern, secrets};
 
 const STRUCTURED: Rule =
@@ -39,9 +45,10 @@ pub(crate) static RULES: &[Rule] = &[
         id: "result/structured-content",
         spec: "server/tools#output-schema",
         summary: "a tool with an output schema returns no structuredContent, or one that does not fit",
-        why: "Clients validate it, so the call fails although the work was done.",
+        why: "Clients validate it, so the call fails although the work was done. The TypeScript, Python and Go SDKs check first, and send an error in its place. The result of a task counts too.",
         fix: "Return `structuredContent` that fits the schema with every success, or correct the schema.",
         idle: "no tool with an output schema gave a result",
+        needs: Passive(&[ToolCalls, CapableCalls, Tasks]),
         check: structured_content,
         ..STRUCTURED
     },
@@ -115,6 +122,18 @@ fn mime_type(j: &mut Judge) {
     }
 }
 
+/// What the server's SDK said in place of a result that does not fit `schema`.
+fn reported_violation(end: &FinalResult, schema: &Value) -> Option<Guess> {
+    let said = content::texts(end.result).chain(end.error["message"].as_str());
+    // The Python SDK hides the cause from the client, and logs it.
+    let mut said = said.chain(end.exchange.logged.as_deref());
+    said.find_map(|text| cause::output_violation(text, schema["title"].as_str()))
+}
+
+fn fail<'j>(j: &'j mut Judge, end: &FinalResult, key: &str, message: String) -> &'j mut Draft {
+    j.fail(key, message).about(end.call.subject()).during(end.exchange)
+}
+
 fn structured_content(j: &mut Judge) {
     /// Each schema that passes a limit may have cost seconds.
     const MOST_GIVEN_UP: usize = 3;
@@ -123,17 +142,34 @@ fn structured_content(j: &mut Judge) {
         let key = (page.revision, ListKind::Tools.identity(tool));
         schemas.entry(key).or_insert(&tool["outputSchema"]);
     }
-    for exchange in j.exchanges().filter(|x| x.is_ordinary_call() && x.method() == "tools/call") {
-        let name = exchange.subject();
+    let (record, transcripts) = (j.record, j.transcripts());
+    let calls = transcripts.flat_map(|it| it.exchanges.iter().map(move |call| (it, call)));
+    let calls = calls.filter(|(_, x)| {
+        x.role() == Role::ToolCall
+            && (x.is_ordinary_call() || x.started_task().is_some())
+            && !x.provoked
+            && blame::is_evidence(record, x)
+    });
+    for end in calls.filter_map(|(transcript, call)| FinalResult::of(transcript, call)) {
+        let (name, exchange) = (end.call.subject(), end.exchange);
         let schema = schemas.get(&(exchange.revision, name)).filter(|it| it.is_object());
-        // A task's result comes later.
-        let result =
-            exchange.success().filter(|it| it["task"].is_null() && it["resultType"] != "task");
-        let (Some(result), Some(schema)) = (result, schema) else { continue };
+        let Some(schema) = schema else { continue };
+        let Some(result) = end.success() else {
+            if let Some(Guess { words, confidence }) = reported_violation(&end, schema) {
+                let (key, level, deed) = match confidence {
+                    Confidence::High => ("refused", Level::Error, "says that its result does not"),
+                    _ => ("maybe-refused", Level::Warning, "seems to say that its result does not"),
+                };
+                let words = secrets::brief(&Vec::from_iter(words.split_whitespace()).join(" "));
+                let message = format!("The SDK of `{name}` {deed} fit its output schema: {words}");
+                fail(j, &end, key, message).at_most(level);
+            }
+            continue;
+        };
         let Some(structured) = result.get("structuredContent") else {
             let message =
                 format!("`{name}` has an output schema, but returned no `structuredContent`");
-            let draft = j.fail("absent", message).on(exchange);
+            let draft = fail(j, &end, "absent", message);
             if exchange.hides_failure() {
                 draft.fix(
                     "Set `isError: true` on a failure, which then needs no `structuredContent`.",
@@ -151,13 +187,11 @@ fn structured_content(j: &mut Judge) {
         match validate::mismatch(schema, exchange.revision, structured) {
             Ok(None) => j.pass(),
             Ok(Some(problem)) => {
-                j.fail(
-                    "misfit",
-                    format!("The result of `{name}` does not fit its output schema: {problem}"),
-                )
-                .fix("Return what the output schema describes, or correct the schema.")
-                .showing_part(exchange, structured, problem.pointer())
-                .on(exchange);
+                let message =
+                    format!("The result of `{name}` does not fit its output schema: {problem}");
+                fail(j, &end, "misfit", message)
+                    .fix("Return what the output schema describes, or correct the schema.")
+                    .showing_part(exchange, structured, problem.pointer());
             }
             Err(cause) => {
                 given_up.extend(matches!(cause, CannotValidate::Limit(_)).then_some(name));

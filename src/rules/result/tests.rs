@@ -4,6 +4,7 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::protocol::{ListKind, Revision, Transport};
+use crate::record::Event;
 use crate::record::ProbeSet::Script;
 use crate::record::probes::{
     ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, COMPLETE, GET_PROMPT, MISSING_ARGUMENT,
@@ -100,6 +101,35 @@ fn structured_content() {
     assert_snapshot!(judge(old, json!({}), json!({"structuredContent": []})), @"skip: already reported by result/tool-shape");
     assert_snapshot!(judge(new, json!({"$schema": "urn:own"}), pair()), @"skip: the result of `a` could not be validated: its output schema is in an unknown dialect");
     assert_snapshot!(judge(new, json!({"$ref": "#/absent"}), pair()), @"skip: the result of `a` could not be validated: its output schema cannot be compiled");
+}
+
+#[test]
+fn a_violation_that_an_sdk_reports_in_place_of_the_result_is_found() {
+    let keys = |schema: Value, reply: Value, log: &str| {
+        let tools = json!([{"name": "a", "outputSchema": schema}]);
+        let case = modern().list(ListKind::Tools, tools).call(CALL, "a").reply(reply);
+        let outcome = case.event(Event::Logged(log.into())).outcome("result/structured-content");
+        Vec::from_iter(outcome.findings.into_iter().map(|it| it.key))
+    };
+    let failure = |text: &str| json!({"result": said(text, true)});
+    let error = |text: &str| json!({"error": {"code": -32602, "message": text}});
+    let (wrapper, own) = (|| json!({"title": "aOutput"}), || json!({"title": "Book"}));
+    for (reply, log) in [
+        (failure("MCP error -32602: Output validation error: Invalid structured content"), ""),
+        (error("MCP error -32602: Invalid structured content for tool a: Required"), ""),
+        (failure("Output validation error: 7 is not of type 'string'"), ""),
+        (failure("Error executing tool a: 1 validation error for aOutput\nresult"), ""),
+        (failure("Error executing tool a"), "ValidationError: 2 validation errors for aOutput"),
+        (error("validating tool output: validating root: type"), ""),
+    ] {
+        assert_eq!(keys(wrapper(), reply.clone(), log), ["refused"], "{reply}");
+        assert_eq!(keys(json!({}), reply.clone(), log), ["refused"], "{reply}");
+        assert_eq!(keys(Value::Null, reply, log), [""; 0]);
+    }
+    assert_eq!(keys(own(), failure("1 validation error for Book"), ""), ["maybe-refused"]);
+    for text in ["1 validation error for aArguments", "Input validation error: 'b' is required"] {
+        assert_eq!(keys(own(), failure(text), ""), [""; 0], "{text}");
+    }
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use fastrand::Rng;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use crate::pattern;
+
 const MOST_PATTERN_BYTES: usize = 1_000;
 const MOST_STEPS: usize = 5_000;
 const PREFERRED: [&str; 2] =
@@ -23,10 +25,14 @@ struct Writer<'a> {
 }
 
 impl Pattern {
-    /// `None` for one that looks around or refers back.
+    /// Reads it roughly, without its conditions on what comes before and after. `None` for one that
+    /// refers back.
     pub(crate) fn parse(source: &str) -> Option<Self> {
         let source = Some(source).filter(|it| it.len() <= MOST_PATTERN_BYTES)?;
-        Some(Self { source: source.into(), parsed: regex_syntax::parse(source).ok()? })
+        // JavaScript takes `[\w-.]` for three items, and not for a range.
+        let source = pattern!(r"(\\[wdsWDS])-").replace_all(source, r"$1\-");
+        let source = pattern!(r"\(\?<?[=!](?:\\.|[^()\\])*\)").replace_all(&source, "");
+        Some(Self { parsed: regex_syntax::parse(&source).ok()?, source: source.into() })
     }
 
     /// `word` if it matches, or else the first string that is long enough.
