@@ -1,9 +1,10 @@
 //! What several rules ask of an exchange, so that one cause gives one finding.
 
 use super::Judge;
-use crate::protocol::codes;
-use crate::record::probes::UNKNOWN_METHOD;
-use crate::record::{Exchange, Probe, Record};
+use crate::protocol::{Message, codes, meta};
+use crate::record::probes::{UNKNOWN_METHOD, UNKNOWN_NOTIFICATION};
+use crate::record::{Exchange, Probe, Record, Transcript};
+use serde_json::Value;
 
 impl Judge<'_> {
     /// Leaves a cause to the rule with this id if that one is selected, and tells whether it is.
@@ -21,6 +22,28 @@ impl Judge<'_> {
         let is_unreadable = is_success && exchange.reply.is_none() && exchange.stray.is_some();
         (is_unreadable || exchange.has_unreadable_reply()) && self.defers_to("http/body")
     }
+}
+
+/// What the server sent unprovoked beside its replies, each with the exchange during which it came.
+pub(crate) fn side_messages(
+    transcript: &Transcript,
+) -> impl Iterator<Item = (&Exchange, &Message)> {
+    let exchanges = transcript.exchanges.iter().filter(|x| !x.provoked);
+    exchanges.flat_map(|x| x.others.iter().map(move |message| (x, &**message)))
+}
+
+pub(crate) fn probed(transcript: &Transcript, probe: Probe) -> impl Iterator<Item = &Exchange> {
+    transcript.exchanges.iter().filter(move |x| x.probe() == probe)
+}
+
+/// Whether it is a notification that no rule of its own judges.
+pub(crate) fn is_plain_notification(exchange: &Exchange) -> bool {
+    exchange.method() == "notifications/initialized" || exchange.probe() == UNKNOWN_NOTIFICATION
+}
+
+/// The token under which the request asked for progress.
+pub(crate) fn progress_token(exchange: &Exchange) -> Option<&Value> {
+    exchange.request.params["_meta"].get(meta::PROGRESS_TOKEN)
 }
 
 /// Whether what came of the request says anything about how the server treats it.

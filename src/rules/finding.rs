@@ -67,12 +67,12 @@ impl Draft {
         self
     }
 
-    /// For a finding on one of the messages that came during `exchange`.
+    /// Shows one of the messages that came during `exchange`, in place of the reply.
     pub fn on_message(&mut self, exchange: &Exchange, message: &Message) -> &mut Self {
-        self.showing(&message.text, 0).during(exchange)
+        self.on_message(exchange, message)
     }
 
-    /// For a finding on one item of a list: shows the item, not the start of its page.
+    /// Shows one item of a list, and not the start of its page.
     pub fn on_item(&mut self, page: &Exchange, kind: ListKind, item: &Value) -> &mut Self {
         self.showing_part(page, item, "").about(kind.identity(item)).during(page)
     }
@@ -120,32 +120,37 @@ impl Draft {
         self
     }
 
-    /// For a case that is less serious than its rule. Give it a key of its own. A rule's level is
+    /// Marks a case that is less serious than its rule. Give it a key of its own. A rule's level is
     /// that of its most serious finding.
     pub fn at_most(&mut self, level: Level) -> &mut Self {
         self.level = Some(level);
         self
     }
 
-    /// In place of the rule's own fix.
+    /// Replaces the rule's own fix.
     pub fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
         self.fix.get_or_insert(fix.into());
         self
     }
 
-    /// In place of the rule's own link.
+    /// Links to this page of the specification, in place of the rule's own.
+    pub fn page(&mut self, revision: Revision, page: &str) -> &mut Self {
+        self.link(super::rule::url_of(revision, page))
+    }
+
+    /// Replaces the rule's own link.
     pub fn link(&mut self, url: impl Into<String>) -> &mut Self {
         self.spec.get_or_insert(url.into());
         self
     }
 
-    /// For a finding without a request, which needs no confirming.
+    /// Says that mcpbench cannot have caused the finding, so that it needs no confirming.
     pub fn certain(&mut self) -> &mut Self {
         self.is_certain = true;
         self
     }
 
-    /// For a finding that rests on what the server does at another revision too.
+    /// Says that the finding rests on what the server does at another revision too.
     pub fn in_contrast_to(&mut self, revision: Revision) -> &mut Self {
         self.contrast = Some(revision);
         self

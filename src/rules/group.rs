@@ -3,7 +3,7 @@
 use super::{GROUPS, Rule};
 use crate::protocol::Transport;
 
-pub struct Group {
+pub(crate) struct Group {
     /// The rules of each of the group's files, in the order of the report.
     pub rules: &'static [&'static [Rule]],
     /// Gives the reason to skip the group on a transport that it does not concern.
@@ -20,10 +20,10 @@ pub struct Group {
 
 impl Group {
     /// A group that judges how a conversation went.
-    pub const CONDUCT: Self =
+    pub(crate) const CONDUCT: Self =
         Self { is_confirmed: true, needs_every_revision: true, ..Self::CONTENT };
     /// A group that judges what the server offers at the measured revision.
-    pub const CONTENT: Self = Self {
+    pub(crate) const CONTENT: Self = Self {
         rules: &[],
         excludes: |_| None,
         is_confirmed: false,
@@ -32,7 +32,7 @@ impl Group {
         judges_tests: false,
     };
 
-    pub fn of(rule: &Rule) -> &'static Self {
+    pub(crate) fn of(rule: &Rule) -> &'static Self {
         let is_own = |group: &&&Self| group.rules[0][0].group() == rule.group();
         GROUPS.iter().find(is_own).expect("each rule is registered in its group")
     }

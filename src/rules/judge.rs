@@ -9,7 +9,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 pub(super) use super::finding::Draft;
-use super::{Criteria, Measurements, Rule, blame};
+use super::{Criteria, Measurements, Rule, blame, shape};
+use crate::protocol::shape::Violation;
 use crate::protocol::{ListKind, Message};
 use crate::record::{Exchange, Listing, Probe, Record, Transcript};
 use crate::{secrets, text};
@@ -50,11 +51,21 @@ impl<'a> Judge<'a> {
         self.all_exchanges().filter(|exchange| !exchange.provoked)
     }
 
-    /// With provocations, for a rule about how a server refuses.
+    /// Includes provocations, for a rule about how a server refuses.
     pub fn all_exchanges(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         let record = self.record;
         let exchanges = self.transcripts().flat_map(|transcript| &transcript.exchanges);
         exchanges.filter(move |exchange| blame::is_evidence(record, exchange))
+    }
+
+    /// The exchanges that got a result, each with that result.
+    pub fn results(&self) -> impl Iterator<Item = (&'a Exchange, &'a Value)> + use<'a> {
+        self.exchanges().filter_map(|exchange| Some((exchange, exchange.result()?)))
+    }
+
+    /// The calls of tools that were meant to work, without repeats.
+    pub fn tool_calls(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.exchanges().filter(|x| x.is_ordinary_call() && x.method() == "tools/call")
     }
 
     /// Each `initialize` and `server/discover` that began a conversation.
@@ -78,15 +89,10 @@ impl<'a> Judge<'a> {
 
     /// Everything that the server sent unprovoked, each with the exchange during which it came.
     pub fn messages(&self) -> impl Iterator<Item = (&'a Exchange, &'a Message)> + use<'a> {
-        self.all_messages().filter(|(exchange, _)| !exchange.provoked)
-    }
-
-    /// With what came of provocations.
-    pub fn all_messages(&self) -> impl Iterator<Item = (&'a Exchange, &'a Message)> + use<'a> {
         let exchanges = self
             .transcripts()
             .flat_map(|transcript| &transcript.exchanges)
-            .filter(|x| !x.was_turned_away());
+            .filter(|x| !x.was_turned_away() && !x.provoked);
         exchanges
             .flat_map(|exchange| exchange.messages().map(move |message| (exchange, &**message)))
     }
@@ -104,6 +110,10 @@ impl<'a> Judge<'a> {
         self.listings(kind).flat_map(Listing::items_with_pages)
     }
 
+    pub fn all_items(&self) -> impl Iterator<Item = (&'a Exchange, &'a Value)> + use<'a> {
+        ListKind::ALL.map(|kind| self.items(kind)).into_iter().flatten()
+    }
+
     /// Whether `--max-time` cut the run short, so that what is missing is not the server's doing.
     pub fn is_out_of_time(&self) -> bool {
         self.measured.cut_short || !self.record.unfinished.is_empty()
@@ -114,7 +124,7 @@ impl<'a> Judge<'a> {
         self.seen.exercised = true;
     }
 
-    /// For a rule whose fault would lie in the handlers of tools, resources and prompts.
+    /// Passes a rule whose fault would lie in a handler, if some handler has run.
     pub fn pass_if_called(&mut self) {
         self.seen.exercised |=
             self.exchanges().any(|x| x.is_ordinary_call() && x.result().is_some());
@@ -167,6 +177,11 @@ impl<'a> Judge<'a> {
             self.fail("status", format!("{what} got {}, not HTTP {status}", exchange.outcome()))
                 .during(exchange);
         }
+    }
+
+    /// Fails for a value that does not have its shape. `whole` names the value.
+    pub fn misshapen(&mut self, violation: &Violation, whole: &str) -> &mut Draft {
+        self.fail(&shape::key(violation), shape::describe(violation, whole))
     }
 
     /// Judges each listed item. `problem` finishes a sentence that starts with the item's name.

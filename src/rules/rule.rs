@@ -171,6 +171,10 @@ impl Rule {
             page if page.starts_with("basic#") => "basic/messages",
             page => page,
         };
-        Some(format!("https://modelcontextprotocol.io/specification/{revision}/{page}"))
+        Some(url_of(revision, page))
     }
+}
+
+pub(super) fn url_of(revision: Revision, page: &str) -> String {
+    format!("https://modelcontextprotocol.io/specification/{revision}/{page}")
 }

@@ -37,12 +37,8 @@ pub(crate) fn describe(violation: &Violation, whole: &str) -> String {
 
 /// Judges every complete result of `method`.
 pub(crate) fn results(j: &mut Judge, method: &str) {
-    for exchange in j
-        .exchanges()
-        .filter(|x| x.method() == method && !x.needs_input() && x.started_task().is_none())
-    {
-        result(j, exchange);
-    }
+    let complete = j.exchanges().filter(|x| !x.needs_input() && x.started_task().is_none());
+    complete.filter(|x| x.method() == method).for_each(|exchange| result(j, exchange));
 }
 
 pub(crate) fn result(j: &mut Judge, exchange: &Exchange) {
@@ -52,11 +48,8 @@ pub(crate) fn result(j: &mut Judge, exchange: &Exchange) {
         j.pass();
     }
     for violation in violations(exchange.revision, exchange.method(), result) {
-        j.fail(
-            &key(&violation),
-            describe(&violation, &format!("The result of {}", exchange.method())),
-        )
-        .showing_part(exchange, result, &violation.path)
-        .on(exchange);
+        j.misshapen(&violation, &format!("The result of {}", exchange.method()))
+            .showing_part(exchange, result, &violation.path)
+            .on(exchange);
     }
 }

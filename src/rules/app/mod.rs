@@ -8,11 +8,11 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::{Group, Judge, Rule, shape};
+use super::{Group, Judge, Rule};
 use crate::guess::cause;
 use crate::model::Level;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APP_SCHEME};
-use crate::protocol::shape::{Part, check_part};
+use crate::protocol::shape::{Part, Violation, check_part};
 use crate::protocol::{ListKind, codes, json};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{AppResources, CapableCalls, CapableClient};
@@ -37,7 +37,7 @@ static RULES: &[Rule] = &[
     },
     Rule {
         id: "app/resource",
-        needs: Passive(&[AppResources]),
+        needs: Probes(&[AppResources]),
         summary: "the resource that a tool names for its app is missing, or is not a page of the app's type",
         why: "The user sees an empty frame or an error where the app should be.",
         fix: "Serve the URI through `resources/read`, as HTML with the type `text/html;profile=mcp-app`.",
@@ -69,8 +69,11 @@ fn tool_meta(j: &mut Judge) {
         j.pass();
         let name = ListKind::Tools.identity(tool);
         for violation in violations(page, Part::AppTool, ui) {
-            let message = shape::describe(&violation, &format!("`_meta.ui` of `{name}`"));
-            j.fail(&shape::key(&violation), message).on_item(page, ListKind::Tools, tool);
+            j.misshapen(&violation, &format!("`_meta.ui` of `{name}`")).on_item(
+                page,
+                ListKind::Tools,
+                tool,
+            );
         }
         if let Some(uri) = uri.and_then(Value::as_str).filter(|it| !it.starts_with(APP_SCHEME)) {
             let message = format!("`{name}` names `{uri}` for its app, which is no `ui://` URI");
@@ -80,11 +83,7 @@ fn tool_meta(j: &mut Judge) {
 }
 
 /// Hosts read this metadata leniently, so null counts as absent.
-fn violations(
-    exchange: &Exchange,
-    part: Part,
-    ui: &Value,
-) -> Vec<crate::protocol::shape::Violation> {
+fn violations(exchange: &Exchange, part: Part, ui: &Value) -> Vec<Violation> {
     let mut found = check_part(exchange.revision, part, ui);
     found.retain(|it| ui.pointer(&it.path).is_some_and(|value| !value.is_null()));
     found
@@ -134,8 +133,9 @@ fn page(j: &mut Judge, read: &Exchange, contents: &Value) {
         format!("The app `{uri}` holds no HTML")
     });
     for violation in violations(read, Part::AppResource, &contents["_meta"]["ui"]) {
-        let message = shape::describe(&violation, &format!("`_meta.ui` of `{uri}`"));
-        j.fail(&shape::key(&violation), message).showing_value(&contents["_meta"]).on(read);
+        j.misshapen(&violation, &format!("`_meta.ui` of `{uri}`"))
+            .showing_value(&contents["_meta"])
+            .on(read);
     }
 }
 
@@ -147,10 +147,7 @@ fn text_fallback(j: &mut Judge) {
         })
         .map(|tool| ListKind::Tools.identity(tool))
         .collect();
-    let is_meant = |x: &&Exchange| {
-        x.method() == "tools/call" && x.is_ordinary_call() && with_apps.contains(x.subject())
-    };
-    for call in j.exchanges().filter(is_meant) {
+    for call in j.tool_calls().filter(|x| with_apps.contains(x.subject())) {
         let Some(content) = call.success().and_then(|it| it["content"].as_array()) else {
             continue;
         };

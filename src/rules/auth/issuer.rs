@@ -96,7 +96,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-/// Each with a key that holds from run to run, which a URL with a port does not.
+/// Gives each issuer a key without its port, since a port may change from run to run.
 fn issuers<'a>(j: &mut Judge<'a>) -> Vec<(String, &'a NamedIssuer)> {
     let Some(record) = oauth_record(j) else { return Vec::new() };
     if record.discovery.issuers.is_empty() {
@@ -150,7 +150,7 @@ fn issuer_metadata(j: &mut Judge) {
     }
 }
 
-/// A warning, since a gateway in front of the server may supply them.
+/// Their absence is only a warning, since a gateway in front of the server may supply them.
 fn default_endpoints(j: &mut Judge, record: &AuthRecord) {
     match record.discovery.default_login {
         _ if record.served(Rung::NoToken) == Some(true) => {

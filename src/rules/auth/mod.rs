@@ -25,8 +25,8 @@ const ERROR: Rule = Rule {
     rungs: &[Rung::NoToken],
     ..Rule::ERROR
 };
-const WARNING: Rule = Rule { level: Rule::WARNING.level, ..ERROR };
-const NOTE: Rule = Rule { level: Rule::NOTE.level, ..ERROR };
+const WARNING: Rule = Rule { level: Level::Warning, ..ERROR };
+const NOTE: Rule = Rule { level: Level::Note, ..ERROR };
 
 pub(crate) static GROUP: Group = Group {
     rules: &[tokens::RULES, refusals::RULES, discovery::RULES, issuer::RULES],

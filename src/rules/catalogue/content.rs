@@ -128,9 +128,7 @@ fn icon_uri(j: &mut Judge) {
         .openings()
         .filter_map(|x| Some((x, x.result()?)))
         .map(|(x, it)| (x, it.get("serverInfo").unwrap_or(&it["_meta"][meta::SERVER_INFO])));
-    for (exchange, holder) in
-        server.chain(ListKind::ALL.map(|kind| j.items(kind)).into_iter().flatten())
-    {
+    for (exchange, holder) in server.chain(j.all_items()) {
         for icon in json::items(&holder["icons"]) {
             let Some(source) = icon["src"].as_str() else { continue };
             j.pass();

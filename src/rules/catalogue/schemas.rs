@@ -46,7 +46,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/external-ref",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         summary: "a $ref leads outside its schema",
         why: "Clients must not fetch it, and so they should reject the schema. mcpbench never fetches it either.",
         fix: "Copy the definition into `$defs`.",
@@ -55,7 +55,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/schema-dialect",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         summary: "$schema names a dialect that JSON Schema does not define",
         why: "Clients need only support 2020-12, and refuse a dialect that they do not know.",
         fix: "Leave `$schema` out, and write the schema in 2020-12.",
@@ -72,7 +72,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/required-property",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         summary: "an input schema requires a property that it does not describe",
         why: "That is legal, but it is nearly always a slip, and the model cannot know what to send.",
         fix: "Describe the property, or take it out of `required`.",

@@ -63,12 +63,9 @@ fn list(j: &mut Judge, kind: ListKind) {
                     .next()
                     .and_then(|index| listing.items_on(page).get(index.parse::<usize>().ok()?))
                 else {
-                    j.fail(
-                        &key,
-                        shape::describe(&violation, &format!("The result of {}", kind.method())),
-                    )
-                    .showing_part(page, result, &violation.path)
-                    .during(page);
+                    j.misshapen(&violation, &format!("The result of {}", kind.method()))
+                        .showing_part(page, result, &violation.path)
+                        .during(page);
                     continue;
                 };
                 violation.path = steps.next().unwrap_or_default().into();

@@ -1,6 +1,6 @@
 //! Tools that come and go for one connection.
 
-use std::collections::BTreeSet;
+use super::stability::names;
 
 use crate::protocol::{ListKind, MODERN};
 use crate::record::Listing;
@@ -22,10 +22,6 @@ pub(crate) static RULES: &[Rule] = &[Rule {
     check,
     ..Rule::NOTE
 }];
-
-fn names(listing: &Listing) -> BTreeSet<&str> {
-    listing.identities().into_iter().collect()
-}
 
 fn check(j: &mut Judge) {
     let listed_by = |probe| {

@@ -1,10 +1,11 @@
 //! Whether the tools are the same from one launch or connection to the next.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use crate::model::Level;
 use crate::protocol::{ListKind, MODERN, json};
 use crate::record::ProbeSet::{Negotiation, Relist, Stateless};
 use crate::record::{Listing, Transcript};
@@ -22,7 +23,7 @@ const STABLE: Rule = Rule {
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "catalogue/stable-order",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         summary: "the same tools come in another order on another launch or request",
         why: "The tools open the model's prompt, so a new order throws away the provider's prompt cache.",
         fix: "Sort the tools, or keep them in an ordered collection instead of a hash map.",
@@ -42,7 +43,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/stable-definitions",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         summary: "a tool's definition differs from one launch or request to the next",
         why: "Each change throws away the provider's prompt cache, and hosts that pin definitions ask the user again.",
         fix: "Keep times, random values and process ids out of descriptions and defaults.",
@@ -58,7 +59,7 @@ fn complete(transcript: &Transcript) -> impl Iterator<Item = &Listing> {
     transcript.listings.iter().filter(|it| it.kind == ListKind::Tools && it.is_complete())
 }
 
-fn names(listing: &Listing) -> HashSet<&str> {
+pub(super) fn names(listing: &Listing) -> BTreeSet<&str> {
     listing.identities().into_iter().collect()
 }
 
@@ -110,8 +111,8 @@ fn stable_set(j: &mut Judge) {
     for listings in fresh.values() {
         for other in &listings[1..] {
             let (first, later) = (names(listings[0]), names(other));
-            let mut differing: Vec<_> = first.symmetric_difference(&later).copied().collect();
-            differing.sort_unstable();
+            let differing: Vec<_> = first.symmetric_difference(&later).copied().collect();
+
             j.pass();
             if differing.is_empty() {
                 continue;
@@ -130,7 +131,7 @@ fn stable_definitions(j: &mut Judge) {
     {
         let key = (listing.pages[0].revision, audience(transcript, listing));
         let Some(first) = firsts.get(&key) else {
-            // Of two tools with one name there is no telling which is which.
+            // Two tools with one name cannot be told apart.
             let by_name: HashMap<_, _> =
                 listing.items().map(|tool| (ListKind::Tools.identity(tool), tool)).collect();
             firsts.extend((by_name.len() == listing.items().count()).then_some((key, by_name)));

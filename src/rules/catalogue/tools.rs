@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::model::Level;
 use crate::protocol::ListKind::{self, Tools};
 use crate::protocol::{MODERN, Revision, headers, schema, since};
 use crate::rules::{Judge, Rule};
@@ -44,7 +45,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/description",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         summary: "a tool has no description",
         why: "The description is what a model chooses a tool by.",
         fix: "Say in a sentence what the tool does and when to use it.",
@@ -60,7 +61,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "catalogue/annotations",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         revisions: since(Revision::V2025_03_26),
         summary: "a tool is marked both read-only and destructive",
         why: "Hosts decide by these hints whether to ask the user first, and may believe either.",
@@ -81,32 +82,25 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Clients on HTTP must drop such a tool from the list.",
         fix: "Use each header name once, on a string, integer or boolean that `properties` alone leads to.",
         check: |j| {
-            if j.items(Tools).any(|(_, tool)| !mirrored(tool).is_empty()) {
-                j.each_item(Tools, "annotation", |tool| {
-                    Some(format!(
-                        "has an `x-mcp-header` that {}",
-                        headers::annotation_problem(&tool["inputSchema"])?
-                    ))
-                });
-            }
+            each_mirroring(j, "annotation", |tool| {
+                let problem = headers::annotation_problem(&tool["inputSchema"])?;
+                Some(format!("has an `x-mcp-header` that {problem}"))
+            });
         },
         ..MIRRORED
     },
     Rule {
         id: "catalogue/header-secret",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         summary: "a parameter that looks secret is mirrored in a header",
         why: "Proxies and load balancers see and log headers.",
         fix: "Remove `x-mcp-header` from the parameter.",
         check: |j| {
-            if j.items(Tools).any(|(_, tool)| !mirrored(tool).is_empty()) {
-                j.each_item(Tools, "secret", |tool| {
-                    let name = mirrored(tool)
-                        .into_iter()
-                        .find(|name| name != "key" && secrets::is_secret_name(name))?;
-                    Some(format!("mirrors `{name}` in a header"))
-                });
-            }
+            each_mirroring(j, "secret", |tool| {
+                let is_secret = |name: &String| name != "key" && secrets::is_secret_name(name);
+                let name = mirrored(tool).into_iter().find(is_secret)?;
+                Some(format!("mirrors `{name}` in a header"))
+            });
         },
         ..MIRRORED
     },
@@ -126,6 +120,13 @@ fn mirrored(tool: &Value) -> Vec<String> {
         }
     });
     names
+}
+
+/// Judges the tools only if one of them mirrors a parameter.
+fn each_mirroring(j: &mut Judge, key: &str, problem: fn(&Value) -> Option<String>) {
+    if j.items(Tools).any(|(_, tool)| !mirrored(tool).is_empty()) {
+        j.each_item(Tools, key, problem);
+    }
 }
 
 fn duplicate_name(j: &mut Judge) {

@@ -1,9 +1,8 @@
 //! How a server starts and frames its messages.
 
 use super::{HostJudge, Rule, for_hosts};
-use crate::protocol::Transport;
 use crate::record::Failure;
-use crate::rules::Measurement;
+use crate::rules::{Measurement, group};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[
@@ -68,8 +67,8 @@ fn slow_start(j: &mut HostJudge) {
 }
 
 fn crlf(j: &mut HostJudge) {
-    if j.record.transport != Transport::Stdio {
-        return j.skip("the server is not on stdio");
+    if let Some(reason) = group::all_but_stdio(j.record.transport) {
+        return j.skip(reason);
     }
     j.pass();
     let mut exchanges = j.exchanges();

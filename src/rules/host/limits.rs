@@ -19,10 +19,10 @@ static DATA: LazyLock<Data> =
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Host {
-    /// As `--hosts` names it.
+    /// The name that `--hosts` takes.
     pub id: String,
     pub name: String,
-    /// Absent where it is not known, or has no one default.
+    /// It is absent if it is not known, or if the host has no one default.
     pub loads: Option<Loading>,
 }
 
@@ -59,7 +59,7 @@ pub struct Limit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Holds {
-    /// In the newest source or manual of the host that was read.
+    /// It holds in the newest source or manual of the host that was read.
     Now,
     /// It held once, and nothing shows whether it still does.
     Unconfirmed,

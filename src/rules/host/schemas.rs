@@ -7,7 +7,7 @@ use crate::protocol::{json, schema};
 use crate::rules::catalogue;
 use crate::{pattern, secrets};
 
-/// Part of the patterns for the names of tools and arguments.
+/// The longest name of a tool or an argument that the APIs take.
 const NAME_CHARS: usize = 64;
 
 const WARNING: Rule = Rule { idle: NO_TOOLS, ..Rule::WARNING };
@@ -182,7 +182,7 @@ fn vs_code_visits(path: &[String]) -> bool {
     }
 }
 
-/// The reports are all of the root.
+/// Every known bug report is about the root of the schema.
 fn object_properties(j: &mut HostJudge) {
     j.each_tool(&[], |tool| {
         let root = &tool["inputSchema"];

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{HostJudge, NO_TOOLS, Rule, for_hosts};
-use crate::model::{Call, CallOutcome, CallPolicy};
+use crate::model::{Call, CallOutcome};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::ToolCalls;
 use crate::rules::Measurement;
@@ -116,20 +116,17 @@ fn tool_count(j: &mut HostJudge) {
 }
 
 fn result_size(j: &mut HostJudge) {
-    let (criteria, calls) = (j.criteria, j.measured.calls);
-    if criteria.selection.skips("tokens") {
+    if j.criteria.selection.skips("tokens") {
         j.skip("tokens are not weighed");
     }
-    if criteria.calls == CallPolicy::None && calls.is_empty() {
-        return j.skip("--calls is none");
-    }
+
     let tools = j.record.listing(ListKind::Tools).into_iter().flat_map(|it| it.items());
     let declared: HashMap<_, _> = tools
         .filter_map(|tool| {
             Some((tool["name"].as_str()?, tool["_meta"]["anthropic/maxResultSizeChars"].as_u64()?))
         })
         .collect();
-    for call in calls.iter().filter(|call| call.outcome == CallOutcome::Ok) {
+    for call in j.measured.calls.iter().filter(|call| call.outcome == CallOutcome::Ok) {
         if call.size.tokens.is_some() {
             j.pass();
         }

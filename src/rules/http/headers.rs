@@ -81,22 +81,21 @@ fn conclusive<'a>(j: &Judge<'a>, probe: Probe) -> Vec<&'a Exchange> {
 }
 
 fn origin(j: &mut Judge) {
-    const SERVED: &str = "A request from a foreign `Origin` was served";
     for exchange in conclusive(j, FOREIGN_ORIGIN) {
-        let url = exchange.envelope.as_ref().map(|it| &it.url);
         j.pass();
         if exchange.result().is_none() {
             continue;
         }
+        let draft =
+            j.fail("served", "A request from a foreign `Origin` was served").during(exchange);
+        let url = exchange.envelope.as_ref().map(|it| &it.url);
         // The specification does not say which origins are valid, and TLS stops DNS rebinding.
         if url.is_some_and(|url| {
             url.scheme() == "https" && Zone::written_in(url) != Some(Zone::Loopback)
         }) {
-            j.fail("served", SERVED).at_most(Level::Warning).during(exchange).fix(
+            draft.at_most(Level::Warning).fix(
                 "Answer 403 to an `Origin` that is not on a list of your own. If every web page may use this server, make sure that no cookie or network address grants access.",
             );
-        } else {
-            j.fail("served", SERVED).during(exchange);
         }
     }
 }

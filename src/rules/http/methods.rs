@@ -2,15 +2,16 @@
 
 use super::replies::STREAMABLE;
 use super::sessions::in_session;
+use crate::model::Level;
 use crate::protocol::{MODERN, Revision, Transport, headers};
+use crate::record::Probe;
 use crate::record::ProbeSet::{GetStream, HttpSessions};
 use crate::record::probes::{GET_STREAM, STALE_SESSION};
-use crate::record::{Exchange, Probe};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule};
 
 const MODERN_ONLY: Rule = Rule {
-    level: Rule::NOTE.level,
+    level: Level::Note,
     revisions: MODERN,
     spec: "basic/transports/streamable-http#earlier-streamable-http-revisions",
     idle: "the server was not shown to speak 2026-07-28 alone",
@@ -37,11 +38,9 @@ pub(crate) static RULES: &[Rule] = &[
         why: "405 is what an older client understands as having no stream and no session.",
         fix: "Answer GET and DELETE with 405.",
         check: |j| {
-            for exchange in j
-                .with_status(GET_STREAM)
-                .chain(j.with_status(Probe::DELETE))
-                .filter(|_| is_modern_only(j))
-                .collect::<Vec<_>>()
+            let applies = is_modern_only(j);
+            for exchange in
+                j.with_status(GET_STREAM).chain(j.with_status(Probe::DELETE)).filter(|_| applies)
             {
                 j.expect_status(exchange, 405, exchange.method());
             }
@@ -76,15 +75,17 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn get_stream(j: &mut Judge) {
-    let exchanges = in_session(j, GET_STREAM);
-    let is_stream =
-        |x: &Exchange| x.head().is_some_and(|it| it.status.is_success() && it.is_event_stream());
     // The official SDKs allow a session one such stream, and answer 409 to a second.
-    let has_stream = j.exchanges().any(|x| x.method() == "GET" && is_stream(x));
-    for exchange in exchanges.into_iter().filter(|x| !(has_stream && x.status() == Some(409))) {
-        j.expect(is_stream(exchange) || exchange.status() == Some(405), exchange, "get", || {
-            format!("GET got {}, not an event stream or 405", exchange.outcome())
-        });
+    let has_stream = j.exchanges().any(|x| x.method() == "GET" && x.is_listening());
+    for exchange in
+        in_session(j, GET_STREAM).into_iter().filter(|x| !(has_stream && x.status() == Some(409)))
+    {
+        j.expect(
+            exchange.is_listening() || exchange.status() == Some(405),
+            exchange,
+            "get",
+            || format!("GET got {}, not an event stream or 405", exchange.outcome()),
+        );
     }
 }
 
@@ -96,9 +97,9 @@ fn is_modern_only(j: &Judge) -> bool {
 
 fn modern_session(j: &mut Judge) {
     for exchange in j.with_status(STALE_SESSION).filter(|_| is_modern_only(j)).collect::<Vec<_>>() {
-        let has_session =
-            exchange.http.as_ref().is_some_and(|http| http.head.header(headers::SESSION).is_some());
-        j.expect(!has_session, exchange, "minted", || "A reply has an `Mcp-Session-Id`".into());
+        j.expect(exchange.session_id().is_none(), exchange, "minted", || {
+            "A reply has an `Mcp-Session-Id`".into()
+        });
         j.expect(exchange.result().is_some(), exchange, "minded", || {
             format!("A request with an `Mcp-Session-Id` got {}", exchange.outcome())
         });

@@ -18,15 +18,13 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 }];
 
 fn check(j: &mut Judge) {
-    let tools = j.items(ListKind::Tools).map(|(_, tool)| tool);
     let mut mirrored = indexmap::IndexSet::new();
-    for tool in tools {
+    for (_, tool) in j.items(ListKind::Tools) {
         let properties = json::entries(&tool["inputSchema"]["properties"]);
         let names = properties.filter(|(_, it)| it[headers::ANNOTATION].is_string());
         mirrored.extend(names.map(|(name, _)| (ListKind::Tools.identity(tool), name)));
     }
-    let calls = j.exchanges().filter(|x| x.method() == "tools/call" && x.is_ordinary_call());
-    for call in calls.filter(|x| x.reply.is_some()) {
+    for call in j.tool_calls().filter(|x| x.reply.is_some()) {
         let is_absent = |name: &str| call.request.params["arguments"][name].is_null();
         let absent =
             mirrored.iter().find(|(tool, name)| *tool == call.subject() && is_absent(name));

@@ -1,18 +1,18 @@
 //! The status, type and body of the reply to a POST.
 
 use super::sessions::in_session;
+use crate::model::Level;
 use crate::protocol::{MODERN, Transport, codes};
 use crate::record::ProbeSet::{
     BadInput, ClaimedRevision, RequestMeta, Stateless, StreamEnd, ToolCalls, UnknownMethod,
     UnknownNotification, UnknownVersion,
 };
 use crate::record::probes::{
-    MALFORMED, NO_CAPABILITIES, PLAIN_REQUEST, UNKNOWN_METHOD, UNKNOWN_NOTIFICATION,
-    UNKNOWN_VERSION,
+    MALFORMED, NO_CAPABILITIES, PLAIN_REQUEST, UNKNOWN_METHOD, UNKNOWN_VERSION,
 };
-use crate::record::{Await, Exchange, HttpReply, Probe};
+use crate::record::{Await, Exchange, HttpReply};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule, TRAFFIC};
+use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 pub(crate) const STREAMABLE: Rule = Rule {
     spec: "basic/transports/streamable-http#sending-messages",
@@ -79,7 +79,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/malformed-body",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         needs: Probes(&[BadInput]),
         summary: "a body that is not JSON is accepted, or answered with a server error",
         why: "The fault is the client's. A 5xx invites retries and raises alarms.",
@@ -99,7 +99,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/stream-ends",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         needs: Probes(&[StreamEnd]),
         summary: "a reply's event stream stays open after the response",
         why: "Each request then holds a connection until the client gives up on it.",
@@ -118,7 +118,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/proxy-buffering",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         revisions: MODERN,
         spec: "basic/transports/streamable-http#receiving-messages",
         summary: "an event stream lacks X-Accel-Buffering: no",
@@ -134,11 +134,8 @@ pub(crate) static RULES: &[Rule] = &[
                     return j.skip("the server is behind nginx, which hides the header");
                 }
                 j.pass();
-                if !http
-                    .head
-                    .header("x-accel-buffering")
-                    .is_some_and(|it| it.eq_ignore_ascii_case("no"))
-                {
+                let buffering = http.head.header("x-accel-buffering").unwrap_or_default();
+                if !buffering.eq_ignore_ascii_case("no") {
                     j.fail("header", "Event streams lack `X-Accel-Buffering: no`").during(exchange);
                 }
             }
@@ -154,21 +151,14 @@ pub(crate) fn succeeded<'a>(j: &Judge<'a>) -> Vec<(&'a Exchange, &'a HttpReply)>
         .collect()
 }
 
-/// Those of them that are legal requests.
+/// Like [`succeeded`], but only for legal requests.
 fn served<'a>(j: &Judge<'a>) -> Vec<(&'a Exchange, &'a HttpReply)> {
     succeeded(j).into_iter().filter(|(x, _)| x.request.awaits == Await::Reply).collect()
 }
 
 fn notification_status(j: &mut Judge) {
-    let is_streamable = j.record.transport == Transport::StreamableHttp;
-    for exchange in j
-        .with_status(Probe::INITIALIZED)
-        .chain(j.with_status(UNKNOWN_NOTIFICATION))
-        .filter(|x| is_streamable && x.reply.is_none())
-    {
-        let Some(http) = exchange.http.as_ref().filter(|http| http.head.status.is_success()) else {
-            continue;
-        };
+    let is_judged = |x: &Exchange| blame::is_plain_notification(x) && x.reply.is_none();
+    for (exchange, http) in succeeded(j).into_iter().filter(|(x, _)| is_judged(x)) {
         let body = if exchange.stray.is_some() { " with a body" } else { "" };
         j.pass();
         if http.head.status != 202 || exchange.stray.is_some() {

@@ -36,7 +36,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/session-guessable",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         summary: "session ids are short, or nearly the same from one session to the next",
         why: "Whoever guesses one can speak in another client's session.",
         fix: "Make each id from a secure random source, such as a version 4 UUID.",
@@ -45,7 +45,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/session-required",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         needs: Probes(&[HttpSessions]),
         summary: "a request without its session id is refused with another status than 400",
         why: "400 tells the client that it has left the header out.",
@@ -62,7 +62,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/session-delete",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         needs: Passive(&[HttpSessions]),
         summary: "DELETE of a session is neither obeyed nor refused with 405",
         why: "Clients end their sessions so, and report any other answer as an error.",

@@ -6,10 +6,10 @@ use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, meta};
 use crate::record::ProbeSet::{CapableCalls, CapableClient, GetStream, Resumption, Subscription};
 use crate::record::probes::{GET_STREAM, LISTEN, LOST_STREAM, RESUME, SUBSCRIBE};
-use crate::record::{Event, Exchange, Probe, Purpose};
+use crate::record::{Event, Exchange, Purpose};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::input::{ASKING, questions};
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 
 const STREAMS: Rule = Rule {
     revisions: Revision::V2025_03_26..=*LEGACY.end(),
@@ -126,10 +126,10 @@ fn one_stream(j: &mut Judge) {
 fn request_stream(j: &mut Judge) {
     let is_streamable = j.record.transport == Transport::StreamableHttp;
     for question in questions(j).into_iter().filter(|it| is_streamable && it.request.is_some()) {
-        let is_for_a_call = question.is_elicitation() || question.method.starts_with("sampling/");
         // A task's messages may come on any stream.
         let is_for_a_task = !question.params["_meta"][meta::RELATED_TASK].is_null();
-        let call = question.call.filter(|it| it.is_call() && is_for_a_call && !is_for_a_task);
+        let call =
+            question.call.filter(|it| it.is_call() && question.is_for_a_call() && !is_for_a_task);
         let Some(call) = call else { continue };
         j.pass();
         if question.carrier.is_listening() {
@@ -155,7 +155,8 @@ fn answer_status(j: &mut Judge) {
             match head.status.as_u16() {
                 202 => j.pass(),
                 status @ 200..300
-                    if j.probed(Probe::INITIALIZED).any(|x| x.status() == Some(status))
+                    if j.exchanges()
+                        .any(|x| blame::is_plain_notification(x) && x.status() == Some(status))
                         && j.defers_to("http/notification-status") => {}
                 200..300 => _ = j.fail("status", message).during(exchange),
                 // A server need not wait for the answer to its ping, or keep a session.

@@ -133,7 +133,7 @@ fn a_body_that_is_not_a_message() {
     let still_open = legacy().call(CALL, "a").head(200, &[STREAM]);
     assert_snapshot!(still_open.stray_body(StrayKind::Batch, "[]").judge("http/body"), @"batch: The reply to tools/call held a batch, which only 2025-03-26 allows");
     let hello = |case: Case| case.stray_body(StrayKind::Text, "hello").judge("http/body");
-    assert_snapshot!(hello(legacy().get().head(200, &[STREAM])), @"stray: The reply to GET_STREAM held something that is not a message");
+    assert_snapshot!(hello(legacy().get().head(200, &[STREAM])), @"stray: The reply to GET held something that is not a message");
     assert_snapshot!(hello(legacy().get().head(405, &[])), @"pass");
 }
 
@@ -165,8 +165,8 @@ fn a_stream_behind_nginx_may_have_had_the_header() {
 #[test]
 fn a_second_get_stream_may_be_refused() {
     assert_snapshot!(legacy().get().head(200, &[STREAM]).get().head(409, &[]).judge("http/get-stream"), @"pass");
-    assert_snapshot!(legacy().get().head(409, &[]).judge("http/get-stream"), @"get: GET_STREAM got HTTP 409, not an event stream or 405");
-    assert_snapshot!(legacy().get().judge("http/get-stream"), @"skip: GET_STREAM got no answer in a live session of Streamable HTTP");
+    assert_snapshot!(legacy().get().head(409, &[]).judge("http/get-stream"), @"get: GET got HTTP 409, not an event stream or 405");
+    assert_snapshot!(legacy().get().judge("http/get-stream"), @"skip: GET got no answer in a live session of Streamable HTTP");
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn event_ids_are_unique_within_a_session() {
     const TOO_FEW: &str = "skip: no two streams of one session had event ids";
     let first =
         || Case::on(Transport::StreamableHttp).opens_session("a").call(CALL, "a").event_id("1");
-    assert_snapshot!(first().get().event_id("1").judge(ID), @"repeated: The streams of tools/call and GET_STREAM used the same event id in one session");
+    assert_snapshot!(first().get().event_id("1").judge(ID), @"repeated: The streams of tools/call and GET used the same event id in one session");
     assert_snapshot!(first().get().event_id("2").judge(ID), @"pass");
     assert_eq!(first().event(Event::StreamId("1".into())).judge(ID), TOO_FEW);
     assert_eq!(first().ask(Probe::REOPENING, "initialize").event_id("1").judge(ID), TOO_FEW);

@@ -16,13 +16,18 @@ pub(crate) struct Question<'a> {
     pub carrier: &'a Exchange,
     /// The call that was under way.
     pub call: Option<&'a Exchange>,
-    /// Where it was a request of the server's own.
+    /// It is absent if the question came within a reply.
     pub request: Option<&'a Message>,
 }
 
 impl Question<'_> {
     pub(crate) fn is_elicitation(&self) -> bool {
         self.method == "elicitation/create"
+    }
+
+    /// Whether only a call gives cause for it, which is not so for roots or a ping.
+    pub(crate) fn is_for_a_call(&self) -> bool {
+        self.is_elicitation() || self.method.starts_with("sampling/")
     }
 
     /// The client's capability for it. Where that is null, `rpc/client-capability` or

@@ -8,7 +8,7 @@ use super::{INPUT, Question, questions};
 use crate::model::Level;
 use crate::protocol::shape::{Part, check_part};
 use crate::protocol::{LEGACY, Revision, json, meta, since};
-use crate::rules::{Judge, Rule, shape};
+use crate::rules::{Judge, Rule, blame, shape};
 
 const SAMPLING: &str = "sampling/createMessage";
 
@@ -86,12 +86,12 @@ fn undeclared_feature(j: &mut Judge) {
         let declared = question.declared();
         // Any client may get error -32042, which is no request.
         let is_request = question.request.is_some() || carrier.revision.is_modern();
-        if declared.is_null() || !is_request || !(method == SAMPLING || question.is_elicitation()) {
+        if declared.is_null() || !is_request || !question.is_for_a_call() {
             continue;
         }
         j.pass();
         let lacks = |feature: &str| declared[feature].is_null();
-        let page = format!("https://modelcontextprotocol.io/specification/{}", carrier.revision);
+
         if question.is_url() && lacks("url") {
             let message =
                 "The server asked a client to open a URL, though it had declared forms only";
@@ -101,7 +101,7 @@ fn undeclared_feature(j: &mut Judge) {
         if method == SAMPLING && offers_tools && lacks("tools") {
             let message =
                 "The server offered tools in sampling to a client without `sampling.tools`";
-            question.fail(j, "tools", message.into()).link(format!("{page}/client/sampling"));
+            question.fail(j, "tools", message.into()).page(carrier.revision, "client/sampling");
         }
         let wants_context = params["includeContext"].as_str().is_some_and(|it| it != "none");
         if method == SAMPLING && wants_context && lacks("context") {
@@ -110,7 +110,7 @@ fn undeclared_feature(j: &mut Judge) {
                 .fail(j, "context", message.into())
                 .at_most(Level::Note)
                 .fix("Leave `includeContext` out. It is deprecated, and clients may ignore it.")
-                .link(format!("{page}/client/sampling"));
+                .page(carrier.revision, "client/sampling");
         }
     }
 }
@@ -147,15 +147,13 @@ fn sampling_messages(j: &mut Judge) {
 
 fn cancellation(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let sound = transcript.exchanges.iter().filter(|x| !x.provoked);
-        let messages: Vec<_> = sound.flat_map(|x| x.others.iter().map(move |it| (x, it))).collect();
-        let requests = messages.iter().filter(|(_, it)| it.is_request());
+        let requests = blame::side_messages(transcript).filter(|(_, it)| it.is_request());
         let sent: HashSet<_> = requests.filter_map(|(_, it)| it.id()).collect();
         if !sent.is_empty() {
             j.pass();
         }
         // Over HTTP a request may have gone to a stream that the client was not reading.
-        for (exchange, message) in messages {
+        for (exchange, message) in blame::side_messages(transcript) {
             let id = &message.params()["requestId"];
             if message.method() == Some("notifications/cancelled")
                 && !sent.contains(id)

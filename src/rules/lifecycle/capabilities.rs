@@ -67,11 +67,9 @@ pub(crate) static RULES: &[Rule] = &[
         idle: "the server declares no extension",
         check: |j| {
             for exchange in j.openings() {
-                for (id, _) in exchange
-                    .result()
-                    .into_iter()
-                    .flat_map(|result| json::entries(&result["capabilities"]["extensions"]))
-                {
+                for (id, _) in json::entries(
+                    &exchange.result().unwrap_or_default()["capabilities"]["extensions"],
+                ) {
                     j.expect(id.contains('/') && meta::is_valid_key(id), exchange, id, || {
                         format!("`{id}` is not a valid identifier for an extension")
                     });
@@ -93,9 +91,8 @@ pub(crate) static RULES: &[Rule] = &[
             for exchange in
                 j.exchanges().filter(|x| x.error_code() == Some(codes::MISSING_CAPABILITY))
             {
-                let is_named = exchange
-                    .error()
-                    .is_some_and(|error| error["data"]["requiredCapabilities"].is_object());
+                let is_named = exchange.error().unwrap_or_default()["data"]["requiredCapabilities"]
+                    .is_object();
                 j.expect(is_named, exchange, "data", || {
                     "Error -32021 lacks `data.requiredCapabilities`".into()
                 });
@@ -140,10 +137,7 @@ fn judge_served(j: &mut Judge, capability: &str, exchange: &Exchange) {
             draft.fix(format!("Implement `{method}`, or do not declare `{capability}`."));
         }
         if let Some(page) = page_of(capability) {
-            draft.link(format!(
-                "https://modelcontextprotocol.io/specification/{}/{page}",
-                exchange.revision
-            ));
+            draft.page(exchange.revision, page);
         }
         draft.on(exchange);
     }
@@ -207,24 +201,15 @@ fn undeclared(j: &mut Judge) {
                 .during(&listing.pages[0]);
             }
         }
-        let exchanges = transcript.exchanges.iter().filter(|x| !x.provoked);
-        for exchange in exchanges.filter(|_| !transcript.declares("logging")) {
-            if let Some(log) = exchange
-                .others
-                .iter()
-                .find(|message| message.method() == Some("notifications/message"))
-            {
-                // At 2026-07-28 nobody has asked for these logs, so declaring them would not help.
-                if transcript.revision.is_modern() && j.defers_to("rpc/log-unrequested") {
-                    continue;
-                }
+        for (exchange, log) in blame::side_messages(transcript) {
+            if log.method() != Some("notifications/message") || transcript.declares("logging") {
+                continue;
+            }
+            // At 2026-07-28 nobody has asked for these logs, so declaring them would not help.
+            if !(transcript.revision.is_modern() && j.defers_to("rpc/log-unrequested")) {
                 j.fail("logging", "The server sends log messages, but does not declare `logging`")
-                    .link(format!(
-                        "https://modelcontextprotocol.io/specification/{}/server/utilities/logging",
-                        exchange.revision
-                    ))
-                    .showing(&log.text, 0)
-                    .during(exchange);
+                    .page(exchange.revision, "server/utilities/logging")
+                    .on_message(exchange, log);
             }
         }
     }
@@ -232,19 +217,17 @@ fn undeclared(j: &mut Judge) {
 
 fn list_changed(j: &mut Judge) {
     for transcript in j.transcripts() {
-        for (exchange, message) in transcript
-            .exchanges
-            .iter()
-            .filter(|x| !x.provoked)
-            .flat_map(|x| x.others.iter().map(move |message| (x, message)))
-        {
+        for (exchange, message) in blame::side_messages(transcript) {
             let changed = message.method().and_then(|method| {
                 method.strip_prefix("notifications/")?.strip_suffix("/list_changed")
             });
-            let Some(capability @ ("tools" | "resources" | "prompts")) = changed else { continue };
+            let Some(list @ ("tools" | "resources" | "prompts")) = changed else { continue };
             j.pass();
-            if transcript.greeting()["capabilities"][capability]["listChanged"] != true {
-                j.fail(capability, format!("The server announced a change of its {capability} without declaring `listChanged`")).showing(&message.text, 0).during(exchange);
+            if transcript.greeting()["capabilities"][list]["listChanged"] != true {
+                let text = format!(
+                    "The server announced a change of its {list} without declaring `listChanged`"
+                );
+                j.fail(list, text).on_message(exchange, message);
             }
         }
     }

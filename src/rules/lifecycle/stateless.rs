@@ -1,5 +1,6 @@
 //! Requests that stand alone, each with its own `_meta`.
 
+use crate::model::Level;
 use crate::protocol::{MODERN, codes, meta};
 use crate::record::Probe;
 use crate::record::ProbeSet::{RequestMeta, Stateless};
@@ -51,12 +52,12 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/server-info",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         summary: "a result does not say which server it is from",
         why: "Without a handshake, that is the only name and version that a client can show or log.",
         fix: "Put `io.modelcontextprotocol/serverInfo` in the `_meta` of every result.",
         check: |j| {
-            for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
+            for (exchange, result) in j.results() {
                 j.pass();
                 if result["_meta"][meta::SERVER_INFO].is_null() {
                     j.fail(

@@ -1,5 +1,6 @@
 //! Agreeing on a revision.
 
+use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Revision, codes, json};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{ClaimedRevision, Negotiation, Stateless, UnknownVersion};
@@ -41,7 +42,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "lifecycle/version-fallback",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         summary: "an unknown revision is answered with an older one than the server's newest",
         why: "A newer client is left with less than both sides could speak.",
         fix: "Offer the newest revision that the server speaks.",

@@ -2,8 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
-
 use crate::guess::{Confidence, Guess, cause};
 use crate::model::Level;
 use crate::protocol::validate::{self, CannotValidate};
@@ -14,6 +12,7 @@ use crate::rules::Needs::Passive;
 use crate::rules::judge::Draft;
 use crate::rules::{CALLS, Judge, Rule, blame};
 use crate::{pattern, secrets};
+use serde_json::Value;
 
 const STRUCTURED: Rule =
     Rule { revisions: since(Revision::V2025_06_18), needs: Passive(&[ToolCalls]), ..Rule::ERROR };
@@ -54,16 +53,16 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/structured-text",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         spec: "server/tools#structured-content",
         summary: "a result has structuredContent and no text",
         why: "Older clients show the model only the text.",
         fix: "Also return the same JSON in a text block.",
         idle: "no result had structured content",
         check: |j| {
-            for (exchange, result) in j.exchanges().filter_map(|x| {
-                Some((x, x.success().filter(|it| !it["structuredContent"].is_null())?))
-            }) {
+            let successes = j.results().filter(|(x, _)| x.success().is_some());
+            for (exchange, result) in successes.filter(|(_, it)| !it["structuredContent"].is_null())
+            {
                 let has_text = content::texts(result).next().is_some();
                 j.expect(has_text, exchange, "no-text", || {
                     format!("`{}` returned structured content without text", exchange.subject())
@@ -75,7 +74,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn base64(j: &mut Judge) {
-    for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
+    for (exchange, result) in j.results() {
         for (block, data) in
             content::blocks(result).filter_map(|it| Some((it, content::binary(it)?)))
         {
@@ -100,7 +99,7 @@ fn base64(j: &mut Judge) {
     }
 }
 
-/// As browsers decode it, who allow white space and missing padding.
+/// Browsers allow white space and missing padding, so these are no fault.
 fn is_base64(data: &str) -> bool {
     let spaces = memchr::memchr3_iter(b' ', b'\r', b'\n', data.as_bytes()).count();
     let padding = memchr::memchr_iter(b'=', data.as_bytes()).count();
@@ -109,7 +108,7 @@ fn is_base64(data: &str) -> bool {
 }
 
 fn mime_type(j: &mut Judge) {
-    for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
+    for (exchange, result) in j.results() {
         let media = content::blocks(result)
             .filter(|block| block["type"] == "image" || block["type"] == "audio");
         for kind in media.filter_map(|block| block["mimeType"].as_str()) {

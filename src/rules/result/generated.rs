@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::guess::cause;
+use crate::model::Level;
 use crate::protocol::{codes, json};
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
 use crate::record::probes::{GENERATED, GENERATED_INVALID};
@@ -41,7 +42,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a call succeeds with a value that its schema rules out",
         why: "A tool may well clamp or ignore such a value. If it uses it, a model takes a wrong answer for a right one.",
         fix: "Validate arguments against the whole schema, or leave out a limit that does not hold.",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         idle: "no generated call broke a limit of its schema",
         check: |j| {
             for call in j.answered(GENERATED_INVALID).filter(|x| !x.needs_input()) {

@@ -27,9 +27,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The client cannot supply it, and many hosts declare no capabilities.",
         fix: "Check the request's capabilities, and answer with error -32021 where one is lacking.",
         check: |j| {
-            for (exchange, result) in
-                j.exchanges().filter(|x| x.needs_input()).filter_map(|x| Some((x, x.result()?)))
-            {
+            for (exchange, result) in j.results().filter(|(x, _)| x.needs_input()) {
                 let declared = super::client_capabilities(j, exchange);
                 // A capability has the name of its methods' first part.
                 let is_undeclared = |method: &&str| {
@@ -52,9 +50,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn input_required(j: &mut Judge) {
-    for (exchange, result) in
-        j.exchanges().filter(|x| x.needs_input()).filter_map(|x| Some((x, x.result()?)))
-    {
+    for (exchange, result) in j.results().filter(|(x, _)| x.needs_input()) {
         shape::result(j, exchange);
         let has_content =
             ["inputRequests", "requestState"].iter().any(|key| result.get(key).is_some());

@@ -1,5 +1,6 @@
 //! How resource reads and prompts fail.
 
+use crate::model::Level;
 use crate::protocol::{LEGACY, ListKind, MODERN, codes, json};
 use crate::record::ProbeSet::{AbsentNames, PromptArguments, Prompts, ResourceReads};
 use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, NO_ARGUMENTS, READ};
@@ -33,7 +34,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/unknown-resource-code",
         is_sdk_default: true,
-        level: Rule::NOTE.level,
+        level: Level::Note,
         revisions: LEGACY,
         summary: "a resource that does not exist is refused with neither -32002 nor -32602",
         why: "Before 2026-07-28 the code is only advised, and SDKs differ.",
@@ -43,7 +44,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/listed-resource",
-        level: Rule::WARNING.level,
+        level: Level::Warning,
         needs: Passive(&[ResourceReads]),
         summary: "a resource that the server lists is then not found",
         why: "The user picks it from the list, and gets an error.",
@@ -89,29 +90,36 @@ fn may_be_down(j: &Judge, refusal: &Exchange) -> bool {
     }
 }
 
-fn skip_as_down(j: &mut Judge, refusal: &Exchange) {
-    j.skip(format!("{} may only mean that the server's backend is down", refusal.outcome()));
+fn expect_refusal(j: &mut Judge, refusal: &Exchange, code: i64, what: &str) {
+    if may_be_down(j, refusal) {
+        return j.skip(format!(
+            "{} may only mean that the server's backend is down",
+            refusal.outcome()
+        ));
+    }
+    j.expect_code(refusal, code, what);
+}
+
+/// Leaves out a server that lacks the method, which has other rules.
+fn looked_up<'a>(j: &Judge<'a>, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+    let served = j.answered(probe).filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND));
+    served.filter(|x| !x.needs_input())
 }
 
 fn absent_resource(j: &mut Judge, code: i64) {
     let serves_any_uri = j
         .items(ListKind::Templates)
         .any(|(_, it)| ListKind::Templates.identity(it).starts_with('{'));
-    // A server with templates alone, or with a method that is missing, has other rules.
-    for exchange in j
-        .answered(ABSENT_RESOURCE)
-        .filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND) && !x.needs_input())
-    {
+
+    for exchange in looked_up(j, ABSENT_RESOURCE) {
         if serves_any_uri
             && exchange.result().is_some_and(|result| !json::items(&result["contents"]).is_empty())
         {
             j.skip("a template of the server matches any URI");
         } else if exchange.error_code() == Some(codes::INVALID_PARAMS) {
             j.pass();
-        } else if may_be_down(j, exchange) {
-            skip_as_down(j, exchange);
         } else {
-            j.expect_code(exchange, code, "A resource that does not exist");
+            expect_refusal(j, exchange, code, "A resource that does not exist");
         }
     }
 }
@@ -135,14 +143,7 @@ fn listed_resource(j: &mut Judge) {
 }
 
 fn invalid_params(j: &mut Judge, probe: Probe, what: &str) {
-    for exchange in j
-        .answered(probe)
-        .filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND) && !x.needs_input())
-    {
-        if may_be_down(j, exchange) {
-            skip_as_down(j, exchange);
-        } else {
-            j.expect_code(exchange, codes::INVALID_PARAMS, what);
-        }
+    for exchange in looked_up(j, probe) {
+        expect_refusal(j, exchange, codes::INVALID_PARAMS, what);
     }
 }

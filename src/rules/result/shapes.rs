@@ -76,18 +76,16 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn result_type(j: &mut Judge) {
-    for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
-        let is_known = result["resultType"]
-            .as_str()
-            .is_some_and(|kind| matches!(kind, "complete" | "input_required"));
+    for (exchange, result) in j.results() {
+        let is_known = matches!(result["resultType"].as_str(), Some("complete" | "input_required"));
         // An extension may add a type, but only for a client that has declared it.
         let may_be_added = || {
             result["resultType"].is_string()
                 && json::entries(&super::client_capabilities(j, exchange)["extensions"]).count() > 0
         };
-        let is_known = is_known || may_be_added();
+
         j.pass();
-        if !is_known {
+        if !is_known && !may_be_added() {
             j.fail(
                 "resultType",
                 format!("The result of {} has no valid `resultType`", exchange.method()),
@@ -102,7 +100,7 @@ fn completion_shape(j: &mut Judge) {
     const MOST: usize = 100;
     const VALUES: &str = "/completion/values";
     // Every revision's text has this limit, though only the newest JSON schema does.
-    for (exchange, result) in j.exchanges().filter_map(|x| Some((x, x.result()?))) {
+    for (exchange, result) in j.results() {
         let count = json::items(&result["completion"]["values"]).len();
         if exchange.method() == "completion/complete" && count > MOST {
             j.fail(VALUES, format!("A completion has {count} values, where {MOST} are allowed"))
@@ -118,10 +116,8 @@ fn cache_hints(j: &mut Judge) {
         ListKind::ALL.iter().any(|kind| kind.method() == method)
             || matches!(method, "server/discover" | "resources/read")
     };
-    for (exchange, result) in j
-        .exchanges()
-        .filter(|x| is_cacheable(x.method()) && !x.needs_input())
-        .filter_map(|x| Some((x, x.result()?)))
+    for (exchange, result) in
+        j.results().filter(|(x, _)| is_cacheable(x.method()) && !x.needs_input())
     {
         let mut violations = check_result(exchange.revision, exchange.method(), result).into_iter();
         j.pass();

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::guess::Confidence;
 use crate::limits::Limit;
+use crate::model::Level;
 use crate::protocol::{Revision, codes, since};
 use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
 use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE};
@@ -52,8 +53,8 @@ pub(crate) static RULES: &[Rule] = &[
             for exchange in others.filter(|x| x.hides_failure()).chain(bad_calls(j)) {
                 j.pass();
                 let (key, level, deed) = match exchange.hidden_failure() {
-                    Some(Confidence::High) => ("unflagged", Rule::WARNING.level, "failed"),
-                    Some(_) => ("maybe-unflagged", Rule::NOTE.level, "seems to have failed"),
+                    Some(Confidence::High) => ("unflagged", Level::Warning, "failed"),
+                    Some(_) => ("maybe-unflagged", Level::Note, "seems to have failed"),
                     None => continue,
                 };
                 let name = exchange.subject();
@@ -66,7 +67,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/validation-error-kind",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         revisions: since(Revision::V2025_11_25),
         needs: Probes(&[ToolCalls, BadArguments]),
         summary: "bad arguments get a protocol error instead of a tool error",
@@ -106,7 +107,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "result/unknown-tool-code",
         is_sdk_default: true,
-        level: Rule::NOTE.level,
+        level: Level::Note,
         needs: Probes(&[AbsentNames]),
         summary: "a tool that does not exist is refused otherwise than with error -32602",
         why: "The specification counts it as a protocol error. Most SDKs return a tool error, without harm.",
@@ -121,7 +122,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "result/tool-failed",
-        level: Rule::NOTE.level,
+        level: Level::Note,
         needs: Passive(&[ToolCalls]),
         summary: "a tool fails on arguments that fit its schema",
         why: "Derived arguments often name nothing that exists, so this is no fault. It shows what a model would read, and that no successful result of the tool was checked.",
@@ -147,7 +148,7 @@ fn bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> 
     j.answered(MISSING_ARGUMENT).chain(j.answered(WRONG_TYPE))
 }
 
-/// Those that show what a tool does with bad arguments. One that fails on sound arguments in the
+/// The calls that show what a tool does with bad arguments. One that fails on sound arguments in the
 /// same words, or asks for input first, may never have looked at them.
 fn telling_bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> {
     let failed = j.answered(CALL).filter(|x| x.success().is_none());

@@ -6,10 +6,10 @@ use super::unmatched::{self, Cause};
 use crate::model::Level;
 use crate::protocol::codes;
 use crate::record::ProbeSet::{OddIds, UnknownNotification};
-use crate::record::probes::{ODD_ID, UNKNOWN_NOTIFICATION, USUAL_ID};
+use crate::record::probes::{ODD_ID, USUAL_ID};
 use crate::record::{Await, Exchange, Probe};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule, TRAFFIC, usage};
+use crate::rules::{Judge, Rule, TRAFFIC, blame, usage};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -116,7 +116,7 @@ fn refuses_id(exchange: &Exchange) -> bool {
 
 fn id_type(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let probes = transcript.exchanges.iter().filter(|x| x.probe() == ODD_ID);
+        let probes = blame::probed(transcript, ODD_ID);
         for exchange in probes.filter(|x| x.result().is_some() || refuses_id(x)) {
             let mut later = transcript.exchanges.iter().skip(exchange.index);
             let control = later.find(|x| x.probe() == USUAL_ID);
@@ -155,7 +155,7 @@ fn duplicate_response(j: &mut Judge) {
 
 fn notification_reply(j: &mut Judge) {
     let is_judged = |x: &Exchange| {
-        let is_ours = matches!(x.probe(), Probe::INITIALIZED | UNKNOWN_NOTIFICATION);
+        let is_ours = blame::is_plain_notification(x);
         is_ours && x.failure.is_none() && x.aftermath.is_none() && !x.was_turned_away()
     };
     for transcript in j.transcripts() {

@@ -2,8 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
-
 use crate::protocol::{MODERN, meta};
 use crate::record::ProbeSet::{CancelUnknown, OtherEraCalls, ToolCalls};
 use crate::record::inputs::is_own_token;
@@ -72,14 +70,13 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-fn token_of(exchange: &Exchange) -> Option<&Value> {
-    exchange.request.params["_meta"].get(meta::PROGRESS_TOKEN)
-}
-
 fn progress_token(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let givers: HashMap<_, _> =
-            transcript.exchanges.iter().filter_map(|x| Some((token_of(x)?, x))).collect();
+        let givers: HashMap<_, _> = transcript
+            .exchanges
+            .iter()
+            .filter_map(|x| Some((blame::progress_token(x)?, x)))
+            .collect();
         for exchange in transcript.exchanges.iter().filter(|x| !x.provoked) {
             let messages = exchange.others.iter().enumerate();
             for (place, message) in messages.filter(|(_, it)| it.method() == Some(PROGRESS)) {
@@ -88,7 +85,7 @@ fn progress_token(j: &mut Judge) {
                     continue;
                 }
                 j.pass();
-                let is_own = token_of(exchange) == Some(token);
+                let is_own = blame::progress_token(exchange) == Some(token);
                 // That it went astray among overlapping calls is for their own rules.
                 if !is_own && is_own_token(token) && exchange.http.is_some() {
                     continue;
@@ -117,7 +114,7 @@ fn progress_token(j: &mut Judge) {
 }
 
 fn progress_increases(j: &mut Judge) {
-    let given: HashSet<_> = j.exchanges().filter_map(token_of).collect();
+    let given: HashSet<_> = j.exchanges().filter_map(blame::progress_token).collect();
     for exchange in j.exchanges() {
         let mut latest = HashMap::new();
         for message in exchange.before_reply().iter().filter(|it| it.method() == Some(PROGRESS)) {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::NO_CALL;
 use crate::model::Level;
-use crate::protocol::{LEGACY, ListKind, MODERN, Message, Revision, Transport, json, meta, since};
+use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, json, meta, since};
 use crate::record::probes::{LISTEN, RESUME};
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
-use crate::rules::{Judge, Rule, TRAFFIC};
+use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -96,7 +96,7 @@ fn request_id(j: &mut Judge) {
     }
 }
 
-/// Each request of a server's, with the capability that the client must have declared for it.
+/// Each request that a server can send, with the capability that the client must have declared for it.
 const NEEDS: [(&str, &str); 3] = [
     ("roots/list", "roots"),
     ("sampling/createMessage", "sampling"),
@@ -115,13 +115,12 @@ fn client_capability(j: &mut Judge) {
     for transcript in j.transcripts() {
         let mut lacking = NEEDS.to_vec();
         lacking.retain(|(_, capability)| transcript.capabilities[capability].is_null());
-        let exchanges = || transcript.exchanges.iter().filter(|x| !x.provoked);
-        let has_run = exchanges().any(|x| x.is_ordinary_call() && x.result().is_some());
+        let mut exchanges = transcript.exchanges.iter().filter(|x| !x.provoked);
+        let has_run = exchanges.any(|x| x.is_ordinary_call() && x.result().is_some());
         if has_run && !lacking.is_empty() {
             j.pass();
         }
-        for (exchange, message) in exchanges().flat_map(|x| x.others.iter().map(move |it| (x, it)))
-        {
+        for (exchange, message) in blame::side_messages(transcript) {
             let asked = lacking.iter().find(|(method, _)| message.method() == Some(method));
             let Some(&(method, capability)) = asked else { continue };
             if transcript.revision >= Revision::V2025_06_18 {
@@ -141,10 +140,7 @@ fn client_capability(j: &mut Judge) {
 }
 
 fn meta_key(j: &mut Judge) {
-    let results = j.exchanges().filter_map(|x| Some((x, x.result()?)));
-    for (exchange, holder) in
-        results.chain(ListKind::ALL.into_iter().flat_map(|kind| j.items(kind)).collect::<Vec<_>>())
-    {
+    for (exchange, holder) in j.results().chain(j.all_items()) {
         for (key, _) in json::entries(&holder["_meta"]) {
             j.pass();
             if !meta::is_valid_key(key) {

@@ -1,6 +1,6 @@
 //! Tokens that a server could save. The parent module measures them.
 
-use crate::model::{CallPolicy, Saving, SavingScope};
+use crate::model::{Saving, SavingScope};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
 use crate::rules::Needs::Passive;
@@ -95,8 +95,6 @@ fn report(j: &mut Judge, scope: SavingScope) {
     let Some(total) = savings.and_then(|savings| savings.total(scope)) else {
         if criteria.selection.skips("tokens") {
             j.skip("tokens are not weighed");
-        } else if scope == SavingScope::Results && criteria.calls == CallPolicy::None {
-            j.skip("--calls is none");
         }
         return;
     };

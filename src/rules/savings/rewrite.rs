@@ -31,7 +31,7 @@ pub(crate) struct Original<'a> {
     value: &'a Value,
     text: &'a str,
     tokens: u64,
-    /// In document order. A tree forgets whether it was `1.0`, `1.00` or `1e0`.
+    /// The numbers as they were written, in order. A tree forgets whether it was `1.0`, `1.00` or `1e0`.
     numbers: Vec<&'a str>,
 }
 

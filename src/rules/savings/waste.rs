@@ -12,7 +12,7 @@ use crate::protocol::{ListKind, json, schema};
 
 /// Shorter sentences, such as "The project's id.", are cheaper said again than looked up.
 const SHORTEST_SENTENCE: usize = 30;
-/// Of a tool that stubs may name, which keeps a copy's size linear.
+/// A stub names no tool with a longer name, which keeps the size of a copy linear.
 const LONGEST_NAME: usize = 128;
 
 #[derive(Default)]

@@ -107,8 +107,7 @@ fn task_shape(j: &mut Judge) {
         let found = page.result().map(|it| check_part(page.revision, Part::TaskList, it));
         // Each task in it has been judged by itself.
         for violation in found.iter().flatten().filter(|it| !it.path.starts_with("/tasks/")) {
-            let message = shape::describe(violation, "The result of tasks/list");
-            j.fail(&shape::key(violation), message).during(page);
+            j.misshapen(violation, "The result of tasks/list").during(page);
         }
     }
     for run in runs(j) {
@@ -185,9 +184,8 @@ fn related(j: &mut Judge) {
         }
     }
     for question in questions(j) {
-        let is_for_work = question.is_elicitation() || question.method.starts_with("sampling/");
         if let Some(call) = question.call.filter(|it| it.probe() == TASK_RESULT)
-            && is_for_work
+            && question.is_for_a_call()
             && question.request.is_some()
             && !names(question.params, &call.request.params["taskId"])
         {

@@ -33,7 +33,7 @@ pub(crate) static GROUP: Group =
 struct Run<'a> {
     transcript: &'a Transcript,
     start: &'a Exchange,
-    /// As the reply to that call gave it.
+    /// The task, as the reply to that call gave it.
     task: &'a Value,
 }
 

@@ -12,9 +12,9 @@ use crate::record::ProbeSet::{
 };
 use crate::record::inputs::is_own_token;
 use crate::record::probes::{ALONE, BESIDE_STREAM, TOGETHER, VISIT, WITHOUT_STREAM};
-use crate::record::{Disposition, Exchange, Transcript};
+use crate::record::{Disposition, Transcript};
 use crate::rules::Needs::Probes;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 
 /// No session expires for having been idle so briefly.
 const NOT_IDLE: Duration = Duration::from_secs(1);
@@ -120,17 +120,11 @@ fn ended_session(j: &mut Judge, transcript: &Transcript) {
 }
 
 fn foreign_progress(j: &mut Judge, transcript: &Transcript) {
-    let token_of = |x: &Exchange| x.request.params["_meta"].get(meta::PROGRESS_TOKEN).cloned();
-    let own: Vec<_> = transcript
-        .exchanges
-        .iter()
-        .filter(|x| x.probe() == TOGETHER)
-        .filter_map(token_of)
-        .collect();
+    let own = Vec::from_iter(blame::probed(transcript, TOGETHER).filter_map(blame::progress_token));
     for exchange in &transcript.exchanges {
         for message in &exchange.others {
             let token = &message.params()[meta::PROGRESS_TOKEN];
-            if is_own_token(token) && !own.contains(token) {
+            if is_own_token(token) && !own.contains(&token) {
                 j.fail("progress", "One client was sent the progress of another's call")
                     .on_message(exchange, message);
             }

@@ -17,7 +17,7 @@ use crate::record::probes::{
 };
 use crate::record::{Disposition, Exchange, Failure, Probe, Transcript};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 use crate::text;
 
 /// A ping that waits this long has waited for the call, and not for a busy machine.
@@ -123,10 +123,9 @@ pub(super) fn is_crossed(exchange: &Exchange, all: &[&Exchange]) -> bool {
 
 /// Progress that came during `exchange` for another of the overlapping calls.
 fn foreign_progress(exchange: &Exchange) -> Option<&Message> {
-    let own = &exchange.request.params["_meta"][meta::PROGRESS_TOKEN];
     exchange.others.iter().map(|it| &**it).find(|message| {
         let token = &message.params()[meta::PROGRESS_TOKEN];
-        is_own_token(token) && token != own
+        is_own_token(token) && Some(token) != blame::progress_token(exchange)
     })
 }
 

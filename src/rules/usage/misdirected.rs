@@ -3,18 +3,19 @@
 use crate::protocol::Message;
 use crate::record::inputs::BYSTANDER_ROUNDS;
 use crate::record::probes::{UNWATCHED, WATCH, WATCHED};
-use crate::record::{Event, Exchange, Probe, Transcript};
-use crate::rules::Judge;
+use crate::record::{Event, Exchange, Transcript};
+use crate::rules::{Judge, blame};
 
 const ROOTS: &str = "roots/list";
 const METHODS: [&str; 3] = ["elicitation/create", "sampling/createMessage", ROOTS];
 
 /// Fails only if every call sent the idle client the kind of request that the tool makes alone.
 pub(crate) fn check(j: &mut Judge) -> Option<()> {
-    let with = |probe| j.transcripts().find(|it| probed(it, probe).next().is_some());
+    let with = |probe| j.transcripts().find(|it| blame::probed(it, probe).next().is_some());
     let (caller, idle) = (with(WATCHED)?, with(WATCH)?);
-    let calls: Vec<_> = probed(caller, WATCHED).collect();
-    let alone = probed(caller, UNWATCHED).last().filter(|_| calls.len() == BYSTANDER_ROUNDS)?;
+    let calls: Vec<_> = blame::probed(caller, WATCHED).collect();
+    let alone =
+        blame::probed(caller, UNWATCHED).last().filter(|_| calls.len() == BYSTANDER_ROUNDS)?;
     let usual = asked_between(caller, alone, Some(calls[0]));
     let misdirected = |(round, call): (usize, &&Exchange)| {
         let next = calls.get(round + 1).copied();
@@ -32,10 +33,6 @@ pub(crate) fn check(j: &mut Judge) -> Option<()> {
         .showing_value(&requests[0].value)
         .on(calls[0]);
     Some(())
-}
-
-fn probed(transcript: &Transcript, probe: Probe) -> impl Iterator<Item = &Exchange> {
-    transcript.exchanges.iter().filter(move |x| x.probe() == probe)
 }
 
 /// The requests for input that came on any stream, from the start of one call to that of the next.
