@@ -78,6 +78,10 @@ impl Probe {
         matches!(self.kind, Kind::Provocation | Kind::Illegal)
     }
 
+    pub fn is_observed(self) -> bool {
+        self == Self::observed(self.kind)
+    }
+
     pub fn is_absent(self) -> bool {
         self.kind == Kind::Absent
     }

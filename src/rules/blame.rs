@@ -2,7 +2,9 @@
 
 use super::Judge;
 use crate::protocol::{Message, codes, meta};
-use crate::record::probes::{UNKNOWN_METHOD, UNKNOWN_NOTIFICATION};
+use crate::record::probes::{
+    CALL, GET_PROMPT, GET_STREAM, LISTEN, READ, SCRIPTED, UNKNOWN_METHOD, UNKNOWN_NOTIFICATION,
+};
 use crate::record::{Exchange, Probe, Record, Transcript};
 use serde_json::Value;
 
@@ -39,6 +41,21 @@ pub(crate) fn probed(transcript: &Transcript, probe: Probe) -> impl Iterator<Ite
 /// Whether it is a notification that no rule of its own judges.
 pub(crate) fn is_plain_notification(exchange: &Exchange) -> bool {
     exchange.method() == "notifications/initialized" || exchange.probe() == UNKNOWN_NOTIFICATION
+}
+
+/// Whether a handler was asked for its result, by the user, by another client or by the audit's
+/// plain call. The audit's further calls of the same handler only test something else.
+pub(crate) fn is_plain_call(exchange: &Exchange) -> bool {
+    let probe = exchange.probe();
+    exchange.is_ordinary_call()
+        && (probe.is_observed() || matches!(probe, CALL | SCRIPTED | READ | GET_PROMPT))
+}
+
+/// Whether it is the stream that a client opens with GET for its session, and no resumed one.
+pub(crate) fn is_own_stream(exchange: &Exchange) -> bool {
+    let probe = exchange.probe();
+    let is_new = probe.is_observed() && exchange.sent_header("last-event-id").is_none();
+    exchange.is_listening() && (is_new || matches!(probe, GET_STREAM | LISTEN))
 }
 
 /// The token under which the request asked for progress.

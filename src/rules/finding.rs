@@ -69,7 +69,7 @@ impl Draft {
 
     /// Shows one of the messages that came during `exchange`, in place of the reply.
     pub fn on_message(&mut self, exchange: &Exchange, message: &Message) -> &mut Self {
-        self.on_message(exchange, message)
+        self.showing(&message.text, 0).during(exchange)
     }
 
     /// Shows one item of a list, and not the start of its page.

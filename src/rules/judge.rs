@@ -73,6 +73,11 @@ impl<'a> Judge<'a> {
         self.all_exchanges().filter(|exchange| exchange.is_opening())
     }
 
+    /// The sound requests of this method, whichever client sent them and for whatever reason.
+    pub fn sent(&self, method: &'static str) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.exchanges().filter(move |exchange| exchange.method() == method)
+    }
+
     pub fn probed(&self, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         self.all_exchanges().filter(move |exchange| exchange.probe() == probe)
     }

@@ -15,6 +15,8 @@ use crate::secrets;
 
 const NO_PROBES: &str = "it needs probes, and the trace does not say which requests were probes";
 
+const ONLY_MESSAGES: &str = "the trace does not show exits, time-outs or redirects";
+
 pub(crate) struct Judgement {
     pub rule: &'static Rule,
     pub rulings: Vec<Ruling>,
@@ -59,6 +61,7 @@ impl Judgement {
         let excuse = match (group.excludes)(record.transport) {
             None if !rule.is_asked_for(criteria) => Some(rule.idle),
             None if record.is_unlabelled && !rule.is_passive() => Some(NO_PROBES),
+            None if record.is_unlabelled && rule.needs_whole_trace => Some(ONLY_MESSAGES),
             excuse => excuse,
         };
         let mut spoken = measured.revisions.iter().filter_map(|it| it.parse().ok());

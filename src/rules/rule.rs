@@ -28,6 +28,8 @@ pub struct Rule {
     pub idle: &'static str,
     /// Tells whether the user has asked for it, if it judges only what they ask for, as a budget does.
     pub asked: Option<fn(Criteria) -> bool>,
+    /// Whether it needs exits, time-outs or redirects, which a trace without labels does not show.
+    pub needs_whole_trace: bool,
     /// Whether a finding can be why the tools could not be listed. A run that weighs them then
     /// reports it, even if the rule is not selected.
     pub explains_missing_list: bool,
@@ -120,6 +122,7 @@ impl Rule {
         fix: "",
         idle: "the server gave no occasion for it",
         asked: None,
+        needs_whole_trace: false,
         explains_missing_list: false,
         is_never_withdrawn: false,
         is_sdk_default: false,

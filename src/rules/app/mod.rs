@@ -17,7 +17,7 @@ use crate::protocol::{ListKind, codes, json};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{AppResources, CapableCalls, CapableClient};
 use crate::record::probes::READ_APP;
-use crate::rules::Needs::Passive;
+use crate::rules::Needs::{Passive, Probes};
 
 const APP: Rule = Rule {
     spec: "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx",

@@ -3,7 +3,6 @@
 use super::stability::names;
 
 use crate::protocol::{ListKind, MODERN};
-use crate::record::Listing;
 use crate::record::ProbeSet::{Relist, Stateless, ToolCalls};
 use crate::record::probes::{RELIST, STATELESS};
 use crate::rules::Needs::Probes;

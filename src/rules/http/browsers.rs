@@ -25,6 +25,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/redirect",
+        needs_whole_trace: true,
         level: Level::Warning,
         summary: "the endpoint answers with a redirect",
         why: "Each message then takes two round trips. Some clients do not follow a redirect, or drop their token on it, and behind a proxy that ends TLS it often leads to plain HTTP.",

@@ -3,11 +3,11 @@
 use super::replies::STREAMABLE;
 use super::sessions::in_session;
 use crate::model::Level;
-use crate::protocol::{MODERN, Revision, Transport, headers};
+use crate::protocol::{MODERN, Revision, Transport};
 use crate::record::Probe;
 use crate::record::ProbeSet::{GetStream, HttpSessions};
 use crate::record::probes::{GET_STREAM, STALE_SESSION};
-use crate::rules::Needs::{Passive, Probes};
+use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
 const MODERN_ONLY: Rule = Rule {
@@ -22,7 +22,7 @@ pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "http/get-stream",
         revisions: Revision::V2025_03_26..=Revision::NEWEST_LEGACY,
-        needs: Passive(&[GetStream]),
+        needs: Probes(&[GetStream]),
         spec: "basic/transports#listening-for-messages-from-the-server",
         summary: "GET gets neither an event stream nor 405",
         why: "Clients open that stream as they connect. They take 405 for a server that has none, and report any other refusal as an error, though requests still work.",

@@ -7,7 +7,7 @@ use crate::protocol::{Revision, headers};
 use crate::record::ProbeSet::HttpSessions;
 use crate::record::inputs::is_in_session;
 use crate::record::probes::{ENDED_SESSION, NO_SESSION};
-use crate::record::{Exchange, Probe, Transcript};
+use crate::record::{Exchange, Probe, Record, Transcript};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
@@ -68,7 +68,9 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Clients end their sessions so, and report any other answer as an error.",
         fix: "End the session and answer 200 or 204, or answer 405.",
         check: |j| {
-            for exchange in in_session(j, Probe::DELETE) {
+            let deletes = j.sent("DELETE").filter(|x| x.status().is_some());
+            let record = j.record;
+            for exchange in deletes.filter(|x| !may_have_ended(record, x)) {
                 j.expect(
                     matches!(exchange.status(), Some(200..300 | 405)),
                     exchange,
@@ -107,19 +109,20 @@ fn session(transcript: &Transcript) -> Option<(&Exchange, String)> {
     Some((opening, opening.session_id()?))
 }
 
-/// Like [`Judge::with_status`], without a 404 that may only mean that the session had ended, as
-/// it may at any time. A later success in the same session shows that it had not.
+/// Like [`Judge::with_status`], without a 404 that may only mean that the session had ended.
 pub(crate) fn in_session<'a>(j: &Judge<'a>, probe: Probe) -> Vec<&'a Exchange> {
-    let may_have_ended = |x: &Exchange| {
-        let Some(id) = x.sent_header(headers::SESSION) else { return false };
-        let is_later_success = |it: &Exchange| {
-            it.index > x.index
-                && it.sent_header(headers::SESSION) == Some(id)
-                && it.head().is_some_and(|head| head.status.is_success())
-        };
-        x.status() == Some(404) && !j.record.exchanges().any(is_later_success)
+    j.with_status(probe).filter(|x| !may_have_ended(j.record, x)).collect()
+}
+
+/// A session may end at any time. A later success in the same session shows that it had not.
+fn may_have_ended(record: &Record, x: &Exchange) -> bool {
+    let Some(id) = x.sent_header(headers::SESSION) else { return false };
+    let is_later_success = |it: &Exchange| {
+        it.index > x.index
+            && it.sent_header(headers::SESSION) == Some(id)
+            && it.head().is_some_and(|head| head.status.is_success())
     };
-    j.with_status(probe).filter(|x| !may_have_ended(x)).collect()
+    x.status() == Some(404) && !record.exchanges().any(is_later_success)
 }
 
 fn session_ended(j: &mut Judge) {

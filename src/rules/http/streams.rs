@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, meta};
 use crate::record::ProbeSet::{CapableCalls, CapableClient, GetStream, Resumption, Subscription};
-use crate::record::probes::{GET_STREAM, LISTEN, LOST_STREAM, RESUME, SUBSCRIBE};
+use crate::record::probes::{GET_STREAM, LOST_STREAM, RESUME};
 use crate::record::{Event, Exchange, Purpose};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::input::{ASKING, questions};
@@ -85,8 +85,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn get_response(j: &mut Judge) {
-    let gets = j.probed(GET_STREAM).chain(j.probed(LISTEN));
-    for get in gets.filter(|x| x.is_listening()) {
+    for get in j.sent("GET").filter(|x| blame::is_own_stream(x)) {
         j.pass();
         if let Some(response) = get.others.iter().find(|it| it.is_response() && it.id().is_some()) {
             j.fail("response", "A response came on the GET stream").on_message(get, response);
@@ -101,7 +100,7 @@ fn is_unique(message: &Message) -> bool {
 
 fn one_stream(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let is_listening = |x: &Exchange| x.probe() == LISTEN && x.is_listening();
+        let is_listening = |x: &Exchange| blame::is_own_stream(x) && x.probe() != GET_STREAM;
         // Only a session has several streams.
         let has_session = transcript.opening().is_some_and(|x| x.session_id().is_some());
         let Some(session) = transcript.sessions().next().filter(|_| has_session) else { continue };
@@ -193,7 +192,7 @@ fn resumption(j: &mut Judge) {
 }
 
 fn subscription_end(j: &mut Judge) {
-    for listen in j.probed(SUBSCRIBE).filter(|x| x.request.stays_open) {
+    for listen in j.sent("subscriptions/listen").filter(|x| x.request.stays_open) {
         if !listen.others.iter().any(|it| it.is_acknowledgement()) {
             continue;
         }

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::protocol::{Message, codes, json};
-use crate::record::probes::{GET_TASK, TASK_RESULT};
 use crate::record::{Await, Event, Exchange, Transcript};
 use crate::rules::Judge;
 use crate::rules::judge::Draft;
@@ -72,7 +71,8 @@ fn in_reply<'a>(
 }
 
 fn in_results(transcript: &Transcript) -> impl Iterator<Item = Question<'_>> {
-    let asking = transcript.exchanges.iter().filter(|x| x.needs_input() || x.probe() == GET_TASK);
+    let asking =
+        transcript.exchanges.iter().filter(|x| x.needs_input() || x.method() == "tasks/get");
     asking.flat_map(move |x| {
         json::entries(&x.result().unwrap_or_default()["inputRequests"]).filter_map(
             move |(_, it)| Some(in_reply(transcript, x, it["method"].as_str()?, &it["params"])),
@@ -97,7 +97,7 @@ fn requests(transcript: &Transcript) -> Vec<Question<'_>> {
         match &frame.event {
             Event::Sent(_) if carrier.probe().is_illegal() => break,
             Event::Sent(_) if carrier.request.awaits == Await::Reply => {
-                let is_call = carrier.is_call() || carrier.probe() == TASK_RESULT;
+                let is_call = carrier.is_call() || carrier.method() == "tasks/result";
                 call = is_call.then_some(carrier);
             }
             Event::Reply(_) | Event::Failed(_) => _ = call.take_if(|it| it.index == carrier.index),

@@ -3,13 +3,11 @@
 use crate::guess::disclosure;
 use crate::pattern;
 use crate::protocol::json;
-use crate::record::Exchange;
 use crate::record::auth::Rung;
-use crate::record::probes::{
-    CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
-};
+use crate::record::probes::{GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, WRONG_TYPE};
+use crate::record::{Exchange, Role};
 use crate::rules::Needs::Passive;
-use crate::rules::{Judge, Rule, TRAFFIC};
+use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "leak/internals",
@@ -29,12 +27,10 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 fn internals(j: &mut Judge) {
     for exchange in j.record.exchanges().filter(|x| x.has_failed()) {
         // A refusal at the door shows nothing of how a tool fails.
-        if !exchange.was_turned_away()
-            && matches!(
-                exchange.probe(),
-                CALL | GENERATED | SCRIPTED | MEANT_TO_FAIL | MISSING_ARGUMENT | WRONG_TYPE
-            )
-        {
+        let is_made_to_fail =
+            matches!(exchange.probe(), GENERATED | MEANT_TO_FAIL | MISSING_ARGUMENT | WRONG_TYPE);
+        let is_plain = exchange.role() == Role::ToolCall && blame::is_plain_call(exchange);
+        if !exchange.was_turned_away() && (is_plain || is_made_to_fail) {
             j.pass();
         }
         let mut texts = Vec::new();

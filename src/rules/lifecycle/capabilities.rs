@@ -6,7 +6,7 @@ use crate::record::ProbeSet::{
     Completion, OtherEraCalls, ResourceSubscription, Subscription, ToolCalls, UndeclaredLists,
     UnknownMethod,
 };
-use crate::record::probes::{COMPLETE, SUBSCRIBE, SUBSCRIBE_RESOURCE, UNSUBSCRIBE_RESOURCE};
+use crate::record::probes::SUGGEST;
 use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule, TRAFFIC, blame};
 
@@ -124,7 +124,7 @@ fn judge_served(j: &mut Judge, capability: &str, exchange: &Exchange) {
     // Any other refusal of a subscription is about its URI, so the method is known.
     let is_served = exchange.result().is_some()
         || exchange.others.iter().any(|message| message.is_acknowledgement())
-        || (exchange.probe() == SUBSCRIBE_RESOURCE && exchange.error().is_some());
+        || (exchange.method() == "resources/subscribe" && exchange.error().is_some());
     if exchange.was_turned_away() || !(is_refused || is_served) {
         return j.skip(exchange.trouble());
     }
@@ -175,10 +175,13 @@ fn unserved(j: &mut Judge) {
             Some(_) => "subscribe",
             None => "listChanged",
         };
-    let subscriptions = j.probed(SUBSCRIBE_RESOURCE).chain(j.probed(UNSUBSCRIBE_RESOURCE));
-    let others = (j.probed(COMPLETE).map(|x| ("completions", x)))
-        .chain(j.probed(SUBSCRIBE).map(|x| (of_listen(x), x)))
-        .chain(subscriptions.map(|x| ("subscribe", x)));
+    let subscriptions = j.sent("resources/subscribe").chain(j.sent("resources/unsubscribe"));
+    let others = (j
+        .sent("completion/complete")
+        .filter(|x| x.probe() != SUGGEST)
+        .map(|x| ("completions", x)))
+    .chain(j.sent("subscriptions/listen").map(|x| (of_listen(x), x)))
+    .chain(subscriptions.map(|x| ("subscribe", x)));
     for (capability, exchange) in lists.into_iter().chain(others) {
         judge_served(j, capability, exchange);
     }

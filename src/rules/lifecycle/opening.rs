@@ -1,10 +1,11 @@
 //! `initialize`, `server/discover` and `ping`.
 
 use crate::protocol::{LEGACY, MODERN, Revision, codes, json};
+use crate::record::Exchange;
 use crate::record::ProbeSet::{ClaimedRevision, Ping, Stateless, UnknownVersion};
 use crate::record::probes::{PING, UNKNOWN_VERSION};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule, shape};
+use crate::rules::{Judge, Rule, blame, shape};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -73,7 +74,13 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn ping(j: &mut Judge) {
-    for exchange in j.probed(PING).filter(|x| !x.was_cut_off()) {
+    // The audit's other pings carry something odd, and have rules of their own.
+    let is_plain = |x: &&Exchange| !x.provoked && (x.probe() == PING || x.probe().is_observed());
+    let firsts = j
+        .transcripts()
+        .filter_map(|it| it.exchanges.iter().filter(is_plain).find(|x| x.method() == "ping"));
+    let record = j.record;
+    for exchange in firsts.filter(|x| blame::is_evidence(record, x) && !x.was_cut_off()) {
         if exchange.has_exited() {
             j.skip("the server exited on ping");
         } else if !j.defers_unreadable_body(exchange) {

@@ -8,9 +8,9 @@ use crate::guess::{Guess, argument};
 use crate::protocol::{ListKind, codes, json, schema};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
-use crate::record::probes::{CALL, GENERATED, SCRIPTED};
+use crate::record::probes::GENERATED;
 use crate::rules::Needs::Passive;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 use crate::text;
 
 pub(crate) static RULES: &[Rule] = &[Rule {
@@ -30,8 +30,8 @@ fn handler_mismatch(j: &mut Judge) {
         .items(ListKind::Tools)
         .map(|(page, tool)| ((page.revision, ListKind::Tools.identity(tool)), tool))
         .collect();
-    let probes = [CALL, SCRIPTED, GENERATED];
-    for call in probes.map(|probe| j.answered(probe)).into_iter().flatten() {
+    let calls = j.tool_calls().filter(|x| blame::is_plain_call(x) && x.reply.is_some());
+    for call in calls.chain(j.answered(GENERATED)) {
         let Some(tool) = tools.get(&(call.revision, call.subject())) else { continue };
         j.pass();
         if let Some((key, deed)) = mismatch(call, &tool["inputSchema"]) {

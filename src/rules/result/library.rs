@@ -6,7 +6,8 @@ use crate::record::ProbeSet::{AbsentNames, PromptArguments, Prompts, ResourceRea
 use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, NO_ARGUMENTS, READ};
 use crate::record::{Exchange, Probe};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
+use std::collections::HashSet;
 
 const RESOURCES: Rule = Rule {
     needs: Probes(&[ResourceReads, AbsentNames]),
@@ -125,8 +126,12 @@ fn absent_resource(j: &mut Judge, code: i64) {
 }
 
 fn listed_resource(j: &mut Judge) {
+    let reads = j.sent("resources/read").filter(|x| blame::is_plain_call(x) && x.reply.is_some());
+    let listed = j.items(ListKind::Resources).map(|(_, it)| ListKind::Resources.identity(it));
+    let listed: HashSet<_> = listed.collect();
+    let is_listed = |x: &Exchange| x.probe() == READ || listed.contains(x.subject());
     // A client may fetch an https resource itself, so the server need not serve it.
-    for exchange in j.answered(READ).filter(|x| !x.subject().starts_with("https://")) {
+    for exchange in reads.filter(|x| is_listed(x) && !x.subject().starts_with("https://")) {
         let is_found = !matches!(
             exchange.error_code(),
             Some(

@@ -83,9 +83,9 @@ fn result_type(j: &mut Judge) {
             result["resultType"].is_string()
                 && json::entries(&super::client_capabilities(j, exchange)["extensions"]).count() > 0
         };
-
+        let is_valid = is_known || may_be_added();
         j.pass();
-        if !is_known && !may_be_added() {
+        if !is_valid {
             j.fail(
                 "resultType",
                 format!("The result of {} has no valid `resultType`", exchange.method()),

@@ -7,10 +7,10 @@ use crate::limits::Limit;
 use crate::model::Level;
 use crate::protocol::{Revision, codes, since};
 use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
-use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE};
+use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, WRONG_TYPE};
 use crate::record::{Exchange, Unmet};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 use crate::secrets;
 
 const ERRORS: Rule = Rule {
@@ -48,8 +48,8 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Hosts show it as a success, and agents and retries carry on as if it had worked.",
         fix: "Set `isError: true` on the result.",
         check: |j| {
-            let others = [CALL, SCRIPTED, ABSENT_TOOL, GENERATED];
-            let others = others.map(|probe| j.answered(probe)).into_iter().flatten();
+            let plain = j.tool_calls().filter(|x| blame::is_plain_call(x));
+            let others = plain.chain(j.answered(ABSENT_TOOL)).chain(j.answered(GENERATED));
             for exchange in others.filter(|x| x.hides_failure()).chain(bad_calls(j)) {
                 j.pass();
                 let (key, level, deed) = match exchange.hidden_failure() {
@@ -163,7 +163,7 @@ fn tool_failed(j: &mut Judge) {
         let name = secrets::excerpt_of_identifier(call.subject(), 60);
         j.skip(format!("`{name}` was called, and no response could be read"));
     }
-    for exchange in j.answered(SCRIPTED).chain(j.answered(CALL)) {
+    for exchange in j.tool_calls().filter(|x| blame::is_plain_call(x) && x.reply.is_some()) {
         j.pass();
         if exchange.is_tool_error() || exchange.error().is_some() {
             let name = exchange.subject();

@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use crate::protocol::{LEGACY, MODERN, Transport, codes, meta};
 use crate::record::ProbeSet::{BadLogLevel, LoggedCalls, OtherEraCalls, SetLogLevel, ToolCalls};
-use crate::record::probes::{BAD_LEVEL, SET_LEVEL};
+use crate::record::probes::{BAD_LEVEL, EACH_LEVEL};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC};
 
 const LOG: &str = "notifications/message";
+const SET_LEVEL: &str = "logging/setLevel";
 const SPEC: &str = "server/utilities/logging";
 
 pub(crate) static RULES: &[Rule] = &[
@@ -45,7 +46,9 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Handle `logging/setLevel`, or do not declare `logging`.",
         idle: "the server does not declare logging",
         check: |j| {
-            for exchange in j.answered(SET_LEVEL) {
+            for exchange in
+                j.sent(SET_LEVEL).filter(|x| x.reply.is_some() && x.probe() != EACH_LEVEL)
+            {
                 j.expect(exchange.result().is_some(), exchange, "refused", || exchange.trouble());
             }
         },
@@ -99,19 +102,30 @@ fn log_unrequested(j: &mut Judge) {
 
 fn log_level(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let mut is_set = false;
+        let mut level_of_session = None;
         for exchange in transcript.exchanges.iter().take_while(|x| x.probe() != BAD_LEVEL) {
-            let applies = !exchange.provoked && (is_set || asks_for_logs(&exchange.request.params));
+            let level = exchange.request.params["_meta"].get(meta::LOG_LEVEL).or(level_of_session);
+            let level =
+                level.and_then(Value::as_str).filter(|it| *it != "debug" && !exchange.provoked);
+            let applies = level.is_some();
             for message in
                 exchange.others.iter().filter(|message| applies && message.method() == Some(LOG))
             {
                 j.pass();
                 if message.params()["level"] == "debug" {
-                    j.fail("level", "A debug message came although the level was info")
-                        .on_message(exchange, message);
+                    j.fail(
+                        "level",
+                        format!(
+                            "A debug message came although the level was {}",
+                            level.unwrap_or_default()
+                        ),
+                    )
+                    .on_message(exchange, message);
                 }
             }
-            is_set |= exchange.probe() == SET_LEVEL && exchange.result().is_some();
+            if exchange.method() == SET_LEVEL && exchange.result().is_some() {
+                level_of_session = exchange.request.params.get("level");
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::protocol::{MODERN, meta};
 use crate::record::ProbeSet::{CancelUnknown, OtherEraCalls, ToolCalls};
 use crate::record::inputs::is_own_token;
-use crate::record::probes::{CANCEL_UNKNOWN, SUBSCRIBE};
+use crate::record::probes::CANCEL_UNKNOWN;
 use crate::record::{Await, Exchange, Kind, Probe};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
@@ -160,7 +160,11 @@ fn cancel_unknown(j: &mut Judge) {
 fn cancelled_reply(j: &mut Judge) {
     // Over HTTP the stream is closed, so that no response could be seen.
     for transcript in j.transcripts().filter(|transcript| transcript.exchanges[0].http.is_none()) {
-        for cancel in transcript.exchanges.iter().filter(|x| x.probe() == Probe::CANCEL) {
+        for cancel in transcript
+            .exchanges
+            .iter()
+            .filter(|x| x.method() == "notifications/cancelled" && !x.provoked)
+        {
             let (earlier, later) = transcript.exchanges.split_at(cancel.index);
             let call = earlier.iter().rfind(|x| x.probe() != Probe::MEANWHILE);
             // A call that is cancelled on purpose may be about to end anyway.
@@ -178,7 +182,7 @@ fn cancelled_reply(j: &mut Judge) {
 }
 
 fn server_cancellation(j: &mut Judge) {
-    let subscriptions: Vec<_> = j.probed(SUBSCRIBE).filter_map(|x| x.id()).collect();
+    let subscriptions: Vec<_> = j.sent("subscriptions/listen").filter_map(|x| x.id()).collect();
     j.pass_if_called();
     for (exchange, message) in j.messages() {
         if message.method() == Some("notifications/cancelled")

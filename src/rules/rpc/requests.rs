@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::NO_CALL;
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, json, meta, since};
-use crate::record::probes::{LISTEN, RESUME};
+use crate::record::probes::{GET_STREAM, RESUME};
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
@@ -105,7 +105,7 @@ const NEEDS: [(&str, &str); 3] = [
 
 /// Whether the same request came on a GET stream too, which is for `http/one-stream`.
 fn is_copy(session: &[Exchange], request: &Message) -> bool {
-    let gets = session.iter().filter(|x| x.probe() == LISTEN);
+    let gets = session.iter().filter(|x| blame::is_own_stream(x) && x.probe() != GET_STREAM);
     gets.flat_map(|x| &x.others).any(|it| it.text == request.text)
 }
 

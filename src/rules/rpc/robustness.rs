@@ -18,6 +18,7 @@ use crate::rules::{Judge, Rule, TRAFFIC, blame, usage};
 pub(crate) static RULES: &[Rule] = &[
     Rule {
         id: "rpc/crash",
+        needs_whole_trace: true,
         explains_missing_list: true,
         is_never_withdrawn: true,
         needs: Passive(TRAFFIC),

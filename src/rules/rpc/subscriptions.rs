@@ -5,7 +5,6 @@ use serde_json::Value;
 use crate::model::Level;
 use crate::protocol::{MODERN, Message, json, meta};
 use crate::record::ProbeSet::{Exit, Subscription};
-use crate::record::probes::SUBSCRIBE;
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
@@ -69,8 +68,9 @@ fn is_asked(listen: Option<&Exchange>, key: &str) -> bool {
 }
 
 fn acknowledgement(j: &mut Judge) {
-    for listen in
-        j.probed(SUBSCRIBE).filter(|x| !x.has_failed() && !x.was_cut_off() && !x.has_exited())
+    for listen in j
+        .sent("subscriptions/listen")
+        .filter(|x| !x.has_failed() && !x.was_cut_off() && !x.has_exited())
     {
         if j.defers_unreadable_body(listen) {
             continue;

@@ -2,13 +2,14 @@
 
 use crate::model::Level;
 use crate::record::ProbeSet::{BogusCursor, Completion, OddIds, OtherEraCalls, ToolCalls};
-use crate::record::probes::{BOGUS_CURSOR, COMPLETE, ODD_ID};
-use crate::record::{Exchange, Failure, HttpReply, Kind, Moment, NoMessage, Probe, Transcript};
+use crate::record::probes::{BOGUS_CURSOR, COMPLETE, ODD_ID, RELIST};
+use crate::record::{Exchange, Failure, HttpReply, Kind, Moment, NoMessage, Transcript};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "rpc/unanswered",
+    needs_whole_trace: true,
     explains_missing_list: true,
     needs: Passive(&[OddIds, Completion, BogusCursor, ToolCalls, OtherEraCalls]),
     spec: "basic#responses",
@@ -37,7 +38,7 @@ fn is_owed(transcript: &Transcript, exchange: &Exchange) -> bool {
     let was_waited_for = exchange.request.patience.is_none();
     let is_meant = match exchange.probe() {
         // A later page is for `catalogue/pagination`.
-        Probe::LIST => {
+        probe if exchange.is_page() && probe != RELIST => {
             let capability = exchange.method().split('/').next().unwrap_or_default();
             was_waited_for && exchange.is_first_page() && transcript.declares(capability)
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::protocol::Message;
 use crate::record::probes::ODD_ID;
-use crate::record::{Await, Exchange, Probe, Transcript};
+use crate::record::{Await, Exchange, Transcript};
 
 pub(crate) struct Unmatched<'a> {
     pub response: &'a Message,
@@ -41,7 +41,11 @@ pub(crate) fn responses(transcript: &Transcript) -> Vec<Unmatched<'_>> {
                     Cause::AnswerTo(line)
                 }
                 (Some(request), _) => Cause::Repeat(request),
-                (None, Some(line)) if line.probe() != Probe::CANCEL || is_cancelled(&line) => {
+                (None, Some(line))
+                    if line.method() != "notifications/cancelled"
+                        || line.provoked
+                        || is_cancelled(&line) =>
+                {
                     Cause::AnswerTo(line)
                 }
                 // The ids within a batch or a cancellation were sent too, and have rules of their own.

@@ -7,19 +7,14 @@ use super::Tally;
 use crate::measure::tokens;
 use crate::model::{Arguments, CallOutcome, SavingScope, SavingsTotal};
 use crate::protocol::{content, json};
-use crate::record::probes::{CALL, GET_PROMPT, READ, SCRIPTED};
 use crate::record::{Exchange, Record};
-use crate::rules::Measurements;
+use crate::rules::{Measurements, blame};
 
 pub(crate) const KINDS: [Kind; 2] = [Indentation, UnicodeEscapes];
 
 /// The calls, reads and prompts that did what was asked.
 pub(crate) fn fetched(record: &Record) -> impl Iterator<Item = &Exchange> {
-    record.exchanges().filter(|exchange| {
-        matches!(exchange.probe(), CALL | SCRIPTED | READ | GET_PROMPT)
-            && !exchange.late
-            && exchange.success().is_some()
-    })
+    record.exchanges().filter(|x| blame::is_plain_call(x) && !x.late && x.success().is_some())
 }
 
 pub(crate) fn measure(

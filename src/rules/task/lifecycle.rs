@@ -4,7 +4,6 @@ use super::{LEGACY_TASK, Run, TASK, runs};
 use crate::model::Level;
 use crate::protocol::{Transport, codes, extensions, json, meta};
 use crate::record::Exchange;
-use crate::record::probes::{CANCEL_TASK, GET_TASK, LIST_TASKS, TASK_RESULT};
 use crate::rules::{Judge, Rule};
 
 pub(crate) static RULES: &[Rule] = &[
@@ -38,7 +37,8 @@ fn lifecycle(j: &mut Judge, run: &Run) {
     let mut has_result = false;
     for (place, exchange) in run.requests().enumerate() {
         let is_lost = exchange.error_code() == Some(codes::INVALID_PARAMS);
-        if place == 0 && exchange.probe() == GET_TASK && is_lost && !has_expired(run, exchange) {
+        if place == 0 && exchange.method() == "tasks/get" && is_lost && !has_expired(run, exchange)
+        {
             run.fail(
                 j,
                 exchange,
@@ -46,8 +46,8 @@ fn lifecycle(j: &mut Judge, run: &Run) {
                 "tasks/get did not find a task that had just been started",
             );
         }
-        has_result |= exchange.probe() == TASK_RESULT && exchange.reply.is_some();
-        let task = exchange.result().filter(|_| exchange.probe() != TASK_RESULT);
+        has_result |= exchange.method() == "tasks/result" && exchange.reply.is_some();
+        let task = exchange.result().filter(|_| exchange.method() != "tasks/result");
         let Some((task, status)) = task.and_then(|it| Some((it, it["status"].as_str()?))) else {
             continue;
         };
@@ -57,7 +57,7 @@ fn lifecycle(j: &mut Judge, run: &Run) {
                 let message = format!("A task went from {before} to \"{status}\"");
                 run.fail(j, exchange, "final", message);
             }
-            _ if exchange.probe() == CANCEL_TASK && !is_modern && status != "cancelled" => {
+            _ if exchange.method() == "tasks/cancel" && !is_modern && status != "cancelled" => {
                 let message = format!("tasks/cancel succeeded, and left the task \"{status}\"");
                 run.fail(j, exchange, "cancel", message);
             }
@@ -98,13 +98,13 @@ fn late_progress(j: &mut Judge, run: &Run, ended_in: &Exchange) {
 
 fn listing(j: &mut Judge, run: &Run) {
     let later = run.later().take_while(|x| x.started_task().is_none());
-    let pages: Vec<_> = later.filter(|x| x.probe() == LIST_TASKS).collect();
+    let pages: Vec<_> = later.filter(|x| x.method() == "tasks/list" && !x.provoked).collect();
     let Some((last, result)) = pages.last().and_then(|x| Some((*x, x.result()?))) else { return };
     let mut listed =
         pages.iter().flat_map(|x| json::items(&x.result().unwrap_or_default()["tasks"]));
     let is_still_there = || {
         run.requests()
-            .any(|x| x.index > last.index && x.probe() == GET_TASK && x.result().is_some())
+            .any(|x| x.index > last.index && x.method() == "tasks/get" && x.result().is_some())
     };
     if listed.any(|task| task["taskId"] == run.task["taskId"]) {
         j.pass();

@@ -6,9 +6,9 @@ use super::{LEGACY_TASK, Run, TASK, linked, runs};
 use crate::model::Level;
 use crate::protocol::shape::{Part, Violation, check_part};
 use crate::protocol::{ListKind, Transport, codes, extensions, meta};
-use crate::record::Exchange;
 use crate::record::inputs::TASK_PREFIX;
-use crate::record::probes::{CANCEL_TASK, GET_TASK, LIST_TASKS, START_TASK, TASK_RESULT};
+use crate::record::probes::START_TASK;
+use crate::record::{Exchange, Role};
 use crate::rules::input::questions;
 use crate::rules::{Judge, Rule, shape};
 
@@ -83,14 +83,15 @@ fn capability(j: &mut Judge) {
             run.fail(j, run.start, "undeclared", message);
         }
     }
-    for probe in [START_TASK, GET_TASK, LIST_TASKS, TASK_RESULT, CANCEL_TASK] {
-        for exchange in j.answered(probe) {
-            j.pass();
-            // The error of `tasks/result` may be that of the tool.
-            if exchange.error_code() == Some(codes::METHOD_NOT_FOUND) && probe != TASK_RESULT {
-                let message = format!("Tasks are offered, but {}", exchange.trouble());
-                linked(j.fail(exchange.method(), message), exchange);
-            }
+    let is_about_a_task = |x: &Exchange| x.probe() == START_TASK || x.role() == Role::TaskFollowUp;
+    for exchange in j.exchanges().filter(|x| is_about_a_task(x) && x.reply.is_some()) {
+        j.pass();
+        // The error of `tasks/result` may be that of the tool.
+        if exchange.error_code() == Some(codes::METHOD_NOT_FOUND)
+            && exchange.method() != "tasks/result"
+        {
+            let message = format!("Tasks are offered, but {}", exchange.trouble());
+            linked(j.fail(exchange.method(), message), exchange);
         }
     }
 }
@@ -103,7 +104,7 @@ fn task_shape(j: &mut Judge) {
         );
         j.fail("no-task", message).on(call);
     }
-    for page in j.answered(LIST_TASKS) {
+    for page in j.sent("tasks/list") {
         let found = page.result().map(|it| check_part(page.revision, Part::TaskList, it));
         // Each task in it has been judged by itself.
         for violation in found.iter().flatten().filter(|it| !it.path.starts_with("/tasks/")) {
@@ -115,9 +116,9 @@ fn task_shape(j: &mut Judge) {
         judge_task(j, &run, run.start, Part::Task, run.task);
         for (exchange, result) in run.requests().filter_map(|x| Some((x, x.result()?))) {
             let is_modern = exchange.revision.is_modern();
-            let outcome = match exchange.probe() {
-                TASK_RESULT => Some(result),
-                CANCEL_TASK if is_modern => None,
+            let outcome = match exchange.method() {
+                "tasks/result" => Some(result),
+                "tasks/cancel" if is_modern => None,
                 _ => {
                     let part = if is_modern { Part::DetailedTask } else { Part::Task };
                     judge_task(j, &run, exchange, part, result);
@@ -177,14 +178,14 @@ fn id(j: &mut Judge) {
 
 fn related(j: &mut Judge) {
     let names = |holder: &Value, id: &Value| holder["_meta"][meta::RELATED_TASK]["taskId"] == *id;
-    for (exchange, result) in j.answered(TASK_RESULT).filter_map(|x| Some((x, x.result()?))) {
+    for (exchange, result) in j.results().filter(|(x, _)| x.method() == "tasks/result") {
         j.pass();
         if !names(result, &exchange.request.params["taskId"]) {
             j.fail("result", "The result of tasks/result does not name its task").during(exchange);
         }
     }
     for question in questions(j) {
-        if let Some(call) = question.call.filter(|it| it.probe() == TASK_RESULT)
+        if let Some(call) = question.call.filter(|it| it.method() == "tasks/result")
             && question.is_for_a_call()
             && question.request.is_some()
             && !names(question.params, &call.request.params["taskId"])

@@ -12,7 +12,6 @@ use super::input::ASKING;
 use super::judge::Draft;
 use super::{Group, Judge, Rule};
 use crate::protocol::{Revision, since};
-use crate::record::probes::{CANCEL_TASK, GET_TASK, TASK_RESULT};
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
 
@@ -53,8 +52,8 @@ impl<'a> Run<'a> {
         let later = self.later().take_while(|x| x.started_task().is_none());
         later
             .filter(|x| x.request.params.get("taskId") == self.task.get("taskId"))
-            .filter(|x| matches!(x.probe(), GET_TASK | TASK_RESULT | CANCEL_TASK))
-            .filter(|x| !x.was_turned_away())
+            .filter(|x| matches!(x.method(), "tasks/get" | "tasks/result" | "tasks/cancel"))
+            .filter(|x| !x.provoked && !x.was_turned_away())
     }
 
     /// The exchanges that followed its start in the same session.

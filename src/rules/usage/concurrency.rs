@@ -39,6 +39,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "rpc/blocked",
+        needs_whole_trace: true,
         needs: Passive(&[Meanwhile, ToolCalls, TestSteps, OtherEraCalls]),
         spec: "https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/ping#behavior-requirements",
         summary: "the server answers nothing else while a slow call runs",
