@@ -4,12 +4,11 @@ use clap::{Args, Parser, Subcommand};
 
 use super::census::CensusArgs;
 use super::compare::{CompareArgs, ReportArgs};
-use super::gate::{DiffArgs, GateArgs};
+use super::gate::DiffArgs;
 use super::init::InitArgs;
-use super::inspect::{CallArgs, ListArgs, PromptArgs, ReadArgs};
+use super::inspect::{CallArgs, InspectArgs, LIST_EXAMPLES, PromptArgs, ReadArgs};
 use super::load::LoadArgs;
-use super::options::Options;
-use super::output::OutputArgs;
+use super::measure::MeasureArgs;
 use super::rules::RulesArgs;
 use super::targets::TargetArgs;
 use super::test::TestArgs;
@@ -46,7 +45,8 @@ pub(crate) enum Command {
     /// Run the tests in mcpbench.toml
     Test(Box<TestArgs>),
     /// Show a server's tools, resources, templates and prompts
-    List(Box<ListArgs>),
+    #[command(after_help = LIST_EXAMPLES)]
+    List(Box<InspectArgs>),
     /// Call one tool, and show its result
     Call(Box<CallArgs>),
     /// Read one resource
@@ -77,9 +77,5 @@ pub(crate) struct RunArgs {
     #[arg(long)]
     pub name: Option<String>,
     #[command(flatten)]
-    pub options: Options,
-    #[command(flatten)]
-    pub gate: GateArgs,
-    #[command(flatten)]
-    pub output: OutputArgs,
+    pub measure: MeasureArgs,
 }

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::Outcome;
 use super::error::{Result, UsageError};
 use super::gate::GateArgs;
-use super::options::Options;
+use super::measure::{self, MeasureArgs};
 use super::output::{OutputArgs, Outputs};
 use super::targets::{self, DEFAULT_CONFIG, Targets};
-use super::{Outcome, measure};
 use crate::model::{HostSet, Report, read};
 use crate::runner::{Target, from_trace};
 use crate::text;
@@ -36,11 +36,7 @@ pub(crate) struct CompareArgs {
     #[arg(long, value_name = "NAME")]
     against: Option<String>,
     #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    gate: GateArgs,
-    #[command(flatten)]
-    output: OutputArgs,
+    measure: MeasureArgs,
 }
 
 #[derive(clap::Args)]
@@ -71,31 +67,17 @@ pub(crate) fn compare(args: &CompareArgs) -> Outcome {
     let mut names = HashSet::new();
     for target in &mut targets.list {
         let name = target.label();
-        args.options.complete(target).map_err(|error| error.in_target(&name))?;
+        args.measure.complete(target).map_err(|error| error.in_target(&name))?;
         if !names.insert(name.clone()) {
             return Err(UsageError::DuplicateName(name));
         }
     }
-    measure_and_gate(&targets, args.against.as_deref(), &args.options, &args.gate, &args.output)
-}
-
-pub(crate) fn measure_and_gate(
-    targets: &Targets,
-    against: Option<&str>,
-    options: &Options,
-    gate: &GateArgs,
-    output: &OutputArgs,
-) -> Outcome {
-    let outputs = targets.outputs(output, &options.connect)?;
-    let gate = gate.prepare(&targets.list, against, &outputs)?;
-    let mut report = measure::measure(&gate.with_policies(&targets.list), &outputs)?;
-    mark_host_config(&mut report, targets.is_host_config);
-    gate.conclude(report, &outputs)
+    args.measure.measure_and_gate(targets, args.against.as_deref())
 }
 
 pub(crate) fn merge(args: &ReportArgs) -> Outcome {
     let outputs = args.output.prepare(None)?;
-    let gate = args.gate.prepare(&[], None, &outputs)?;
+    let gate = args.gate.prepare(&mut [], None, &outputs)?;
     let mut reports =
         args.reports.iter().map(|path| open(path, &outputs)).collect::<Result<Vec<_>>>()?;
     if reports.len() == 1 {
@@ -140,7 +122,7 @@ fn open(path: &Path, outputs: &Outputs) -> Result<Report> {
     Ok(report)
 }
 
-fn mark_host_config(report: &mut Report, is_host_config: bool) {
+pub(crate) fn mark_host_config(report: &mut Report, is_host_config: bool) {
     report.host_config = is_host_config;
     report.host_set = is_host_config.then(|| HostSet::of(&report.targets));
 }

@@ -7,6 +7,7 @@ use clap::{ArgMatches, Args, FromArgMatches};
 
 use super::error::{Result, UsageError};
 use crate::auth::AuthSettings;
+use crate::config::check::TargetError;
 use crate::config::{self, expand_variables};
 use crate::runner::{ConnectSettings, Target};
 use crate::sandbox::SandboxError;
@@ -94,7 +95,7 @@ impl ConnectArgs {
         self.add_pairs(target)?;
         config::complete(target)?;
         if !target.connect.is_sandboxed() && !self.settings.sandbox_paths.is_empty() {
-            return Err(SandboxError::PathWithoutSandbox.into());
+            return Err(TargetError::from(SandboxError::PathWithoutSandbox).into());
         }
         Ok(())
     }

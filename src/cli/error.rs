@@ -14,7 +14,6 @@ use crate::model::read::OpenError;
 use crate::record::auth::Rung;
 use crate::rules;
 use crate::runner::inspect::NotSent;
-use crate::sandbox::SandboxError;
 use crate::text::{ReadError, some_of, suggestion};
 use crate::transport::CommandLineError;
 use crate::transport::trace::DamagedTrace;
@@ -40,8 +39,6 @@ pub(crate) enum UsageError {
     CommandLine(#[from] CommandLineError),
     #[error(transparent)]
     Auth(#[from] SetupError),
-    #[error(transparent)]
-    Sandbox(#[from] SandboxError),
     #[error(transparent)]
     Census(#[from] CensusError),
     #[error("{0}: {1}")]

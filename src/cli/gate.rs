@@ -10,6 +10,7 @@ use crate::gate::{self, Policy};
 use crate::limits::Limit;
 use crate::model::{Report, read};
 use crate::runner::Target;
+use crate::setting::Merge;
 
 const DIFF_EXAMPLES: &str = "\
 Examples:
@@ -38,7 +39,7 @@ pub(crate) struct DiffArgs {
     output: OutputArgs,
 }
 
-enum Reference {
+pub(crate) enum Reference {
     Nothing,
     Baseline(PathBuf, Box<Report>),
     /// The position of the `--against` target.
@@ -58,7 +59,7 @@ impl GateArgs {
     /// and `against` is `compare --against`.
     pub(crate) fn prepare(
         &self,
-        targets: &[Target],
+        targets: &mut [Target],
         against: Option<&str>,
         outputs: &Outputs,
     ) -> Result<Gate> {
@@ -111,12 +112,9 @@ impl Reference {
 }
 
 impl Gate {
-    pub(crate) fn without_reference(flags: &Policy, targets: &[Target]) -> Result<Self> {
-        Self::new(flags.clone(), targets, Reference::Nothing)
-    }
-
-    fn new(flags: Policy, targets: &[Target], reference: Reference) -> Result<Self> {
-        let policies: Vec<_> = targets.iter().map(|target| flags.over(&target.policy)).collect();
+    /// Puts the flags into each target's policy, so that an accepted finding fails no test.
+    pub(crate) fn new(flags: Policy, targets: &mut [Target], reference: Reference) -> Result<Self> {
+        targets.iter_mut().for_each(|target| target.policy.merge(flags.clone()));
         match &reference {
             Reference::Nothing
                 if flags.max_token_growth.is_some() || flags.gate_timings.is_some() =>
@@ -124,13 +122,10 @@ impl Gate {
                 return Err(UsageError::NoReference);
             }
             Reference::Nothing => {}
-            _ => targets
-                .iter()
-                .zip(&policies)
-                .try_for_each(|(it, policy)| check_policy(it, policy))?,
+            _ => targets.iter().try_for_each(check_policy)?,
         }
         // A target without a name gets one from its server, which matters among several only.
-        let names: Option<Vec<_>> = match (&reference, targets) {
+        let names: Option<Vec<_>> = match (&reference, &*targets) {
             (_, []) => None,
             (Reference::Baseline(_, baseline), [_]) if baseline.targets.len() == 1 => {
                 Some(vec![""])
@@ -138,13 +133,8 @@ impl Gate {
             _ => targets.iter().map(|target| target.name.as_deref()).collect(),
         };
         names.map_or(Ok(()), |names| reference.check(&names))?;
+        let policies = targets.iter().map(|target| target.policy.clone()).collect();
         Ok(Self { flags, policies, reference, changes_only: false })
-    }
-
-    /// Puts the flags into the targets' policies, so that an accepted finding fails no test.
-    pub(crate) fn with_policies(&self, targets: &[Target]) -> Vec<Target> {
-        let both = targets.iter().zip(&self.policies);
-        both.map(|(target, policy)| Target { policy: policy.clone(), ..target.clone() }).collect()
     }
 
     /// Judges the report and publishes it. Its targets are in the order in which the gate got them.
@@ -176,6 +166,6 @@ impl Gate {
 
 pub(crate) fn diff(args: &DiffArgs) -> Outcome {
     let outputs = args.output.prepare(None)?;
-    let gate = Gate::new(args.policy.clone(), &[], Reference::baseline(&args.old, &outputs)?)?;
+    let gate = Gate::new(args.policy.clone(), &mut [], Reference::baseline(&args.old, &outputs)?)?;
     Gate { changes_only: true, ..gate }.conclude(read::open(&args.new)?, &outputs)
 }

@@ -19,7 +19,7 @@ use crate::runner::inspect::{self, CallOptions, Reply};
 use crate::runner::{self, Access, Cause, Target};
 use crate::{secrets, text};
 
-const LIST_EXAMPLES: &str = "\
+pub(crate) const LIST_EXAMPLES: &str = "\
 Examples:
   mcpbench list -- node server.js
   mcpbench list https://mcp.example.com/mcp --format json";
@@ -42,7 +42,7 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-struct Common {
+pub(crate) struct InspectArgs {
     #[command(flatten)]
     target: TargetArgs,
     /// The format for stdout
@@ -53,13 +53,6 @@ struct Common {
     verbose: bool,
     #[command(flatten)]
     connect: ConnectArgs,
-}
-
-#[derive(clap::Args)]
-#[command(after_help = LIST_EXAMPLES)]
-pub(crate) struct ListArgs {
-    #[command(flatten)]
-    common: Common,
 }
 
 #[derive(clap::Args)]
@@ -111,11 +104,10 @@ struct RequestArgs {
     #[arg(long)]
     plain: bool,
     #[command(flatten)]
-    common: Common,
+    common: InspectArgs,
 }
 
-pub(crate) fn list(args: &ListArgs) -> Outcome {
-    let common = &args.common;
+pub(crate) fn list(common: &InspectArgs) -> Outcome {
     let listed = common.talk(async |access, target| inspect::list(access, target).await)?;
     let Some(offers) = listed else { return Ok(Exit::Unmeasured) };
     let server = runner::server_info(&offers.greeting).unwrap_or_default();
@@ -151,7 +143,7 @@ pub(crate) fn prompt(args: &PromptArgs) -> Outcome {
     args.request.send(Call { action: Action::Prompt, ..args.call.clone() }, &args.arguments)
 }
 
-impl Common {
+impl InspectArgs {
     fn talk<T>(
         &self,
         work: impl AsyncFnOnce(&Access, &Target) -> Result<T, Cause>,

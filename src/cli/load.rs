@@ -1,9 +1,7 @@
 //! `mcpbench load`.
 
 use super::error::{Result, UsageError};
-use super::gate::GateArgs;
-use super::options::Options;
-use super::output::OutputArgs;
+use super::measure::MeasureArgs;
 use super::targets::{self, ServerArgs};
 use super::{Exit, Outcome, measure, output};
 use crate::config::check;
@@ -41,11 +39,7 @@ pub(crate) struct LoadArgs {
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    gate: GateArgs,
-    #[command(flatten)]
-    output: OutputArgs,
+    measure: MeasureArgs,
 }
 
 fn parse_rate(text: &str) -> Result<f64> {
@@ -55,7 +49,7 @@ fn parse_rate(text: &str) -> Result<f64> {
 pub(crate) fn run(args: &LoadArgs) -> Outcome {
     let mut target = targets::given(args.server.endpoint().ok_or(UsageError::NoServer)?, None)?;
     target.name.clone_from(&args.name);
-    args.options.complete(&mut target)?;
+    args.measure.complete(&mut target)?;
     check::check_program(&target)?;
     let call = target.calls.script.pop();
     if !target.calls.script.is_empty() {
@@ -73,8 +67,8 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
         rate: args.rate,
         session_per_call: args.session_per_call,
     };
-    let outputs = args.output.prepare(args.options.connect.trace.as_deref())?;
-    let gate = args.gate.prepare(std::slice::from_ref(&target), None, &outputs)?;
+    let outputs = args.measure.output.prepare(args.measure.connect.trace.as_deref())?;
+    let gate = args.measure.gate.prepare(std::slice::from_mut(&mut target), None, &outputs)?;
     let report = measure::traced(&outputs, async |trace| {
         let mut subject = runner::examine(&target, trace, output::say).await?;
         if let Some(mut revision) = subject.revision {
@@ -100,7 +94,7 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
         .load
         .as_ref()
         .map_or((false, false), |load| (!load.errors.is_empty(), load.ended_early.is_some()));
-    let may_fail = args.gate.policy.fail_on != Some(FailOn::Never);
+    let may_fail = args.measure.gate.policy.fail_on != Some(FailOn::Never);
     Ok(match gate.conclude(Report::new(vec![report]), &outputs)? {
         _ if ended_early => Exit::Unmeasured,
         Exit::Passed if has_errors && may_fail => Exit::Failed,

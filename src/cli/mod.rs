@@ -10,7 +10,6 @@ mod init;
 mod inspect;
 mod load;
 mod measure;
-mod options;
 mod output;
 mod progress;
 mod rules;

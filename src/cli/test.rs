@@ -2,7 +2,7 @@
 
 use super::connect::ConnectArgs;
 use super::error::{Result, UsageError};
-use super::gate::Gate;
+use super::gate::{Gate, Reference};
 use super::output::{self, OutputArgs};
 use super::progress::Bar;
 use super::targets::{TargetArgs, Targets};
@@ -53,10 +53,10 @@ pub(crate) fn run(args: &TestArgs) -> Outcome {
     let mut targets = args.target.read_to_talk(&args.connect)?;
     args.choose_tests(&mut targets)?;
     let outputs = targets.outputs(&args.output, &args.connect)?;
-    let gate = Gate::without_reference(&args.policy, &targets.list)?;
-    let (targets, mut snapshots) = (gate.with_policies(&targets.list), Snapshots::new(args.update));
+    let gate = Gate::new(args.policy.clone(), &mut targets.list, Reference::Nothing)?;
+    let mut snapshots = Snapshots::new(args.update);
     let report = measure::traced(&outputs, async |trace| {
-        runner::test(&targets, &mut snapshots, trace, &Bar::new(), output::say).await
+        runner::test(&targets.list, &mut snapshots, trace, &Bar::new(), output::say).await
     })?;
     measure::say_causes(&report);
     for (path, text) in snapshots.to_write() {

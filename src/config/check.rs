@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use http::{HeaderName, HeaderValue};
 
 use crate::auth::{AuthSettings, Grant, TokenError, secret_in};
-use crate::gate::Policy;
 use crate::model::FEWEST_SAMPLES;
 use crate::record::LaunchError;
 use crate::record::auth::Rung;
@@ -110,12 +109,12 @@ pub(crate) fn check_program(target: &Target) -> Result<(), TargetError> {
 }
 
 /// Refuses a limit on a change that the target's settings leave unmeasured.
-pub(crate) fn check_policy(target: &Target, policy: &Policy) -> Result<(), TargetError> {
+pub(crate) fn check_policy(target: &Target) -> Result<(), TargetError> {
     let is_weighed = target.selection.includes("tokens");
     let is_timed = target.launches() >= FEWEST_SAMPLES && target.selection.includes("cold-start");
     first_of([
-        (policy.max_token_growth.is_some() && !is_weighed, GrowthWithoutTokens),
-        (policy.gate_timings == Some(true) && !is_timed, SlowdownWithoutLaunches),
+        (target.policy.max_token_growth.is_some() && !is_weighed, GrowthWithoutTokens),
+        (target.policy.gate_timings == Some(true) && !is_timed, SlowdownWithoutLaunches),
     ])
 }
 

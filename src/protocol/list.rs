@@ -1,7 +1,8 @@
 use serde_json::Value;
 
 /// The four paginated lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum ListKind {
     Tools,
     Resources,

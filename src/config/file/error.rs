@@ -7,7 +7,6 @@ use super::FORMAT;
 use super::spanned::Spanned;
 use crate::config::VariableError;
 use crate::config::check::TargetError;
-use crate::rules::UnknownSelection;
 use crate::transport::CommandLineError;
 use crate::{pattern, text};
 
@@ -22,16 +21,8 @@ pub struct FileError {
     path: PathBuf,
     line: Option<usize>,
     cause: Box<Cause>,
-    pasted: Option<Pasted>,
-}
-
-/// A character that comes from a web page or a word processor, and is hard to see in an editor.
-#[derive(Debug, thiserror::Error)]
-enum Pasted {
-    #[error("this line has a no-break space; type a plain one")]
-    NoBreakSpace,
-    #[error("this line has curly quotes; type straight ones")]
-    CurlyQuotes,
+    /// Names a character that was pasted from a web page or a word processor, and is hard to see.
+    pasted: Option<&'static str>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -95,8 +86,6 @@ pub(crate) enum Cause {
     #[error(transparent)]
     CommandLine(#[from] CommandLineError),
     #[error(transparent)]
-    Selection(#[from] UnknownSelection),
-    #[error(transparent)]
     Variable(#[from] VariableError),
 }
 
@@ -113,11 +102,12 @@ impl Mistake {
     pub(crate) fn in_file(self, path: &Path, text: &str) -> FileError {
         let line = self.span.map(|span| crate::config::line_at(text, span.start));
         let is_syntax = text.parse::<toml::Table>().is_err();
-        let pasted = match line.and_then(|line| text.lines().nth(line - 1)).filter(|_| is_syntax) {
-            Some(line) if line.contains('\u{a0}') => Some(Pasted::NoBreakSpace),
-            Some(line) if line.contains(['“', '”', '‘', '’']) => Some(Pasted::CurlyQuotes),
+        let written = line.and_then(|line| text.lines().nth(line - 1)).filter(|_| is_syntax);
+        let pasted = written.unwrap_or_default().chars().find_map(|character| match character {
+            '\u{a0}' => Some("this line has a no-break space; type a plain one"),
+            '“' | '”' | '‘' | '’' => Some("this line has curly quotes; type straight ones"),
             _ => None,
-        };
+        });
         FileError { path: path.into(), line, cause: self.cause.into(), pasted }
     }
 }

@@ -56,7 +56,8 @@ pub(super) fn apply(table: &Table, folder: &Path, target: &mut Target) -> Result
     for (key, value) in table.get_mut().iter_mut() {
         change_strings(value, &|text| match key.get_ref().as_ref() {
             "only" | "skip" => {
-                check_selection(&Selection { only: None, skip: vec![text.into()] })?;
+                check_selection(&Selection { only: None, skip: vec![text.into()] })
+                    .map_err(TargetError::from)?;
                 Ok(text.into())
             }
             "hosts" => {

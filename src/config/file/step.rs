@@ -29,7 +29,7 @@ pub(crate) struct StepEntry {
     /// The prompt to get. Only in a test.
     prompt: Option<Text>,
     /// The list to get, with all its pages. Only in a test.
-    list: Option<Spanned<List>>,
+    list: Option<Spanned<ListKind>>,
     /// `{name}` in a string stands for what an earlier step has captured.
     arguments: Option<Spanned<Table>>,
     /// The values to keep for later steps, by name.
@@ -48,15 +48,6 @@ struct Table(#[schemars(with = "Map<String, Value>")] toml::Table);
 #[derive(Deserialize, JsonSchema)]
 #[schemars(inline)]
 struct Any(#[schemars(with = "Value")] toml::Value);
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum List {
-    Tools,
-    Resources,
-    Templates,
-    Prompts,
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(
@@ -228,7 +219,7 @@ fn step(spanned: &Spanned<StepEntry>, origin: Origin) -> Result<Step, Mistake> {
         (None, Some(uri), None, None) => (Action::Read, parsed(uri, expand_variables)?),
         (None, None, Some(prompt), None) => (Action::Prompt, prompt.get_ref().clone()),
         (None, None, None, Some(list)) => {
-            let kind = ListKind::ALL[*list.get_ref() as usize];
+            let kind = *list.get_ref();
             (Action::List(kind), kind.method().into())
         }
         _ => return Err(Mistake::at(spanned, Cause::StepSubject)),
