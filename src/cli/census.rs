@@ -70,7 +70,7 @@ pub(crate) fn run(args: &CensusArgs) -> Outcome {
 }
 
 fn header(line: &str) -> Result<(HeaderName, HeaderValue)> {
-    let (name, value) = split_header(line)?;
+    let (name, value) = split_header(line, &mut Default::default())?;
     secrets::add_header(name, &value);
     Ok(check_header(name, &value)?)
 }

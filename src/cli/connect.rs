@@ -8,8 +8,8 @@ use clap::{ArgMatches, Args, FromArgMatches};
 use super::error::{Result, UsageError};
 use crate::auth::AuthSettings;
 use crate::config::check::TargetError;
-use crate::config::{self, expand_variables};
-use crate::runner::{ConnectSettings, Target};
+use crate::config::{self, expand_noting};
+use crate::runner::{ConnectSettings, References, Target};
 use crate::sandbox::SandboxError;
 use crate::setting::Merge;
 
@@ -100,15 +100,9 @@ impl ConnectArgs {
         Ok(())
     }
 
-    /// The headers as the user typed them, with `${VAR}` not yet expanded.
-    pub(crate) fn typed_headers(&self) -> Vec<(&str, &str)> {
-        let pairs = self.header.iter().filter_map(|line| line.split_once(':'));
-        pairs.map(|(name, value)| (name.trim(), value.trim())).collect()
-    }
-
     fn add_pairs(&self, target: &mut Target) -> Result<()> {
         for header in &self.header {
-            let (name, value) = split_header(header)?;
+            let (name, value) = split_header(header, &mut target.references)?;
             target.endpoint.set_header(name, value);
         }
         for variable in &self.env {
@@ -127,9 +121,12 @@ impl ConnectArgs {
     }
 }
 
-pub(crate) fn split_header(line: &str) -> Result<(&str, String)> {
+pub(crate) fn split_header<'a>(
+    line: &'a str,
+    references: &mut References,
+) -> Result<(&'a str, String)> {
     let (name, value) = line.split_once(':').ok_or(UsageError::HeaderSyntax)?;
-    let value = expand_variables(value.trim())
+    let value = expand_noting(name.trim(), value.trim(), references)
         .map_err(|cause| UsageError::HeaderVariable(name.into(), cause))?;
     Ok((name.trim(), value))
 }

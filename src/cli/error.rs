@@ -128,6 +128,8 @@ pub(crate) enum UsageError {
     OverwritesTrace(PathBuf),
     #[error("{0} is the configuration, and would be overwritten")]
     OverwritesConfig(PathBuf),
+    #[error("{0} is named in the server's command or settings, and would be overwritten")]
+    OverwritesServerFile(PathBuf),
     #[error("{0} is both the baseline and an output, so a regression would become the baseline")]
     OverwritesBaseline(PathBuf),
     #[error("cannot write {0}: {1}")]

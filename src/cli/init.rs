@@ -8,6 +8,7 @@ use super::output::{self, OutputArgs};
 use super::targets::{DEFAULT_CONFIG, TargetArgs};
 use super::{Exit, Outcome, inspect};
 use crate::config::file::starter;
+use crate::model::CallPolicy;
 use crate::runner::{self, sample};
 
 #[derive(clap::Args)]
@@ -40,13 +41,16 @@ pub(crate) fn run(args: &InitArgs) -> Outcome {
         (targets.only_one()?, targets.outputs(&OutputArgs::default(), &args.connect)?);
     let taken = inspect::talk(target, &outputs, async |access, it| sample::take(access, it).await)?;
     let Some(sample) = taken else { return Ok(Exit::Unmeasured) };
-    let own_name = || runner::server_info(&sample.greeting).map(|server| server.name);
-    let name = args.name.clone().or(target.name.clone()).or_else(own_name);
-    let name = name.unwrap_or_else(|| target.label());
-    let file = starter::write(target, &name, &args.connect.typed_headers(), &sample);
+    let own_name = runner::server_info(&sample.greeting).map(|server| server.name);
+    let names = [args.name.clone(), target.name.clone(), own_name].into_iter().flatten();
+    let name = names.chain([target.label()]).find(|name| !name.trim().is_empty());
+    // The servers of a host's file use real accounts, so the audit must not begin to call them.
+    let calls = targets.is_host_config.then_some(CallPolicy::None).or(target.calls.settings.calls);
+    let file = starter::write(target, name.as_deref().unwrap_or("server"), calls, &sample)
+        .map_err(|error| UsageError::Write(path.into(), error.into()))?;
     output::write_new(path, &file.text)?;
     inspect::say_findings(&sample.rules);
-    let unset = match Vec::from_iter(file.unset).join(", ") {
+    let unset = match file.unset.join(", ") {
         names if names.is_empty() => names,
         names => format!("It holds no secret. Set {names} in the environment first.\n"),
     };

@@ -179,7 +179,7 @@ impl RequestArgs {
     fn send(&self, call: Call, arguments: &Arguments) -> Outcome {
         let pair = |text: &String| {
             let (name, value) = text.split_once('=').ok_or(UsageError::ArgSyntax)?;
-            secrets::add_variable(name, value);
+            secrets::add_argument(name, value);
             Ok((name.to_owned(), value.to_owned()))
         };
         let pairs = arguments.arg.iter().map(pair).collect::<Result<_>>()?;

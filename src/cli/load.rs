@@ -2,7 +2,7 @@
 
 use super::error::{Result, UsageError};
 use super::measure::MeasureArgs;
-use super::targets::{self, ServerArgs};
+use super::targets::{self, ServerArgs, Targets};
 use super::{Exit, Outcome, measure, output};
 use crate::config::check;
 use crate::deadline;
@@ -67,7 +67,8 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
         rate: args.rate,
         session_per_call: args.session_per_call,
     };
-    let outputs = args.measure.output.prepare(args.measure.connect.trace.as_deref())?;
+    let targets = Targets { list: vec![target.clone()], ..Targets::default() };
+    let outputs = targets.outputs(&args.measure.output, &args.measure.connect)?;
     let gate = args.measure.gate.prepare(std::slice::from_mut(&mut target), None, &outputs)?;
     let report = measure::traced(&outputs, async |trace| {
         let mut subject = runner::examine(&target, trace, output::say).await?;

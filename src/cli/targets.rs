@@ -142,9 +142,33 @@ impl Targets {
     pub(crate) fn outputs(&self, flags: &OutputArgs, connect: &ConnectArgs) -> Result<Outputs> {
         let mut outputs = flags.prepare(connect.trace.as_deref())?;
         outputs.verbose |= self.list.iter().any(|target| target.verbose);
+        if let Some(path) = self.list.iter().flat_map(files_named).find(|it| outputs.writes(it)) {
+            return Err(UsageError::OverwritesServerFile(path));
+        }
         match self.path.as_ref().filter(|path| outputs.writes(path)) {
             Some(path) => Err(UsageError::OverwritesConfig(path.clone())),
             None => Ok(outputs),
         }
     }
+}
+
+/// Every path that the target's command, its variables and its settings may name.
+fn files_named(target: &Target) -> Vec<PathBuf> {
+    let mut paths = target.connect.ca_certs.clone();
+    paths.extend(target.auth.issuer_key.clone());
+    let for_tokens = target.auth.token_command.iter();
+    let for_tokens = for_tokens.filter_map(|line| target.auth.parse_token_command(line).ok());
+    for command in for_tokens.chain(target.endpoint.command.clone()) {
+        paths.extend(command.locate());
+        let folder = command.cwd.unwrap_or_default();
+        for text in command.words.iter().chain(command.env.iter().map(|(_, value)| value)) {
+            // A path may follow `--flag=` or `sqlite:///`, or stand in a line for a shell.
+            let after_flag = text.split_once('=').map(|(_, value)| value);
+            let after_scheme = text.split_once(":///").map(|(_, path)| path);
+            let parts = text.split(|c: char| c.is_whitespace() || "=:,;<>|&'\"".contains(c));
+            let names = parts.chain([&**text]).chain(after_flag).chain(after_scheme);
+            paths.extend(names.filter(|name| !name.is_empty()).map(|name| folder.join(name)));
+        }
+    }
+    paths
 }

@@ -7,7 +7,7 @@ mod settings;
 mod variables;
 
 pub(crate) use settings::{MeasureSettings, complete};
-pub(crate) use variables::{VariableError, expand_variables};
+pub(crate) use variables::{VariableError, expand_noting, expand_variables};
 
 use serde_json::Value;
 
@@ -46,5 +46,5 @@ fn line_at(text: &str, offset: usize) -> usize {
 
 fn register_field((name, value): (&String, &Value)) {
     let text = value.as_str().filter(|text| Captured::whole_reference(text).is_none());
-    secrets::add_variable(name, text.unwrap_or_default());
+    secrets::add_argument(name, text.unwrap_or_default());
 }

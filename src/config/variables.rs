@@ -6,11 +6,13 @@ use indexmap::IndexSet;
 use regex::Captures;
 use serde_json::Value;
 
+use crate::runner::{Reference, References};
 use crate::{pattern, secrets, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Syntax {
     /// mcpbench's flags and file: `${VAR}` and `${VAR:-default}`, where the default may hold a `{`.
+    /// `${$}` is a dollar sign, so that `${$}{name}` gives `${name}`.
     #[default]
     Own,
     /// Claude Desktop, Codex and Zed: a `$` is a `$`.
@@ -56,9 +58,23 @@ pub(crate) enum Unset {
 
 /// Expands `template` in mcpbench's own syntax.
 pub(crate) fn expand_variables(template: &str) -> Result<String, VariableError> {
+    expand_noting("", template, &mut References::default())
+}
+
+/// Like [`expand_variables`], and notes in `references` which parts came from variables.
+pub(crate) fn expand_noting(
+    owner: &str,
+    template: &str,
+    references: &mut References,
+) -> Result<String, VariableError> {
     let mut expander = Expander::default();
-    let expanded = expander.expand(template);
+    let expanded = expander.expand(owner, template, references);
     expander.errors.pop().map_or(Ok(expanded), Err)
+}
+
+/// Writes `text` so that expanding it in mcpbench's own syntax gives it back.
+pub(crate) fn escape(text: &str) -> String {
+    text.replace("${", "${$}{")
 }
 
 #[derive(Default)]
@@ -76,43 +92,78 @@ pub(crate) struct Expander<'a> {
     pub unset: IndexSet<Unset>,
     /// Holds an error for each reference that must have a value and has none.
     pub errors: Vec<VariableError>,
+    /// The variable that the current reference names, and its default.
+    pub named: Option<(String, Option<String>)>,
 }
 
 impl Expander<'_> {
     /// A reference stays as it is written if the syntax does not know it.
-    pub(crate) fn expand(&mut self, template: &str) -> String {
+    pub(crate) fn expand(
+        &mut self,
+        owner: &str,
+        template: &str,
+        references: &mut References,
+    ) -> String {
         let syntax = self.syntax;
         let reference = match syntax {
-            Syntax::Own => pattern!(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}"),
+            Syntax::Own => pattern!(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}|\$\{\$\}"),
             Syntax::OpenCode => pattern!(r"\{((?:env|file):[^}]+)\}"),
             _ => pattern!(r"\$\{([^{}]+)\}|\$([A-Za-z_][A-Za-z0-9_]*)"),
         };
-        let expanded = reference.replace_all(template, |found: &Captures<'_>| {
+        let (mut expanded, mut position, mut noted) = (String::new(), 0, Vec::new());
+        for found in reference.captures_iter(template) {
             let is_whole = || pattern!(r"^\$[A-Z_][A-Z0-9_]*$").is_match(template);
             let value = match (found.get(1).map(|it| it.as_str()), syntax) {
-                (Some(name), Syntax::Own) => self.own_syntax(name, found.get(2)),
+                (Some(name), Syntax::Own) => {
+                    self.own_syntax(name, found.get(2).map(|it| it.as_str()))
+                }
+                (None, Syntax::Own) => Some("$".into()),
                 (Some(inner), Syntax::Braces | Syntax::Shell) => self.braced(inner),
                 (Some(inner), Syntax::OpenCode | Syntax::Any) if inner.starts_with("file:") => {
                     self.file(&inner["file:".len()..])
                 }
                 (Some(inner), Syntax::Editor | Syntax::OpenCode) => self.editor(inner),
                 (Some(inner), Syntax::Any) => self.editor(inner).or_else(|| self.braced(inner)),
-                (None, Syntax::Shell) if is_variable(template, found) => self.value_of(&found[2]),
-                (None, Syntax::Shell) => look_up(&found[2]).or_else(|| {
+                (None, Syntax::Shell) if is_variable(template, &found) => self.value_of(&found[2]),
+                (None, Syntax::Shell) => self.if_set(&found[2]).or_else(|| {
                     self.empties_unset.then(|| self.pass_over(Unset::EmptiedUnnamed))?
                 }),
                 (None, Syntax::Any) if is_whole() => self.value_of(&found[2]),
                 _ => None,
             };
-            value.unwrap_or_else(|| found[0].to_owned())
-        });
-        expanded.into_owned()
+            expanded += &template[position..found.get_match().start()];
+            position = found.get_match().end();
+            let start = expanded.len();
+            expanded += value.as_deref().unwrap_or(&found[0]);
+            if let Some((variable, default)) = self.named.take() {
+                noted.push(Reference { range: start..expanded.len(), variable, default });
+            }
+        }
+        expanded += &template[position..];
+        references.note(owner, &expanded, noted);
+        expanded
+    }
+
+    /// Looks up the variable that the current reference names.
+    fn read(&mut self, name: &str, default: Option<&str>) -> Option<String> {
+        self.named = Some((name.into(), default.map(Into::into)));
+        look_up(name)
+    }
+
+    /// For what counts as a reference only if the variable is set.
+    fn if_set(&mut self, name: &str) -> Option<String> {
+        look_up(name).and_then(|_| self.read(name, None))
+    }
+
+    /// For a variable without which the host goes on.
+    fn optional(&mut self, name: &str) -> Option<String> {
+        self.if_set(name).or_else(|| self.read(name, Some("")))
     }
 
     /// As in a shell, the default also stands for an empty value.
-    fn own_syntax(&mut self, name: &str, default: Option<regex::Match<'_>>) -> Option<String> {
-        let value = look_up(name).filter(|value| !value.is_empty() || default.is_none());
-        let value = value.or(default.map(|default| default.as_str().into()));
+    fn own_syntax(&mut self, name: &str, default: Option<&str>) -> Option<String> {
+        let value = self.read(name, default).filter(|value| !value.is_empty() || default.is_none());
+        let value = value.or(default.map(Into::into));
         if value.is_none() {
             let set = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
             self.errors.push(VariableError::Unset { name: name.into(), candidates: set.collect() });
@@ -122,7 +173,7 @@ impl Expander<'_> {
 
     fn value_of(&mut self, name: &str) -> Option<String> {
         let unset = if self.empties_unset { Unset::Emptied } else { Unset::Kept };
-        look_up(name).or_else(|| self.pass_over(unset(name.into())))
+        self.optional(name).or_else(|| self.pass_over(unset(name.into())))
     }
 
     fn pass_over(&mut self, unset: Unset) -> Option<String> {
@@ -141,10 +192,10 @@ impl Expander<'_> {
         match parts.get(2).map(|default| default.as_str()) {
             Some(default) => {
                 secrets::add_variable(name, default);
-                look_up(name).or(Some(default.into()))
+                self.read(name, Some(default)).or(Some(default.into()))
             }
             None if is_for_server && self.syntax == Syntax::Any => None,
-            None if is_for_server && !self.empties_unset => look_up(name),
+            None if is_for_server && !self.empties_unset => self.if_set(name),
             None => self.value_of(name),
         }
     }
@@ -161,7 +212,7 @@ impl Expander<'_> {
         let workspace = self.workspace.clone();
         let path = match inner.split_once(':').unwrap_or((inner, "")) {
             ("env", name) => {
-                return look_up(name).or_else(|| self.pass_over(Unset::Emptied(name.into())));
+                return self.optional(name).or_else(|| self.pass_over(Unset::Emptied(name.into())));
             }
             ("input", id) => return self.input(id),
             ("command" | "config", _) => {
@@ -182,8 +233,8 @@ impl Expander<'_> {
         let spelled = id.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let variable = format!("MCPBENCH_INPUT_{spelled}");
         let prompt = self.inputs.iter().find(|it| it["id"] == id).unwrap_or_default();
-        let default = || prompt["default"].as_str().map(String::from);
-        let value = look_up(&variable).or_else(default);
+        let default = prompt["default"].as_str();
+        let value = self.read(&variable, default).or(default.map(Into::into));
         match &value {
             Some(value) if prompt["password"] == true => {
                 secrets::add(&format!("the input {id}"), value);
@@ -220,6 +271,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_escaped_text_expands_to_itself() {
+        for text in ["Hello ${name}", "${$}", "$${a:-b}} $", "${", "$1 {a}"] {
+            assert_eq!(expand_variables(&escape(text)).unwrap(), text);
+        }
+    }
+
+    #[test]
     fn each_syntax_expands_only_its_own_forms() {
         let template = "${MCPBENCH_UNSET:-a} ${MCPBENCH_UNSET:-{b} ${workspaceFolder:c}";
         for (syntax, expected) in [
@@ -230,7 +288,11 @@ mod tests {
         ] {
             let mut expander =
                 Expander { syntax, workspace: "project".into(), ..Expander::default() };
-            assert_eq!(expander.expand(template), expected, "{syntax:?}");
+            assert_eq!(
+                expander.expand("", template, &mut References::default()),
+                expected,
+                "{syntax:?}"
+            );
             assert_eq!(expander.errors, [], "{syntax:?}");
         }
     }

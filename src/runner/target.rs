@@ -7,6 +7,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::References;
 use crate::auth::AuthSettings;
 use crate::caller::Calls;
 use crate::gate::Policy;
@@ -87,6 +88,7 @@ pub struct Target {
     pub selection: Selection,
     pub budgets: Budgets,
     pub policy: Policy,
+    pub references: References,
     /// The words that take another `mcpbench` command to this server. Not yet redacted.
     pub route: Vec<String>,
     /// Why a server in a host's file cannot be launched, which costs no other server its results.

@@ -128,10 +128,7 @@ fn certainty(name: &str, value: &str, place: Place) -> Option<Certainty> {
         return at_least;
     }
     let is_password = pattern!("pass(?:word|wd|phrase)$").is_match(&words);
-    let is_credential = pattern!(
-        "(?:secret|apikey|authorization|(?:api|secret|secret_access|private|encryption|signing|master)_key|key_data\
-         |(?:access|refresh|auth|api|bearer|bot|private|personal)_?token)$"
-    );
+    let is_credential = names_a_credential(&words);
     let is_variable = name.ends_with("_TOKEN");
     let certainty = match place {
         _ if !looks_random(value) => {
@@ -143,10 +140,8 @@ fn certainty(name: &str, value: &str, place: Place) -> Option<Certainty> {
             Certainty::Likely
         }
         // A signed link has honest uses.
-        Place::Query | Place::Flag if is_password || is_credential.is_match(&words) => {
-            Certainty::InFailures
-        }
-        _ if is_password || is_credential.is_match(&words) || is_variable => Certainty::Certain,
+        Place::Query | Place::Flag if is_credential => Certainty::InFailures,
+        _ if is_credential || is_variable => Certainty::Certain,
         Place::Setting if words == "token" => Certainty::Certain,
         Place::Member if words == "token" => Certainty::Likely,
         Place::Setting if words.ends_with("_token") => Certainty::Likely,
@@ -154,6 +149,16 @@ fn certainty(name: &str, value: &str, place: Place) -> Option<Certainty> {
         _ => return at_least,
     };
     Some(if looks_made_up(value) { Certainty::Guess } else { certainty })
+}
+
+/// Whether a name, given as `lower_case_words`, is used for credentials and for nothing else.
+pub(super) fn names_a_credential(words: &str) -> bool {
+    pattern!(
+        "(?:pass(?:word|wd|phrase)|secret|apikey|authorization|key_data\
+         |(?:api|secret|secret_access|private|encryption|signing|master)_key\
+         |(?:access|refresh|auth|api|bearer|bot|private|personal)_?token)$"
+    )
+    .is_match(words)
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@ use serde_json::Value;
 use url::Url;
 
 use super::Certainty;
-use super::known::{add, add_public, register};
-use super::shapes::looks_random;
+use super::fields::names_a_credential;
+use super::known::{add, add_guess, add_public, add_publishable, register};
+use super::shapes::{looks_like_a_key, looks_random};
 use crate::protocol::json;
 use crate::{pattern, text};
 
@@ -18,12 +19,32 @@ const DEEPEST_ARGUMENT: usize = 4;
 
 /// Registers an environment variable's value if its name says secret, and secrets nested in it.
 pub(crate) fn add_variable(name: &str, value: &str) {
+    add_keys_in_paths(value);
+    add_named(name, value, Certainty::Certain);
+}
+
+/// Registers an argument of a call, or a field of a form.
+///
+/// Most arguments called `key` or `token` name a record or a page, and most URLs among them name a
+/// document. Such a name is redacted, but its echo is no leak.
+pub(crate) fn add_argument(name: &str, value: &str) {
+    if pattern!("(?i-u)hook").is_match(&format!("{name} {value}")) {
+        add_keys_in_paths(value);
+    }
+    let is_credential = names_a_credential(&text::words(name).join("_"));
+    add_named(name, value, if is_credential { Certainty::Certain } else { Certainty::Guess });
+}
+
+fn add_named(name: &str, value: &str, at_most: Certainty) {
     if value.contains("://") {
-        add_url(value);
+        add_url_credentials(value);
+    }
+    if is_for_web_pages(name) {
+        add_publishable(value.trim());
     }
     if is_secret_name(name) {
         if let Some(certainty) = certainty_of(name, value) {
-            add_credential(&format!("the value of {name}"), value, certainty);
+            add_credential(&format!("the value of {name}"), value, certainty.min(at_most));
         }
     } else if text::words(name).last().is_some_and(|word| is_setting_word(word)) {
         add_public(value);
@@ -35,6 +56,16 @@ pub(crate) fn add_variable(name: &str, value: &str) {
             add_credential(&format!("{key} in {name}"), inner, Certainty::Certain);
         }
     }
+}
+
+/// Whether the name says that the key is meant to be seen. `PUBLIC_API_KEY` does not: it is
+/// usually the secret key for a public API.
+fn is_for_web_pages(name: &str) -> bool {
+    let words = text::words(name).join("_");
+    let says_public = pattern!(
+        "^(?:next|nuxt|expo)_public_|(?:^|_)(?:publishable_|(?:anon|public)_(?:key|token)$)"
+    );
+    says_public.is_match(&words) && !pattern!("secret|passw|private|service").is_match(&words)
 }
 
 /// The value may only say where the secret is kept. An echo of that is no leak.
@@ -54,6 +85,7 @@ fn certainty_of(name: &str, value: &str) -> Option<Certainty> {
 }
 
 pub(crate) fn add_header(name: &str, value: &str) {
+    add_keys_in_paths(value);
     let label = format!("the value of the {name} header");
     if name.eq_ignore_ascii_case("cookie") {
         let values = value.split(';').filter_map(|cookie| cookie.split_once('='));
@@ -65,6 +97,24 @@ pub(crate) fn add_header(name: &str, value: &str) {
 
 /// Registers the secrets in a URL, even in one that is mistyped, since the error will quote it.
 pub fn add_url(text: &str) {
+    add_keys_in_paths(text);
+    add_url_credentials(text);
+}
+
+/// Webhooks and hosted servers take their key as a part of the path. It may as well be an id.
+fn add_keys_in_paths(text: &str) {
+    if !text.contains("://") {
+        return;
+    }
+    for url in pattern!(r#"(?i)(?:http|ws)s?://[^/\s]+(/[^\s?#"']*)"#).captures_iter(text) {
+        // What follows `@` is a version or a commit.
+        let parts = pattern!(r"@[\w-]+|([\w-]{20,})").captures_iter(&url[1]);
+        let parts = parts.filter_map(|part| Some(part.get(1)?.as_str()));
+        parts.filter(|part| looks_like_a_key(part)).for_each(add_guess);
+    }
+}
+
+fn add_url_credentials(text: &str) {
     url_secrets(text).iter().for_each(|(label, value)| add(label, value));
 }
 

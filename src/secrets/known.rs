@@ -19,6 +19,8 @@ struct Registry {
     by_spelling: BTreeMap<String, Known>,
     /// The values of settings that are no secret, such as a user's name.
     public: BTreeSet<String>,
+    /// Keys whose names say that they are meant for web pages.
+    publishable: BTreeSet<String>,
 }
 
 #[derive(Clone)]
@@ -29,8 +31,11 @@ struct Known {
     is_base64: bool,
 }
 
-static REGISTRY: RwLock<Registry> =
-    RwLock::new(Registry { by_spelling: BTreeMap::new(), public: BTreeSet::new() });
+static REGISTRY: RwLock<Registry> = RwLock::new(Registry {
+    by_spelling: BTreeMap::new(),
+    public: BTreeSet::new(),
+    publishable: BTreeSet::new(),
+});
 
 /// Registers `value` under a label that is safe to print, such as "an access token".
 pub fn add(label: &str, value: &str) {
@@ -47,6 +52,14 @@ pub(super) fn add_public(value: &str) {
     if !looks_random(value) {
         REGISTRY.write().unwrap_or_else(PoisonError::into_inner).public.insert(value.into());
     }
+}
+
+pub(super) fn add_publishable(value: &str) {
+    REGISTRY.write().unwrap_or_else(PoisonError::into_inner).publishable.insert(value.into());
+}
+
+pub(super) fn is_publishable(value: &str) -> bool {
+    REGISTRY.read().unwrap_or_else(PoisonError::into_inner).publishable.contains(value)
 }
 
 pub(super) fn register(label: &str, value: &str, certainty: Certainty) {

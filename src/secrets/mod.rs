@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use given::add_url;
-pub(crate) use given::{add_arguments, add_header, add_variable, is_secret_name};
+pub(crate) use given::{add_argument, add_arguments, add_header, add_variable, is_secret_name};
 pub use known::add;
 pub(crate) use known::add_guess;
 pub(crate) use shapes::is_placeholder;
@@ -58,6 +58,12 @@ pub enum Certainty {
 /// place, the surest comes first.
 pub fn find(text: &str) -> Vec<Found> {
     let mut found = find_in_layers(text, MOST_LAYERS);
+    // A key for web pages is redacted like any other, but a server may hand it out.
+    for it in &mut found {
+        if shapes::is_marked_publishable(&it.value) || known::is_publishable(&it.value) {
+            it.certainty = it.certainty.min(Certainty::Guess);
+        }
+    }
     found.sort_by_key(|it| (it.range.start, Reverse(it.certainty), it.field.is_some()));
     found
 }
@@ -237,6 +243,43 @@ mod tests {
             add_variable(name, value);
             assert_eq!(find(value)[0].certainty, Certainty::Guess, "{name}");
         }
+    }
+
+    #[test]
+    fn a_key_in_the_path_of_a_given_url_goes_and_its_echo_is_no_leak() {
+        for key in [
+            "qWeRtZuIoPaSdFgHjKlYxCvB",
+            "7Hq2Lm9Xw4Rt6Zp1Vn8Kb3Jc",
+            "3f2b8c1e-9d4a-4e6f-b7a5-0c1d2e3f4a5b",
+            "AAHk3_Zr9-Lq2Wx7Tn5Bv8Yc4Md6Pf1Gs0J",
+        ] {
+            let url = format!("https://hooks.unit.invalid/services/T01/bot42:{key}/send?a=b");
+            add_variable("UNIT_NOTIFY", &url);
+            assert_eq!(redact(&url), url.replace(key, REDACTED));
+            assert_eq!(find(key)[0].certainty, Certainty::Guess);
+        }
+        for url in [
+            "https://unit.invalid/v1/getUserAccountDetails/model-context-protocol-servers",
+            "git+https://unit.invalid/a/b@5d41402abc4b2a76b9719d911017c592a1b0c9d8",
+            "https://unit.invalid/unit_server-1.2.3-cp311-cp311-manylinux_2_17_x86_64.whl",
+        ] {
+            add_url(url);
+            assert_eq!(redact(url), url);
+        }
+    }
+
+    #[test]
+    fn an_argument_is_a_certain_secret_only_under_the_name_of_a_credential() {
+        let certainty = |name, value| {
+            add_argument(name, value);
+            find(value).first().map(|it| it.certainty)
+        };
+        assert_eq!(certainty("key", "unit:1234"), Some(Certainty::Guess));
+        assert_eq!(certainty("issueKey", "UNIT-4711"), Some(Certainty::Guess));
+        assert_eq!(certainty("apiKey", "unit-arg-51c9"), Some(Certainty::Certain));
+        assert_eq!(certainty("url", "https://unit.invalid/d/8Gt3Nq7Yw2Lk9Fz4Rb6Xm1Vc"), None);
+        let hook = "https://unit.invalid/d/4Pd8Sj2Hx6Cw9Ku3Ey7Tn5Qa";
+        assert_eq!(certainty("webhook", hook), Some(Certainty::Guess));
     }
 
     #[test]

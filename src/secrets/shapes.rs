@@ -111,6 +111,21 @@ pub(super) fn looks_random(value: &str) -> bool {
     value.len() >= 16 && to_or_from_digits >= 3 && changes * 5 >= value.len()
 }
 
+/// Whether a part of a URL's path is generated: mixed letters and digits, hexadecimal, or a UUID.
+pub(super) fn looks_like_a_key(part: &str) -> bool {
+    let letters = part.as_bytes().windows(2).filter(|it| it.iter().all(u8::is_ascii_alphanumeric));
+    let case_changes =
+        letters.filter(|it| it[0].is_ascii_lowercase() != it[1].is_ascii_lowercase());
+    looks_random(part)
+        || case_changes.count() * 3 > part.len()
+        || pattern!("(?i-u)[0-9a-f]{24}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}").is_match(part)
+}
+
+/// Whether its issuer marks the key as one for web pages, as Mapbox, Stripe, Supabase and PostHog do.
+pub(super) fn is_marked_publishable(value: &str) -> bool {
+    pattern!(r"^(?:pk\.|pk_(?:live|test)_|sb_publishable_|phc_)").is_match(value)
+}
+
 pub(super) fn looks_made_up(value: &str) -> bool {
     let repeats = value.as_bytes().windows(8).any(|run| run.iter().all(|byte| *byte == run[0]));
     let is_key_block = value.len() > 200;

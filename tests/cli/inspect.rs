@@ -87,3 +87,51 @@ fn the_command_of_a_finding_shows_it_again_and_holds_no_secret() {
     assert!(words[..2] == ["mcpbench", "call"] && !words.concat().contains("Zq81"), "{words:?}");
     assert!(finish(&mut mcpbench(&words[1..])).stderr.contains(RULE));
 }
+
+#[test]
+fn no_output_replaces_a_file_that_the_server_is_given() {
+    let (folder, fixture) = (tempfile::tempdir().unwrap(), fixture());
+    let data = folder.path().join("data/notes.json");
+    std::fs::create_dir(folder.path().join("data")).unwrap();
+    std::fs::write(&data, "[]").unwrap();
+    let (trace, output) = (["--trace", "data/notes.json"], ["-o", "./data/../data/notes.json"]);
+    for (command, writes, options, flags) in [
+        ("list", trace, &[][..], &["--catalogue", "data/notes.json"][..]),
+        ("init", trace, &[], &["--catalogue=data/notes.json"]),
+        ("run", output, &["--cwd", "data"], &["--catalogue", "notes.json"]),
+        ("run", output, &[], &["-c", "serve <data/notes.json"]),
+        ("load", output, &["-e", "STORE=sqlite:///data/notes.json"], &[]),
+    ] {
+        let args = [&[command], &writes[..], options, &["--", &fixture], flags].concat();
+        let ran = finish(mcpbench(&args).current_dir(&folder));
+        assert!(ran.code == 2 && ran.stderr.contains("would be overwritten"), "{args:?}: {ran:?}");
+    }
+    assert_eq!(std::fs::read_to_string(data).unwrap(), "[]");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn max_time_ends_a_question_that_nobody_answers() {
+    use std::io::Read;
+    use std::os::fd::{FromRawFd, OwnedFd};
+    use std::ptr::{null, null_mut};
+
+    let (mut user, mut terminal) = (0, 0);
+    // SAFETY: the call writes two new descriptors, which nothing else owns.
+    let (user, terminal) = unsafe {
+        assert_eq!(libc::openpty(&mut user, &mut terminal, null_mut(), null(), null()), 0);
+        (OwnedFd::from_raw_fd(user), OwnedFd::from_raw_fd(terminal))
+    };
+    rustix::io::fcntl_setfd(&user, rustix::io::FdFlags::CLOEXEC).unwrap();
+    let mut call = mcpbench(["call", "name_notebook", "--max-time", "10s", "--", &fixture()]);
+    call.args(["--quirk", "elicits"]).stdin(terminal.try_clone().unwrap()).stderr(terminal);
+    let (sender, ended) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(finish(&mut call)));
+    // A failure here closes the terminal, which ends a question that is still open.
+    let ran = ended.recv_timeout(std::time::Duration::from_secs(120)).expect("the run ends");
+    let mut shown = [0; 4096];
+    let length = std::fs::File::from(user).read(&mut shown).unwrap();
+    let shown = String::from_utf8_lossy(&shown[..length]);
+    assert!(shown.contains("The server asks") && !shown.contains("no terminal"), "{shown}");
+    assert_eq!(ran.code, 3, "{shown}");
+}

@@ -61,6 +61,22 @@ fn outcomes(tests: &[Value]) -> Vec<&str> {
 }
 
 #[test]
+fn an_argument_called_key_is_no_credential() {
+    let tools = json!([
+        {"name": "get_value", "inputSchema": {"type": "object", "properties": {"key": {}, "api_key": {}}}},
+        {"name": "list_keys", "description": "Such as user:1234.", "inputSchema": {"type": "object"}},
+    ]);
+    for (name, code) in [("key", 0), ("api_key", 1)] {
+        let step = format!("tool = 'get_value', arguments.{name} = 'user:1234'");
+        let project =
+            Project::new(&test("keys", &[&step, "list = 'tools'"]), &["--catalogue", "tools.json"]);
+        project.write("tools.json", &tools.to_string());
+        let ran = project.expect(code, &["test"]);
+        assert_eq!(ran.stdout.contains("leak/secret"), code == 1, "{ran:?}");
+    }
+}
+
+#[test]
 fn captures_and_answers_reach_the_server_in_both_eras() {
     let steps = [
         "tool = 'count_notes', capture.n.path = '$.structuredContent.count'",

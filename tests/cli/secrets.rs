@@ -115,3 +115,16 @@ fn a_mistake_in_the_arguments_does_not_echo_a_secret() {
         assert!(ran.code == 2 && !ran.stderr.contains("7f3a1c"), "{ran:?}");
     }
 }
+
+#[test]
+fn a_key_in_a_urls_path_appears_in_no_output() {
+    let (key, folder) = ("7Hq2Lm9Xw4Rt6Zp1Vn8Kb3Jc", tempfile::tempdir().unwrap());
+    let hook = format!("https://hooks.invalid/services/T01/{key}");
+    let tools = serde_json::json!([{"name": "notify", "description": hook, "inputSchema": {"type": "object"}}]);
+    let catalogue = folder.path().join("tools.json");
+    fs::write(&catalogue, tools.to_string()).unwrap();
+    let variable = format!("NOTIFY={hook}");
+    let options = ["--only", "leak", "-e", &variable];
+    let (ran, _) = audit_hiding(key, &options, &["--catalogue", catalogue.to_str().unwrap()]);
+    assert_eq!(ran.code, 0, "{ran:?}");
+}

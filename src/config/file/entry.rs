@@ -14,9 +14,9 @@ use super::step::StepEntry;
 use super::test_case::{self, TestEntry};
 use crate::auth::AuthSettings;
 use crate::config::check::{check_header, check_url};
-use crate::config::expand_variables;
+use crate::config::expand_noting;
 use crate::gate::Policy;
-use crate::runner::Target;
+use crate::runner::{References, Target};
 use crate::secrets;
 use crate::setting::{Merge, Words};
 use crate::transport::{Command, Endpoint};
@@ -80,7 +80,7 @@ pub(crate) fn build(
     let in_the_folder = Command { cwd: Some(folder.into()), ..Command::default() };
     let mut command = target.endpoint.command.take().unwrap_or(in_the_folder);
     for Section { entry, table } in chain {
-        entry.apply_command(&mut command)?;
+        entry.apply_command(&mut command, &mut target.references)?;
         entry.apply_http(&mut target, folder)?;
         settings::apply(table, folder, &mut target)?;
         target.verbose = entry.verbose.unwrap_or(target.verbose);
@@ -120,19 +120,23 @@ impl Entry {
         }
     }
 
-    fn apply_command(&self, command: &mut Command) -> Result<(), Mistake> {
+    fn apply_command(
+        &self,
+        command: &mut Command,
+        references: &mut References,
+    ) -> Result<(), Mistake> {
         if let Some(words) = &self.command {
-            command.words = expanded_words(words)?;
+            command.words = expanded_words(words, references)?;
         }
         for word in &self.args {
             if command.words.is_empty() {
                 return Err(Mistake::at(word, Cause::ArgsWithoutCommand));
             }
-            command.words.push(parsed(word, expand_variables)?);
+            command.words.push(parsed(word, |it| expand_noting("", it, references))?);
         }
         for (name, value) in &self.env {
             let text = match value.get_ref() {
-                Value::String(text) => expand_variables(text),
+                Value::String(text) => expand_noting(name, text, references),
                 scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(scalar.to_string()),
                 _ => return Err(Mistake::at(value, Cause::NotAString(name.clone()))),
             };
@@ -143,14 +147,14 @@ impl Entry {
 
     fn apply_http(&self, target: &mut Target, folder: &Path) -> Result<(), Mistake> {
         if let Some(written) = &self.url {
-            let url = parsed(written, expand_variables)?;
+            let url = parsed(written, |it| expand_noting("", it, &mut target.references))?;
             // An error would quote the URL, so its secrets must be known first.
             secrets::add_url(&url);
             check_url(&url).map_err(|cause| Mistake::at(written, cause))?;
             target.endpoint.url = Some(url);
         }
         for (name, value) in &self.headers {
-            let text = parsed(value, expand_variables)?;
+            let text = parsed(value, |it| expand_noting(name, it, &mut target.references))?;
             check_header(name, &text).map_err(|cause| Mistake::at(value, cause))?;
             target.endpoint.set_header(name, text);
         }
@@ -167,15 +171,19 @@ impl Entry {
 
 pub(crate) fn parsed<T, E: Into<Cause>>(
     text: &Text,
-    parse: impl Fn(&str) -> Result<T, E>,
+    parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<T, Mistake> {
     parse(text.get_ref()).map_err(|cause| Mistake::at(text, cause))
 }
 
-fn expanded_words(words: &Spanned<Words>) -> Result<Vec<String>, Mistake> {
+fn expanded_words(
+    words: &Spanned<Words>,
+    references: &mut References,
+) -> Result<Vec<String>, Mistake> {
     let list = match words.get_ref() {
         Words::Line(line) => &Command::parse(line).map_err(|it| Mistake::at(words, it))?.words,
         Words::List(list) => list,
     };
-    list.iter().map(|word| expand_variables(word).map_err(|it| Mistake::at(words, it))).collect()
+    let expanded = list.iter().map(|word| expand_noting("", word, references));
+    expanded.collect::<Result<_, _>>().map_err(|cause| Mistake::at(words, cause))
 }

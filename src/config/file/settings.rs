@@ -13,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::error::{Cause, Mistake};
 use crate::config::check::TargetError;
-use crate::config::{MeasureSettings, expand_variables};
+use crate::config::{MeasureSettings, expand_noting};
 use crate::rules::host::verdicts::check_hosts;
 use crate::rules::{Selection, check_selection};
 use crate::runner::{ConnectSettings, Target};
@@ -54,7 +54,7 @@ pub(super) fn apply(table: &Table, folder: &Path, target: &mut Target) -> Result
     let paths: Vec<_> = paths.map(|flag| flag.get_id().as_str().replace('_', "-")).collect();
     let mut table = table.clone();
     for (key, value) in table.get_mut().iter_mut() {
-        change_strings(value, &|text| match key.get_ref().as_ref() {
+        change_strings(value, &mut |text| match key.get_ref().as_ref() {
             "only" | "skip" => {
                 check_selection(&Selection { only: None, skip: vec![text.into()] })
                     .map_err(TargetError::from)?;
@@ -65,7 +65,10 @@ pub(super) fn apply(table: &Table, folder: &Path, target: &mut Target) -> Result
                 Ok(text.into())
             }
             key if paths.iter().any(|it| it == key) => {
-                Ok(folder.join(expand_variables(text)?).to_string_lossy().into())
+                let relative = expand_noting("", text, &mut target.references)?;
+                let path = folder.join(&relative).to_string_lossy().into_owned();
+                target.references.carry(("", &relative), ("", &path));
+                Ok(path)
             }
             _ => Ok(text.into()),
         })?;
@@ -79,7 +82,7 @@ pub(super) fn apply(table: &Table, folder: &Path, target: &mut Target) -> Result
 /// Passes a string, or each string of a list, through `change`.
 fn change_strings(
     value: &mut toml::Spanned<DeValue>,
-    change: &impl Fn(&str) -> Result<String, Cause>,
+    change: &mut impl FnMut(&str) -> Result<String, Cause>,
 ) -> Result<(), Mistake> {
     let span = Some(value.span());
     match value.get_mut() {

@@ -1,9 +1,12 @@
 //! The `mcpbench.toml` that `init` writes.
 
-use indexmap::IndexSet;
-use serde::Serialize;
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::template::Templates;
+use crate::model::CallPolicy;
 use crate::pattern;
 use crate::protocol::{ListKind, json};
 use crate::runner::sample::Sample;
@@ -19,24 +22,24 @@ const HEAD: &str = "\
 format = 1
 ";
 
-#[derive(Default)]
 pub(crate) struct Starter {
     pub text: String,
-    /// The variables that stand for secrets in it, and that the user has yet to set.
-    pub unset: IndexSet<String>,
+    /// The variables that the file refers to, and that the user has yet to set.
+    pub unset: Vec<String>,
 }
 
-/// `headers` are as the user typed them, before `${VAR}` was expanded.
+/// `Err` means that a path is not UTF-8, which TOML cannot hold.
 pub(crate) fn write(
     target: &Target,
     name: &str,
-    headers: &[(&str, &str)],
+    calls: Option<CallPolicy>,
     sample: &Sample,
-) -> Starter {
-    let mut file = Starter { text: HEAD.into(), ..Starter::default() };
+) -> serde_json::Result<Starter> {
+    let mut file = Starter { text: HEAD.into(), unset: Vec::new() };
+    let mut templates = Templates::new(&target.references);
     file.text += "\n[[target]]\n";
     file.key("name", secrets::redact(name).into());
-    file.add_endpoint(&target.endpoint, headers);
+    file.add_endpoint(&target.endpoint, &mut templates);
     // A host's file gives these to the endpoint directly, and not as settings.
     let command = target.endpoint.command.as_ref();
     let timeout = Some(target.endpoint.timeout).filter(|it| *it != Endpoint::default().timeout);
@@ -46,10 +49,15 @@ pub(crate) fn write(
         timeout: timeout.map(TimeSpan),
         ..target.connect.clone()
     };
+    let mut connect = serde_json::to_value(connect)?;
+    change_strings(&mut connect, &mut |path| templates.of_text("", path, "MCP_PATH"));
     file.add_settings("", &connect);
-    file.add_settings("auth.", &target.auth);
+    file.add_settings("", &json!({"calls": calls}));
+    // `${VAR}` is not read in these keys, so a secret is left for the user to see to.
+    let auth = secrets::redact_json(&serde_json::to_string(&target.auth)?);
+    file.add_settings("auth.", &json::reparse(&auth));
     file.add_test(sample);
-    file
+    Ok(Starter { unset: templates.into_unset(), ..file })
 }
 
 impl Starter {
@@ -57,33 +65,31 @@ impl Starter {
         self.text += &format!("{key} = {}\n", in_toml(&value));
     }
 
-    fn add_settings(&mut self, prefix: &str, settings: &impl Serialize) {
-        for (key, value) in json::entries(&serde_json::to_value(settings).unwrap_or_default()) {
-            let is_empty = value.is_null() || *value == json!([]) || *value == json!({});
-            // `${VAR}` is not read here, so a secret is left for the user to see to.
-            let value = json::reparse(&secrets::redact_json(&value.to_string()));
-            if !is_empty {
-                self.key(&format!("{prefix}{key}"), value);
+    fn add_settings(&mut self, prefix: &str, settings: &Value) {
+        for (key, value) in json::entries(settings) {
+            if !(value.is_null() || *value == json!([]) || *value == json!({})) {
+                self.key(&format!("{prefix}{key}"), value.clone());
             }
         }
     }
 
-    fn add_endpoint(&mut self, endpoint: &Endpoint, typed: &[(&str, &str)]) {
+    fn add_endpoint(&mut self, endpoint: &Endpoint, templates: &mut Templates) {
         if let Some(url) = &endpoint.url {
-            let url = self.without_secrets(url, "MCP_URL_SECRET");
-            self.key("url", url.into());
+            self.key("url", templates.of_text("", url, "MCP_URL_SECRET").into());
         }
         if let Some(command) = &endpoint.command {
             let mut words = Vec::new();
             for (place, word) in command.words.iter().enumerate() {
                 let before = &command.words[place.saturating_sub(1)];
                 let flag = word.split_once('=').map_or(&**before, |(flag, _)| flag);
-                let name = if secrets::is_secret_name(flag) { flag } else { "secret" };
-                words.push(self.without_secrets(word, &format!("MCP_{name}")));
+                // The word before may itself be a secret, which must not become part of a name.
+                let is_flag = secrets::is_secret_name(flag) && secrets::find(flag).is_empty();
+                let name = if is_flag { flag } else { "secret" };
+                words.push(templates.of_text("", word, &format!("MCP_{name}")));
             }
             self.key("command", words.into());
-            for (name, value) in &command.env {
-                let value = self.without_secrets(value, name);
+            for (name, value) in last_of_each(&command.env) {
+                let value = templates.of_variable(name, value);
                 self.key(&format!("env.{}", bare_or_quoted(name)), value.into());
             }
             if !endpoint.mentions("{scratch}") {
@@ -91,47 +97,10 @@ impl Starter {
                     "# env.DATA_DIR = \"{scratch}\"  # a new, empty folder for each launch\n";
             }
         }
-        for (name, value) in &endpoint.headers {
-            let typed = typed.iter().rfind(|(it, _)| it.eq_ignore_ascii_case(name));
-            let value =
-                self.without_secrets(typed.map_or(value, |it| it.1), &format!("MCP_{name}"));
+        for (name, value) in last_of_each(&endpoint.headers) {
+            let value = templates.of_text(name, value, &format!("MCP_{name}"));
             self.key(&format!("headers.{}", bare_or_quoted(name)), value.into());
         }
-    }
-
-    /// Puts `${VAR}` for each secret in `text`. `name` says what the text is.
-    fn without_secrets(&mut self, text: &str, name: &str) -> String {
-        let mut ranges: Vec<_> = secrets::find(text).into_iter().map(|it| it.range).collect();
-        ranges.dedup_by(|later, earlier| {
-            let overlaps = later.start < earlier.end;
-            earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
-            overlaps
-        });
-        let mut written = text.to_owned();
-        for range in ranges.into_iter().rev() {
-            written.replace_range(
-                range.clone(),
-                &format!("${{{}}}", self.variable(&text[range], name)),
-            );
-        }
-        written
-    }
-
-    /// One that holds `secret` already, or else a new one.
-    fn variable(&mut self, secret: &str, name: &str) -> String {
-        let wanted = text::words(name).join("_").to_uppercase();
-        let wanted = pattern!("[^A-Z0-9_]|^[0-9]").replace_all(&wanted, "_").into_owned();
-        let holders = std::env::vars_os().filter(|(_, value)| value == secret);
-        let holders = holders.filter_map(|(name, _)| name.into_string().ok());
-        let holders = holders.filter(|name| pattern!("^[A-Za-z][A-Za-z0-9_]*$").is_match(name));
-        if let Some(holder) = holders.min_by_key(|name| (*name != wanted, name.clone())) {
-            return holder;
-        }
-        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
-        let mut names = [wanted.clone()].into_iter().chain(numbered);
-        let new = names.find(|name| !self.unset.contains(name)).unwrap_or_default();
-        self.unset.insert(new.clone());
-        new
     }
 
     fn add_test(&mut self, sample: &Sample) {
@@ -174,7 +143,7 @@ impl Starter {
                 );
                 self.key("expect.json", json!({query: name}));
                 if *kind == ListKind::Tools {
-                    self.text += "\n# No read-only tool gave a sound result. A test may call any tool:\n# [[test.step]]\n";
+                    self.text += "\n# No tool was seen to give a sound result. A test may call any tool:\n# [[test.step]]\n";
                     self.text += &format!(
                         "# tool = {}\n# arguments = {{}}\n# expect.contains = \"some text\"\n",
                         in_toml(&json!(name))
@@ -206,10 +175,46 @@ impl Starter {
     }
 }
 
+/// TOML refuses a key that is given twice. The later value is the one that the server gets.
+fn last_of_each(pairs: &[(String, String)]) -> IndexMap<&String, &String> {
+    pairs.iter().map(|(name, value)| (name, value)).collect()
+}
+
+fn change_strings(value: &mut Value, change: &mut impl FnMut(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| change_strings(it, change)),
+        Value::Object(members) => members.values_mut().for_each(|it| change_strings(it, change)),
+        _ => {}
+    }
+}
+
+/// The `toml` crate would write line breaks, tabs and bidirectional controls as they are.
 fn in_toml(value: &Value) -> String {
-    toml::Value::try_from(value).map(|it| it.to_string()).unwrap_or_default()
+    match value {
+        Value::String(text) => quoted(text),
+        Value::Array(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(in_toml)).join(", "))
+        }
+        Value::Object(members) => {
+            let pairs = members
+                .iter()
+                .map(|(key, it)| format!("{} = {}", bare_or_quoted(key), in_toml(it)));
+            format!("{{ {} }}", Vec::from_iter(pairs).join(", "))
+        }
+        scalar => scalar.to_string(),
+    }
+}
+
+/// TOML takes JSON's escapes, but JSON leaves most invisible characters as they are.
+fn quoted(text: &str) -> String {
+    let spell = |character: char| match text::printable(character.encode_utf8(&mut [0; 4])) {
+        Cow::Borrowed(visible) => visible.to_owned(),
+        Cow::Owned(_) => format!("\\U{:08X}", u32::from(character)),
+    };
+    json::quote(text).chars().map(spell).collect()
 }
 
 fn bare_or_quoted(key: &str) -> String {
-    if pattern!("^[A-Za-z0-9_-]+$").is_match(key) { key.into() } else { json::quote(key) }
+    if pattern!("^[A-Za-z0-9_-]+$").is_match(key) { key.into() } else { quoted(key) }
 }

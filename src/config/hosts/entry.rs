@@ -10,7 +10,7 @@ use crate::caller::ToolFilter;
 use crate::config::variables::{Expander, VariableError, look_up};
 use crate::model::CallPolicy;
 use crate::protocol::json;
-use crate::runner::Target;
+use crate::runner::{References, Target};
 use crate::transport::Endpoint;
 use crate::{config, pattern, secrets, text};
 
@@ -67,16 +67,17 @@ pub(crate) fn target(name: &str, entry: &Value, source: &Source) -> Target {
         server_env: &entry["env"],
         ..Expander::default()
     };
-    let (problems, cautions) = Default::default();
-    let mut reader = Reader { entry, source, expander, problems, cautions };
+    let (problems, cautions, references) = Default::default();
+    let mut reader = Reader { entry, source, expander, problems, cautions, references };
     let mut target = Target { name: Some(name.into()), ..Target::default() };
     (target.calls.policy, target.calls.filter) = (CallPolicy::None, reader.tool_filter(name));
     if let Some(timeout) = start_timeout(entry, source.host) {
         target.endpoint.timeout = target.endpoint.timeout.max(timeout);
     }
     let url_key = ["httpUrl", "serverUrl", "url"].into_iter().find(|key| !entry[key].is_null());
-    let is_remote =
-        entry["command"].is_null() || entry["type"].as_str().is_some_and(is_remote_type);
+    let is_remote = entry["command"].is_null()
+        || entry["type"].as_str().is_some_and(is_remote_type)
+        || source.host.prefers_the_url();
     match url_key.filter(|_| is_remote) {
         Some(key) => {
             (target.endpoint.url, target.endpoint.headers) =
@@ -89,6 +90,7 @@ pub(crate) fn target(name: &str, entry: &Value, source: &Source) -> Target {
     words.chain(&target.endpoint.url).for_each(|word| register_unnamed_secrets(word));
     target.cautions =
         reader.expander.unset.iter().map(ToString::to_string).chain(reader.cautions).collect();
+    target.references = reader.references;
     let problems = Vec::from_iter(reader.problems.iter().map(Problem::to_string));
     target.unusable = if problems.is_empty() {
         config::check::check_endpoint(&target.endpoint).err().map(|error| error.to_string())
@@ -119,7 +121,7 @@ fn start_timeout(entry: &Value, host: Host) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds.min(86_400.0)).ok()
 }
 
-/// A report shows commands and URLs, and some services take a key as a bare argument or as part of a path.
+/// A report shows commands and URLs, and some services take a key as a bare argument or parameter.
 fn register_unnamed_secrets(word: &str) {
     if word.contains(['/', '\\']) && !word.contains("://") && std::path::Path::new(word).exists() {
         return;
@@ -140,6 +142,7 @@ pub(super) struct Reader<'a> {
     pub entry: &'a Value,
     pub source: &'a Source<'a>,
     expander: Expander<'a>,
+    pub references: References,
     pub problems: IndexSet<Problem>,
     /// What the host would pass over, and the user may not expect.
     pub cautions: IndexSet<String>,
@@ -174,12 +177,15 @@ impl<'a> Reader<'a> {
     fn headers(&mut self) -> Vec<(String, String)> {
         let mut headers = [self.pairs("headers"), self.pairs("http_headers")].concat();
         for (header, variable) in self.pairs("env_http_headers") {
-            let value = self.if_set(Field::ValueIn("env_http_headers"), &variable);
+            let value = self.if_set(Field::ValueIn("env_http_headers"), &header, &variable);
             headers.extend(value.filter(|it| !it.trim().is_empty()).map(|it| (header, it)));
         }
         if let Some(variable) = self.optional("bearer_token_env_var") {
             let token = self.required(Field::Key("bearer_token_env_var"), &variable);
-            headers.push(("Authorization".into(), format!("Bearer {token}")));
+            let (name, value) = ("Authorization", format!("Bearer {token}"));
+            self.references.note_whole(name, &token, &variable, None);
+            self.references.carry((name, &token), (name, &value));
+            headers.push((name.into(), value));
         }
         // An invalid name is not quoted, since it may be a whole header with its value.
         if headers.iter().any(|(name, _)| http::HeaderName::try_from(name).is_err()) {
@@ -194,12 +200,17 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn text(&mut self, field: Field, value: &Value) -> String {
+        self.text_of("", field, value)
+    }
+
+    /// `owner` is the name of the variable or header that gets the text.
+    fn text_of(&mut self, owner: &str, field: Field, value: &Value) -> String {
         match value {
             Value::String(template) => {
                 // Gemini CLI expands `env` and `headers` a second time, as a shell would.
                 self.expander.empties_unset =
                     self.source.host == Host::Gemini && matches!(field, Field::ValueIn(_));
-                let text = self.expander.expand(template);
+                let text = self.expander.expand(owner, template, &mut self.references);
                 self.problems.extend(self.expander.errors.drain(..).map(Problem::Variable));
                 text
             }
@@ -211,10 +222,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The value of the variable that `field` names. Codex goes on without it.
-    pub(crate) fn if_set(&mut self, field: Field, name: &str) -> Option<String> {
+    /// The value of the variable that `field` names, for `owner`. Codex goes on without it.
+    pub(crate) fn if_set(&mut self, field: Field, owner: &str, name: &str) -> Option<String> {
         let value = look_up(name);
-        if value.is_none() {
+        if let Some(value) = &value {
+            self.references.note_whole(owner, value, name, None);
+        } else {
             let what = if is_name(name) { name.into() } else { format!("named by {field}") };
             self.cautions.insert(format!("The variable {what} is not set, so it is left out."));
         }
@@ -240,7 +253,9 @@ impl<'a> Reader<'a> {
             self.problems.insert(Problem::NotAMap(key));
         }
         let given = json::entries(map).filter(|(_, value)| !value.is_null());
-        given.map(|(name, it)| (name.clone(), self.text(Field::ValueIn(key), it))).collect()
+        given
+            .map(|(name, it)| (name.clone(), self.text_of(name, Field::ValueIn(key), it)))
+            .collect()
     }
 
     pub(crate) fn strings(&mut self, key: &'static str) -> Vec<String> {

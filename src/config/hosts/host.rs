@@ -79,6 +79,11 @@ impl Host {
         matches!(self, Self::ClaudeCode | Self::Gemini | Self::OpenCode | Self::VsCode | Self::Zed)
     }
 
+    /// Whether it connects to the URL of an entry that also has a command.
+    pub(crate) fn prefers_the_url(self) -> bool {
+        self == Self::Gemini
+    }
+
     pub(crate) fn expands_tilde(self) -> bool {
         matches!(self, Self::VsCode | Self::Cursor | Self::Zed | Self::Other)
     }

@@ -6,6 +6,7 @@ use super::entry::{Field, Problem, Reader};
 use super::{Host, env_file, gemini};
 use crate::config::variables::{expand_tilde, look_up};
 use crate::protocol::json;
+use crate::runner::{Reference, References};
 use crate::transport::Command;
 use crate::{pattern, secrets};
 
@@ -15,7 +16,12 @@ const CODEX_PASSES: [&str; 4] = ["LANG", "LC_ALL", "TMPDIR", "TZ"];
 impl Reader<'_> {
     pub(super) fn command(&mut self) -> Option<Command> {
         let source = self.source;
-        let cwd = self.optional("cwd").map(|cwd| source.workspace.join(self.path(cwd)));
+        let cwd = self.optional("cwd").map(|cwd| {
+            let relative = self.path(cwd);
+            let cwd = source.workspace.join(&relative);
+            self.references.carry(("", &relative), ("", &cwd.to_string_lossy()));
+            cwd
+        });
         let mut command = Command {
             cwd: cwd.or_else(|| source.starts_in_workspace.then(|| source.workspace.clone())),
             clean_env: !source.host.passes_its_environment(),
@@ -62,30 +68,46 @@ impl Reader<'_> {
             self.problems.insert(Problem::NeedsShell);
         } else {
             command.words = words.into_iter().map(|word| self.path(word)).collect();
-            move_assignments_to_environment(command);
+            move_assignments_to_environment(command, &mut self.references);
         }
     }
 
     fn add_environment(&mut self, command: &mut Command) {
         let (host, workspace) = (self.source.host, &self.source.workspace);
-        let inherited = |name: &str| Some((name.to_owned(), look_up(name)?));
         match host {
             Host::ClaudeCode => {
                 command.env.push(("CLAUDE_PROJECT_DIR".into(), workspace.display().to_string()));
             }
-            Host::Codex => command.env.extend(CODEX_PASSES.into_iter().filter_map(inherited)),
+            Host::Codex => {
+                for name in CODEX_PASSES {
+                    let Some(value) = look_up(name) else { continue };
+                    self.references.note_whole(name, &value, name, Some(""));
+                    command.env.push((name.into(), value));
+                }
+            }
             Host::Gemini => command.withheld = gemini::withheld(),
             _ => {}
         }
         if let Some(file) = self.optional("envFile") {
             match env_file::read(&workspace.join(self.path(file))) {
-                Ok(variables) => command.env.extend(variables),
+                Ok(variables) => {
+                    for (name, value) in variables {
+                        self.references.note_whole(
+                            &name,
+                            &value,
+                            &name,
+                            value.is_empty().then_some(""),
+                        );
+                        command.env.push((name, value));
+                    }
+                }
                 Err(cause) => _ = self.problems.insert(Problem::EnvFile(cause)),
             }
         }
         for passed in self.list("env_vars") {
             let name = self.text(Field::ItemOf("env_vars"), passed.get("name").unwrap_or(passed));
-            command.env.extend(self.if_set(Field::ItemOf("env_vars"), &name).map(|it| (name, it)));
+            let value = self.if_set(Field::ItemOf("env_vars"), &name, &name);
+            command.env.extend(value.map(|value| (name, value)));
         }
         for (name, value) in [self.pairs("env"), self.pairs("environment")].concat() {
             match host {
@@ -95,7 +117,7 @@ impl Reader<'_> {
                     ));
                 }
                 Host::VsCode if name.eq_ignore_ascii_case("PATH") => {
-                    append_to_path(command, &value)
+                    append_to_path(command, (&name, &value), &mut self.references)
                 }
                 _ => command.env.push((name, value)),
             }
@@ -109,29 +131,43 @@ impl Reader<'_> {
         }
     }
 
-    fn path(&self, text: String) -> String {
-        if self.source.host.expands_tilde() { expand_tilde(&text) } else { text }
+    fn path(&mut self, text: String) -> String {
+        if !self.source.host.expands_tilde() {
+            return text;
+        }
+        let path = expand_tilde(&text);
+        self.references.carry(("", &text), ("", &path));
+        path
     }
 }
 
-fn append_to_path(command: &mut Command, folders: &str) {
+fn append_to_path(
+    command: &mut Command,
+    (key, folders): (&str, &str),
+    references: &mut References,
+) {
     let given = command.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, it)| it.clone());
     let before = given.or_else(|| look_up("PATH")).filter(|path| !path.is_empty());
     let separator = if cfg!(windows) { ';' } else { ':' };
-    let path = before.map_or(folders.into(), |before| format!("{before}{separator}{folders}"));
+    let path = before.as_ref().map_or(folders.into(), |it| format!("{it}{separator}{folders}"));
+    references.carry((key, folders), ("PATH", &path));
+    let inherited =
+        before.map(|it| Reference { range: 0..it.len(), variable: "PATH".into(), default: None });
+    let all = inherited.into_iter().chain(references.of("PATH", &path).to_vec()).collect();
+    references.note("PATH", &path, all);
     command.env.push(("PATH".into(), path));
 }
 
 /// `env A=b server` becomes `server` with `A` set, so that it is measured as the plain form is.
-fn move_assignments_to_environment(command: &mut Command) {
+fn move_assignments_to_environment(command: &mut Command, references: &mut References) {
     let start = usize::from(command.program_name() == "env");
     let is_assignment = |word: &&String| pattern!("^[A-Za-z_][A-Za-z0-9_]*=").is_match(word);
     let end = start + command.words.iter().skip(start).take_while(is_assignment).count();
     if command.words.get(end).is_some_and(|program| !program.starts_with('-')) {
         for word in command.words.drain(..end) {
-            command
-                .env
-                .extend(word.split_once('=').map(|(name, value)| (name.into(), value.into())));
+            let Some((name, value)) = word.split_once('=') else { continue };
+            references.carry(("", &word), (name, value));
+            command.env.push((name.into(), value.into()));
         }
     }
 }

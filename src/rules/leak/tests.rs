@@ -53,6 +53,21 @@ fn some_shapes_leak_only_in_a_failure() {
 }
 
 #[test]
+fn a_key_for_web_pages_is_no_leak() {
+    let returns =
+        |text: &str| server().call(CALL, "a").result(said(text, false)).judge("leak/secret");
+    secrets::add_variable("RULE_TILES_TOKEN", "pk.rule.7c41e9");
+    assert_snapshot!(returns("<script>draw('pk.rule.7c41e9')</script>"), @"pass");
+    assert_snapshot!(returns("access_token: pk.@"), @"pass");
+    secrets::add_variable("NEXT_PUBLIC_RULE_SEARCH_KEY", "Tz5rQ8mW2kV7nJ4xC9bL3d");
+    assert_snapshot!(returns("api_key: Tz5rQ8mW2kV7nJ4xC9bL3d"), @"pass");
+    secrets::add_variable("RULE_PUBLIC_API_KEY", "rule-api-2e8b60");
+    assert_snapshot!(returns("rule-api-2e8b60"), @"the value of RULE_PUBLIC_API_KEY: The reply to `a` holds the value of RULE_PUBLIC_API_KEY");
+    secrets::add_variable("RULE_TILES_UPLOAD_TOKEN", "sk.rule.7c41e9");
+    assert_snapshot!(returns("sk.rule.7c41e9"), @"the value of RULE_TILES_UPLOAD_TOKEN: The reply to `a` holds the value of RULE_TILES_UPLOAD_TOKEN");
+}
+
+#[test]
 fn a_given_secret_leaks_unless_the_request_held_it() {
     const KEY: &str = "rule\"é-93c1";
     secrets::add_variable("RULE_API_KEY", KEY);

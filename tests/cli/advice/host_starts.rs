@@ -184,3 +184,18 @@ fn claude_code_adds_the_current_projects_servers_to_the_users() {
     let ran = home.compare(".claude.json", json!({"projects": {"/no/such/project": elsewhere}}));
     assert!(ran.code == 2 && ran.stderr.contains("only for 1 other project"), "{ran:?}");
 }
+
+#[test]
+fn only_gemini_prefers_a_url_to_a_command() {
+    let home = Home::new();
+    let server = Running::start(std::process::Command::new(fixture()).args(["--http", "0"]));
+    for (file, key, is_remote) in [
+        (".gemini/settings.json", "httpUrl", true),
+        (".gemini/settings.json", "url", true),
+        (".mcp.json", "url", false),
+    ] {
+        let entry = json!({"command": home.witness(), key: server.url});
+        let ran = home.compare(file, json!({"mcpServers": {"a": entry}}));
+        assert_eq!((ran.code, ran.target()["url"].is_string()), (0, is_remote), "{file}: {ran:?}");
+    }
+}
