@@ -15,6 +15,10 @@ fn over_http(quirk: &str, flags: &[&str]) -> Ran {
     audit_http_fixture(&PATIENT, &[&["--quirk", quirk], flags].concat())
 }
 
+fn call_of(ran: &Ran, tool: &str) -> Option<serde_json::Value> {
+    ran.target()["calls"].as_array().unwrap().iter().find(|call| call["tool"] == tool).cloned()
+}
+
 #[track_caller]
 fn assert_serious(ran: &Ran, ids: &[&str]) {
     assert_eq!(ran.serious(), ids, "{}", ran.stdout);
@@ -69,15 +73,14 @@ fn a_pattern_that_only_javascript_takes_is_checked_within_the_time_limit() {
 fn data_may_speak_of_an_error_and_a_tool_that_says_it_erases_is_never_called() {
     let ran = over_stdio("misleading-words");
     assert_serious(&ran, &[]);
-    let calls = ran.target()["calls"].take();
-    let call_of = |name| calls.as_array().unwrap().iter().find(|it| it["tool"] == name);
-    assert!(call_of("get_fit").is_some_and(|it| it["outcome"] == "ok" && it["error"].is_null()));
-    assert_eq!(call_of("tidy"), None);
+    let call = call_of(&ran, "get_fit").unwrap();
+    assert!(call["outcome"] == "ok" && call["error"].is_null(), "{call}");
+    assert_eq!(call_of(&ran, "tidy"), None);
 }
 
 #[test]
 fn a_number_in_a_narrow_range_gets_a_valid_value() {
-    assert_eq!(over_stdio("narrow-range").rule("result/tool-failed")["outcome"], "pass");
+    assert_eq!(call_of(&over_stdio("narrow-range"), "sample").unwrap()["outcome"], "ok");
 }
 
 #[test]
