@@ -37,11 +37,12 @@ pub enum ReadError {
     Encoding(PathBuf),
 }
 
-/// A user's file as text, whichever byte-order mark it was saved with.
+/// A user's file as text, whichever byte-order mark and line ends it was saved with. git may change
+/// line ends, and TOML would keep them in a string of several lines.
 pub(crate) fn read_file(path: &Path) -> Result<String, ReadError> {
     let bytes = std::fs::read(path).map_err(|it| ReadError::Io(path.into(), it.to_string()))?;
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(ReadError::Encoding(path.into())),
     }
 }

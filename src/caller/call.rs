@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::{ListKind, headers};
+use crate::protocol::{ListKind, exact, headers, json};
 use crate::record::{Origin, Probe, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -128,7 +128,8 @@ impl FromStr for Call {
         if name.trim().is_empty() {
             return Err(CallSyntax::NoName);
         }
-        let arguments: Map<_, _> = serde_json::from_str(arguments)?;
-        Ok(Self::new(Origin::User, Action::Call, name.trim(), arguments.into()))
+        serde_json::from_str::<Map<_, _>>(arguments)?;
+        let arguments = json::reparse(&exact::marked(arguments));
+        Ok(Self::new(Origin::User, Action::Call, name.trim(), arguments))
     }
 }

@@ -2,23 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::str::FromStr;
 
 use regex::Regex;
 use serde_json::Value;
-use serde_json_path::{JsonPath, ParseError};
 
+use super::query::Query;
 use super::step::{Snapshot, Step};
 use crate::pattern;
-use crate::protocol::json;
+use crate::protocol::{content, exact, json};
 use crate::record::{Exchange, Unmet};
-
-/// A JSONPath query (RFC 9535), as the user wrote it.
-#[derive(Clone, Debug)]
-pub struct Query {
-    text: String,
-    pub path: JsonPath,
-}
 
 #[derive(Clone, Debug)]
 pub enum Capture {
@@ -42,61 +34,6 @@ pub struct Expectation {
 /// The values that steps have kept, by name.
 #[derive(Default)]
 pub struct Captured(HashMap<String, Value>);
-
-impl FromStr for Query {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        Ok(Self { text: text.into(), path: text.parse()? })
-    }
-}
-
-impl Query {
-    /// Whether it has only names and indices, and so selects at most one value.
-    fn is_singular(&self) -> bool {
-        let names = pattern!(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#);
-        !pattern!(r"[*?:,]|\.\.").is_match(&names.replace_all(&self.text, ""))
-    }
-
-    /// The one value that it selects, or the list of them if there are several.
-    fn select(&self, result: &Value) -> Result<Value, Unmet> {
-        match self.path.query(result).all()[..] {
-            [] => Err(Unmet::Absent { query: self.text.clone(), expected: None }),
-            [one] => Ok(one.clone()),
-            ref several => Ok(several.iter().copied().cloned().collect()),
-        }
-    }
-
-    fn expect(&self, result: &Value, expected: Value) -> Result<(), Unmet> {
-        let (selected, query) = (self.path.query(result).all(), self.text.clone());
-        let is_that_list = expected.as_array().is_some_and(|list| {
-            list.len() == selected.len() && list.iter().zip(&selected).all(|(a, b)| is_equal(a, b))
-        });
-        match self.select(result) {
-            _ if is_that_list && !self.is_singular() => Ok(()),
-            Ok(actual) if is_equal(&actual, &expected) => Ok(()),
-            Ok(actual) => Err(Unmet::Differs { query, expected, actual: actual.into() }),
-            Err(_) => Err(Unmet::Absent { query, expected: Some(expected) }),
-        }
-    }
-}
-
-/// As JSON has it: 1 and 1.0 are one number, and the order of keys does not matter.
-pub(crate) fn is_equal(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_equal(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len()
-                && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_equal(a, b)))
-        }
-        _ => a == b,
-    }
-}
 
 impl Expectation {
     pub fn is_stated(&self) -> bool {
@@ -147,16 +84,22 @@ impl Captured {
 
     pub fn fill_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         reference().replace_all(text, |found: &regex::Captures<'_>| match self.0.get(&found[1]) {
-            Some(Value::String(text)) => text.clone(),
-            Some(other) => other.to_string(),
+            Some(value) => exact::to_text(value),
             None => found[0].to_owned(),
         })
     }
 }
 
-/// What a step's queries and snapshot see: the result, or else the JSON-RPC error.
-pub(crate) fn outcome(exchange: &Exchange) -> &Value {
-    exchange.result().or(exchange.error()).unwrap_or_default()
+/// What a step's queries and snapshot see: the result, or else the JSON-RPC error. Its numbers are
+/// kept [`exact`].
+pub(crate) fn outcome(exchange: &Exchange) -> Cow<'_, Value> {
+    let key = if exchange.result().is_some() { "result" } else { "error" };
+    match exchange.reply.as_ref().map(|reply| exact::marked(&reply.text)) {
+        Some(Cow::Owned(reply)) => {
+            Cow::Owned(json::reparse(&reply).get_mut(key).map(Value::take).unwrap_or_default())
+        }
+        _ => Cow::Borrowed(exchange.result().or(exchange.error()).unwrap_or_default()),
+    }
 }
 
 impl Step {
@@ -168,10 +111,12 @@ impl Step {
         captured: &mut Captured,
     ) -> Result<(), Unmet> {
         self.check_success(exchange)?;
-        let words = match exchange.words() {
-            words if words.is_empty() && !outcome.is_null() => outcome.to_string(),
-            words => words,
+        let words = match exchange.result() {
+            Some(_) => content::readable(outcome).join("\n"),
+            None => exchange.words(),
         };
+        let words =
+            if words.is_empty() && !outcome.is_null() { exact::to_string(outcome) } else { words };
         let wanted = self.expect.contains.as_ref().map(|text| captured.fill_text(text));
         if let Some(wanted) = wanted.filter(|wanted| !words.contains(&**wanted)) {
             return Err(Unmet::LacksText(wanted.into()));
@@ -181,7 +126,7 @@ impl Step {
         }
         for (name, capture) in &self.capture {
             let value = match capture {
-                Capture::Json(query) => query.select(outcome)?,
+                Capture::Json(query) => query.capture(outcome)?,
                 Capture::Text(pattern) => {
                     let found = pattern.captures(&words);
                     let found = found.ok_or_else(|| Unmet::NoMatch(pattern.to_string()))?;
@@ -216,18 +161,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn a_query_stands_for_its_one_value_or_for_the_list_of_them() {
-        let result = json!({"rows": [{"id": 1.0, "a:b": []}, {"id": 2}], "one": [7]});
-        let holds =
-            |query: &str, value| query.parse::<Query>().unwrap().expect(&result, value).is_ok();
-        assert!(holds("$.rows[0].id", json!(1)) && !holds("$.rows[0].id", json!("1")));
-        assert!(holds("$.rows[*].id", json!([1, 2])) && !holds("$.rows[*].id", json!(1)));
-        assert!(holds("$.one[*]", json!([7])) && holds("$.one[*]", json!(7)));
-        assert!(holds("$.rows[?@.id > 2]", json!([])) && holds("$.rows[0]['a:b']", json!([])));
-        assert!(!holds("$.rows[1]['a:b']", json!([])) && !holds("$.one[0]", json!([7])));
-    }
 
     #[test]
     fn only_a_whole_reference_keeps_its_type() {

@@ -12,6 +12,7 @@ mod call;
 mod consent;
 pub(crate) mod expect;
 mod open;
+pub(crate) mod query;
 mod requests;
 mod session;
 mod settings;

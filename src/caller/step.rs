@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::expect::{Capture, Captured, Expectation, Query};
+use super::expect::{Capture, Captured, Expectation};
+use super::query::Query;
 use super::{Action, Call};
 use crate::record::probes::{FETCH, MEANT_TO_FAIL, SCRIPTED};
 use crate::record::{Probe, Request};

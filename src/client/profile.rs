@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
-use crate::protocol::{Message, codes};
+use crate::protocol::{Message, codes, exact};
 
 /// The default is the plain profile, which declares nothing. It is the one that is weighed and timed.
 #[derive(Clone, Default)]
@@ -48,6 +48,6 @@ impl Profile {
         };
         let declined = json!({"code": codes::METHOD_NOT_FOUND, "message": "This client did not declare that capability"});
         let (key, value) = result.map_or(("error", declined), |result| ("result", result));
-        Some(json!({"jsonrpc": "2.0", "id": id, key: value}).to_string())
+        Some(exact::to_string(&json!({"jsonrpc": "2.0", "id": id, key: value})))
     }
 }

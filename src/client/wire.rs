@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Profile;
-use crate::protocol::{Revision, headers, meta};
+use crate::protocol::{Revision, exact, headers, meta};
 use crate::record::{HttpOptions, Request};
 
 /// A request that is spelled out but for its id, so that it can be sent many times.
@@ -39,7 +39,8 @@ impl Prepared {
             params["_meta"] = all;
         }
         let has_params = params.as_object().is_none_or(|params| !params.is_empty());
-        let params = if has_params { format!(r#","params":{params}"#) } else { String::new() };
+        let params = has_params.then(|| format!(r#","params":{}"#, exact::to_string(&params)));
+        let params = params.unwrap_or_default();
         let tail = format!(r#""method":{}{params}}}"#, Value::from(&*request.method));
         Self { request: request.into(), revision, tail, http }
     }

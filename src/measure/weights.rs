@@ -7,8 +7,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::tokens::{self, Uncounted};
+use crate::limits::Held;
 use crate::model::{CatalogueTokens, Size, Tool};
-use crate::protocol::{content, extensions, json};
+use crate::protocol::{content, exact, extensions, json};
 
 const MODEL_FACING: [&str; 3] = ["name", "description", "inputSchema"];
 
@@ -73,6 +74,27 @@ pub(crate) fn size_of_result(result: &Value, weigh: bool) -> Size {
         texts if texts.is_empty() && binary_bytes.is_some() => {
             Size { binary_bytes, ..Size::default() }
         }
-        texts => Size { binary_bytes, ..size_of_texts(&texts, weigh) },
+        texts => {
+            // Some hosts show a model the text and others the structured content.
+            let structured = unrepeated(result).map(|it| size_of_texts(&[it], weigh));
+            let sizes = structured.into_iter().chain([size_of_texts(&texts, weigh)]);
+            let heavier = sizes.max_by_key(|it| (it.tokens.is_none(), it.tokens, it.chars));
+            Size { binary_bytes, ..heavier.unwrap_or_default() }
+        }
     }
+}
+
+/// The structured content as text, if the result has texts and they do not repeat all of it.
+fn unrepeated(result: &Value) -> Option<String> {
+    let (structured, texts) =
+        (result.get("structuredContent")?, Vec::from_iter(content::texts(result)));
+    let repeats = |(place, text): (usize, &&str)| {
+        let parsed = json::parse(text, &mut Held::default()).ok().flatten();
+        content::repeats(text, parsed.as_ref(), structured, place)
+    };
+    let has_more = structured.get("result").is_some_and(|wrapped| {
+        json::entries(structured).count() > 1 || json::items(wrapped).len() > texts.len()
+    });
+    let is_repeated = !has_more && texts.iter().enumerate().all(repeats);
+    (!texts.is_empty() && !is_repeated).then(|| exact::to_string(structured))
 }

@@ -35,7 +35,7 @@ pub fn parameters(schema: &Value, arguments: &Value) -> Vec<(String, String)> {
     let mut headers = Vec::new();
     for (key, property) in json::entries(&schema["properties"]) {
         let text = match &arguments[key] {
-            Value::String(text) => encode(text),
+            string @ Value::String(_) => encode(&super::exact::to_text(string)),
             scalar @ (Value::Number(_) | Value::Bool(_)) => scalar.to_string(),
             nested => {
                 headers.extend(parameters(property, nested));

@@ -16,7 +16,17 @@ const NUMBER: &str = "-?[0-9][0-9.eE+-]*";
 
 /// Parses `text`, charging `held` as the tree grows. `None` means that it is not JSON.
 pub(crate) fn parse(text: &str, held: &mut Held) -> Result<Option<Value>, Limit> {
-    match parse_strictly(text, held)? {
+    parse_within(text, Some(held))
+}
+
+/// Parses text that has been through [`parse`] before, such as a definition in a report. It was
+/// within the limits then, so memory that is held for other replies must not make it `null` now.
+pub fn reparse(text: &str) -> Value {
+    parse_within(text, None).ok().flatten().unwrap_or_default()
+}
+
+fn parse_within(text: &str, mut held: Option<&mut Held>) -> Result<Option<Value>, Limit> {
+    match parse_strictly(text, held.as_deref_mut())? {
         None if serde_json::from_str::<IgnoredAny>(text).is_ok() => {
             parse_strictly(&representable(text), held)
         }
@@ -24,16 +34,13 @@ pub(crate) fn parse(text: &str, held: &mut Held) -> Result<Option<Value>, Limit>
     }
 }
 
-/// Parses text that has been through [`parse`] before, such as a definition in a report.
-pub fn reparse(text: &str) -> Value {
-    parse(text, &mut Held::default()).ok().flatten().unwrap_or_default()
-}
-
-fn parse_strictly(text: &str, held: &mut Held) -> Result<Option<Value>, Limit> {
+fn parse_strictly(text: &str, held: Option<&mut Held>) -> Result<Option<Value>, Limit> {
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.disable_recursion_limit();
+    // A snapshot puts the JSON of a text inside its result, and each may be nested to the limit.
+    let levels_left = if held.is_some() { NESTING } else { 2 * NESTING };
     let mut passed = None;
-    let value = Bounded { depth: 0, held, passed: &mut passed }.deserialize(&mut reader);
+    let value = Bounded { levels_left, held, passed: &mut passed }.deserialize(&mut reader);
     passed.map_or_else(|| Ok(value.ok().filter(|_| reader.end().is_ok())), Err)
 }
 
@@ -47,17 +54,21 @@ pub(crate) fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
 
 /// Half a surrogate pair and `1e999` are legal JSON that Rust's types cannot hold.
 fn representable(text: &str) -> String {
-    let mend = |piece| match piece {
-        Piece::String(literal) => without_lone_surrogates(literal),
-        Piece::Between(rest) => {
-            pattern!(NUMBER).replace_all(rest, |found: &regex::Captures<'_>| {
-                let overflows = found[0].parse().is_ok_and(f64::is_infinite);
-                let largest = if found[0].starts_with('-') { "-1e308" } else { "1e308" };
-                if overflows { largest } else { &found[0] }.to_owned()
-            })
-        }
+    let largest = |number: &str| {
+        let sign = if number.starts_with('-') { "-" } else { "" };
+        number.parse().is_ok_and(f64::is_infinite).then(|| format!("{sign}1e308"))
     };
-    pieces(text).map(mend).collect()
+    map_numbers(&without_lone_surrogates(text), largest)
+}
+
+/// Valid JSON in which `change` has replaced the numbers for which it gives a text.
+pub(super) fn map_numbers(text: &str, change: impl Fn(&str) -> Option<String>) -> String {
+    let replace = |found: &regex::Captures<'_>| change(&found[0]).unwrap_or(found[0].into());
+    let map = |piece| match piece {
+        Piece::String(literal) => Cow::Borrowed(literal),
+        Piece::Between(rest) => pattern!(NUMBER).replace_all(rest, &replace),
+    };
+    pieces(text).map(map).collect()
 }
 
 /// Valid JSON without white space or needless escapes. Keys and numbers stay as they were sent.
@@ -204,8 +215,9 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
 /// Builds a `Value` like serde_json does, but counts depth and memory on the way: a tree can
 /// take forty times the space of its text.
 struct Bounded<'a> {
-    depth: usize,
-    held: &'a mut Held,
+    levels_left: usize,
+    /// Absent where memory is not counted.
+    held: Option<&'a mut Held>,
     passed: &'a mut Option<Limit>,
 }
 
@@ -218,17 +230,18 @@ impl Bounded<'_> {
     }
 
     fn charge<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
-        let grown = self.held.grow(bytes);
+        let grown = self.held.as_mut().map_or(Ok(()), |held| held.grow(bytes));
         self.within(grown)
     }
 
     fn enter<E: de::Error>(&mut self) -> Result<(), E> {
-        self.within(if self.depth < NESTING { Ok(()) } else { Err(Limit::Nesting) })?;
+        self.within(if self.levels_left > 0 { Ok(()) } else { Err(Limit::Nesting) })?;
         self.charge(3 * BLOCK_OVERHEAD)
     }
 
     fn child(&mut self) -> Bounded<'_> {
-        Bounded { depth: self.depth + 1, held: self.held, passed: self.passed }
+        let (levels_left, held) = (self.levels_left - 1, self.held.as_deref_mut());
+        Bounded { levels_left, held, passed: self.passed }
     }
 }
 
@@ -291,8 +304,10 @@ impl<'de> Visitor<'de> for Bounded<'_> {
             members.push((key, reader.next_value_seed(self.child())?));
         }
         // The members exist twice while they move into a map of just their size.
-        let moving = Held::default().grow(members.len() * size_of::<(String, Value, usize)>());
-        self.within(moving)?;
+        if self.held.is_some() {
+            let moving = Held::default().grow(members.len() * size_of::<(String, Value, usize)>());
+            self.within(moving)?;
+        }
         Ok(Value::Object(Map::from_iter(members)))
     }
 }

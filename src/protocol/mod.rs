@@ -2,6 +2,7 @@
 
 pub(crate) mod codes;
 pub(crate) mod content;
+pub(crate) mod exact;
 pub(crate) mod extensions;
 pub(crate) mod headers;
 pub(crate) mod json;

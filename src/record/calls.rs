@@ -98,6 +98,8 @@ pub enum Unmet {
         expected: Value,
         actual: Box<Value>,
     },
+    /// A text holds JSON that is too large or too deep to search.
+    TooLarge(crate::limits::Limit),
 }
 
 impl Unmet {
@@ -114,6 +116,9 @@ impl Unmet {
             Self::LacksText(text) => format!("gave a result without the text \"{text}\""),
             Self::NoMatch(query) | Self::Absent { query, .. } => {
                 format!("gave a result in which `{query}` matches nothing")
+            }
+            Self::TooLarge(limit) => {
+                format!("gave a result whose JSON cannot be searched: {limit}")
             }
             Self::WantsInput => "ended in a request for input that was not answered".into(),
             Self::Status(status) => format!("was expected to get HTTP {status}, and got {outcome}"),

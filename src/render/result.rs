@@ -4,6 +4,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::lines::{DIM, Lines};
+use crate::limits::Held;
 use crate::measure::weights;
 use crate::protocol::{content, json};
 use crate::record::Exchange;
@@ -35,7 +36,8 @@ fn add_result(lines: &mut Lines, result: &Value) {
     let structured = result.get("structuredContent");
     let (messages, contents) = (json::items(&result["messages"]), json::items(&result["contents"]));
     for block in json::items(&result["content"]) {
-        let repeats = |text: &str| structured.is_some_and(|it| json::reparse(text) == *it);
+        let parsed = |text| json::parse(text, &mut Held::default()).ok().flatten();
+        let repeats = |text| structured.is_some() && parsed(text).as_ref() == structured;
         if !block["text"].as_str().is_some_and(repeats) {
             add_block(lines, block);
         }
@@ -97,11 +99,13 @@ pub(crate) fn as_json(exchange: &Exchange) -> String {
     faithful_json(&secrets::redact_json(&written))
 }
 
-/// Indents the JSON, unless that would change a number that is too large or too precise for a double.
+/// Indents the JSON, unless that would change a number that is too large or too precise for a
+/// double, or would take too much memory.
 pub(super) fn faithful_json(text: &str) -> String {
-    let indented = super::to_json(&json::reparse(text));
-    match RawValue::from_string(json::without_white_space(text)) {
-        Ok(raw) if !json::numbers(text).eq(json::numbers(&indented)) => super::to_json(&raw),
-        _ => indented,
-    }
+    let parsed = json::parse(text, &mut Held::default()).ok().flatten();
+    let indented = parsed.map(|value| super::to_json(&value));
+    indented.filter(|it| json::numbers(text).eq(json::numbers(it))).unwrap_or_else(|| {
+        let raw = RawValue::from_string(json::without_white_space(text));
+        super::to_json(&raw.expect("it has been parsed before"))
+    })
 }

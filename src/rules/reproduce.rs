@@ -1,6 +1,6 @@
 //! The start of the command that makes one call again. The runner adds the way to the server.
 
-use crate::protocol::meta;
+use crate::protocol::{exact, meta};
 use crate::record::probes::{
     ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, DECLINING, FETCH, GENERATED,
     GENERATED_INVALID, GET_PROMPT, MEANT_TO_FAIL, MISSING_ARGUMENT, NO_ARGUMENTS, READ,
@@ -39,7 +39,9 @@ pub(crate) fn command(exchange: &Exchange) -> Option<Vec<String>> {
     }
     let with_arguments = || match params["arguments"].as_object() {
         _ if name.is_empty() || name.contains('=') || name.trim() != name => None,
-        Some(arguments) if !arguments.is_empty() => Some(format!("{name}={}", params["arguments"])),
+        Some(arguments) if !arguments.is_empty() => {
+            Some(format!("{name}={}", exact::to_string(&params["arguments"])))
+        }
         _ => Some(name.into()),
     };
     let (command, subject) = match exchange.method() {

@@ -24,7 +24,7 @@ pub(super) async fn script(session: &mut Session<'_>) {
             None => session.call(step.request(&captured)).await,
         };
         let unmet = match &made {
-            Ok(exchange) => step.check(exchange, expect::outcome(exchange), &mut captured).err(),
+            Ok(exchange) => step.check(exchange, &expect::outcome(exchange), &mut captured).err(),
             Err(reason) => {
                 session.omit(Action::Call, &step.call.name, *reason);
                 Some(Unmet::NotMade)

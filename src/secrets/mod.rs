@@ -7,6 +7,7 @@ mod fields;
 mod given;
 mod known;
 mod shapes;
+mod stored;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -19,6 +20,7 @@ pub(crate) use given::{add_argument, add_arguments, add_header, add_variable, is
 pub use known::add;
 pub(crate) use known::add_guess;
 pub(crate) use shapes::is_placeholder;
+pub(crate) use stored::redact_stored_json;
 
 use self::escapes::Unescaped;
 use crate::protocol::json;
@@ -88,11 +90,21 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 
 /// Redacts each string of a JSON text, also one that only its member's name gives away.
 pub(crate) fn redact_json(text: &str) -> String {
+    redact_json_except(text, |_| false)
+}
+
+fn redact_json_except(text: &str, is_kept: impl Fn(&Found) -> bool) -> String {
     let by_name = fields::find(text).into_iter().filter(|it| it.certainty >= Certainty::Likely);
     let values: HashSet<_> = by_name.map(|it| it.value).collect();
     json::map_strings(text, |string| {
         let is_named = string.split(' ').take(2).any(|word| values.contains(word));
-        if is_named { Cow::Owned(REDACTED.into()) } else { redact(string) }
+        let mut found = find(string);
+        found.retain(|it| !is_kept(it));
+        if is_named {
+            Cow::Owned(REDACTED.into())
+        } else {
+            cut_out(string, 0..string.len(), &found)
+        }
     })
 }
 

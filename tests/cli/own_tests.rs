@@ -2,6 +2,7 @@
 
 mod init;
 mod mistakes;
+mod results;
 
 use std::fs;
 

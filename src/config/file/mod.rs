@@ -66,7 +66,8 @@ fn folder_of(path: &Path) -> &Path {
 
 /// The keys at the top, and each `[[target]]`.
 fn parse(text: &str) -> Result<(Section<'_>, Vec<Section<'_>>), Mistake> {
-    let top = DeTable::parse(text)?;
+    let mut top = DeTable::parse(text)?;
+    step::keep_long_integers(top.get_mut(), false);
     check_format(&top)?;
     let schema = schema();
     let known: Vec<_> = json::entries(&schema["properties"]).map(|(key, _)| &**key).collect();

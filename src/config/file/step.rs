@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use toml::de::{DeTable, DeValue};
 
 use super::entry::{Text, parsed};
 use super::error::{Cause, Mistake};
@@ -14,7 +15,7 @@ use crate::caller::expect::{Capture, Expectation};
 use crate::caller::step::{Answers, Snapshot};
 use crate::caller::{Action, Call, Step};
 use crate::config::{VariableError, expand_variables};
-use crate::protocol::ListKind;
+use crate::protocol::{ListKind, exact};
 use crate::record::Origin;
 
 /// One call. It has one of `tool`, `resource`, `prompt` and `list`.
@@ -141,6 +142,29 @@ fn each<T>(answers: &Option<OneOrMore<T>>) -> &[T] {
         Some(OneOrMore::One(one)) => std::slice::from_ref(one),
         Some(OneOrMore::More(more)) => more,
         None => &[],
+    }
+}
+
+/// `toml::Value` refuses an integer of more than 64 bits, which JSON may hold. `is_json` says
+/// whether the table is, or lies in, a value that becomes JSON.
+pub(super) fn keep_long_integers(table: &mut DeTable<'_>, is_json: bool) {
+    fn keep(value: &mut DeValue<'_>, is_json: bool) {
+        match value {
+            DeValue::Table(table) => keep_long_integers(table, is_json),
+            DeValue::Array(items) => items.iter_mut().for_each(|it| keep(it.get_mut(), is_json)),
+            DeValue::Integer(it)
+                if is_json && it.radix() == 10 && it.as_str().parse::<i64>().is_err() =>
+            {
+                *value = DeValue::String(exact::mark(it.as_str().trim_start_matches('+')).into());
+            }
+            _ => {}
+        }
+    }
+    for (key, value) in table.iter_mut() {
+        keep(
+            value.get_mut(),
+            is_json || matches!(&**key.get_ref(), "arguments" | "json" | "content"),
+        );
     }
 }
 

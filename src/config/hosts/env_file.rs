@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::{pattern, text};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, text::ReadError> {
-    text::read_file(path).map(|text| parse(&super::unify_line_ends(&text)))
+    text::read_file(path).map(|text| parse(&text))
 }
 
 fn parse(text: &str) -> Vec<(String, String)> {

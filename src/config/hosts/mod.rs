@@ -57,15 +57,10 @@ struct Source<'a> {
 
 /// `None` if `text` is an `mcpbench.toml` rather than a host's file.
 pub fn read(path: &Path, text: &str) -> Option<Result<Vec<Target>, HostFileError>> {
-    let text = &unify_line_ends(text);
     let is_json = text.trim_start().starts_with(['{', '/'])
         || path.extension().is_some_and(|extension| extension == "json" || extension == "jsonc");
     let root = if is_json { parse_json(text) } else { parse_codex(text)? };
     Some(root.and_then(|root| targets(path, &root)))
-}
-
-fn unify_line_ends(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn parse_json(text: &str) -> Result<Value, HostFileError> {

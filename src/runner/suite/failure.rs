@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::steps;
 use crate::model::TestFailure;
+use crate::protocol::exact;
 use crate::record::{Exchange, Record, Unmet};
 use crate::runner::Cause;
 use crate::runner::verdicts::Breach;
@@ -61,12 +62,12 @@ pub(crate) fn of_unmet(
     unlisted: Option<UnknownName>,
 ) -> TestFailure {
     let words = || Some(exchange.words()).filter(|it| !it.is_empty());
-    let whole = || (!outcome.is_null()).then(|| outcome.to_string());
+    let whole = || (!outcome.is_null()).then(|| exact::to_string(outcome));
     let (expected, actual) = match unmet {
         Unmet::Differs { expected, actual, .. } => {
-            (Some(expected.to_string()), Some(actual.to_string()))
+            (Some(exact::to_string(expected)), Some(exact::to_string(actual)))
         }
-        Unmet::Absent { expected, .. } => (expected.as_ref().map(Value::to_string), whole()),
+        Unmet::Absent { expected, .. } => (expected.as_ref().map(exact::to_string), whole()),
         Unmet::LacksText(text) => (Some(text.clone()), words().or_else(whole)),
         _ => (None, words().or_else(whole)),
     };

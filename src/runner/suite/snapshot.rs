@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use similar::TextDiff;
 
 use super::failure;
-use crate::caller::expect::{Query, is_equal};
+use crate::caller::query::Query;
 use crate::caller::step::Snapshot;
+use crate::limits::{Held, Limit};
 use crate::model::TestFailure;
+use crate::protocol::exact::{self, is_equal};
 use crate::protocol::{content, json};
 use crate::transport::scratch;
 use crate::{secrets, text};
@@ -40,7 +43,7 @@ impl Snapshots {
     pub(crate) fn to_write(&self) -> impl Iterator<Item = (&PathBuf, String)> {
         let is_current = |path: &Path, kept| saved(path).is_ok_and(|it| is_equal(&it, kept));
         let changed = self.settled.iter().filter(move |(path, kept)| !is_current(path, kept));
-        changed.map(|(path, kept)| (path, format!("{kept:#}\n")))
+        changed.map(|(path, kept)| (path, exact::to_string_pretty(kept) + "\n"))
     }
 
     /// Only the results of a test that has passed are written.
@@ -54,7 +57,13 @@ impl Snapshots {
         outcome: &Value,
         pending: &mut Pending,
     ) -> Result<(), Box<TestFailure>> {
-        let (path, actual) = (&snapshot.path, lasting_part(outcome, &snapshot.ignore));
+        let path = &snapshot.path;
+        let actual = lasting_part(outcome, &snapshot.ignore).map_err(|limit| {
+            let advice = "leave out a part with `ignore`, or ask for less";
+            failure::saying(&format!(
+                "gave a result that is too large for a snapshot ({limit}); {advice}"
+            ))
+        })?;
         let shown = path.strip_prefix(".").unwrap_or(path).display();
         let (expected, advice) = match self.settled.get(path) {
             Some(earlier) => (earlier.clone(), "an earlier target gave that one"),
@@ -75,6 +84,12 @@ impl Snapshots {
         if is_equal(&expected, &actual) {
             return Ok(());
         }
+        // The file may hold a word that is a secret here, or lack one that was a secret then.
+        let [expected, actual] = [expected, actual]
+            .map(|it| json::reparse(&exact::marked(&secrets::redact_json(&exact::to_string(&it)))));
+        if is_equal(&expected, &actual) {
+            return Ok(());
+        }
         let message = format!("gave a result that differs from {shown}; {advice}");
         Err(TestFailure { diff: Some(diff(expected, actual)), ..failure::saying(&message) }.into())
     }
@@ -86,6 +101,8 @@ enum Unusable {
     Missing,
     #[error("cannot be read ({0})")]
     Unreadable(#[from] text::ReadError),
+    #[error("is nested more deeply than any result")]
+    TooDeep,
     #[error("is not JSON ({0})")]
     NotJson(#[from] serde_json::Error),
 }
@@ -94,11 +111,16 @@ fn saved(path: &Path) -> Result<Value, Unusable> {
     if !path.exists() {
         return Err(Unusable::Missing);
     }
-    Ok(serde_json::from_str(&text::read_file(path)?)?)
+    let text = text::read_file(path)?;
+    serde_json::from_str::<IgnoredAny>(&text)?;
+    match json::reparse(&exact::marked(&text)) {
+        Value::Null if text.trim() != "null" => Err(Unusable::TooDeep),
+        value => Ok(value),
+    }
 }
 
 /// The result without secrets, and without what depends on the revision or the launch.
-fn lasting_part(outcome: &Value, ignore: &[Query]) -> Value {
+fn lasting_part(outcome: &Value, ignore: &[Query]) -> Result<Value, Limit> {
     let mut kept = outcome.clone();
     if let Some(members) = kept.as_object_mut() {
         if let Some(Value::Object(meta)) = members.get_mut("_meta") {
@@ -111,28 +133,31 @@ fn lasting_part(outcome: &Value, ignore: &[Query]) -> Value {
             _ => true,
         });
     }
-    for key in ["content", "contents", "messages"] {
-        let blocks = kept.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten();
-        for (place, block) in blocks.enumerate() {
-            simplify(block, place, &outcome["structuredContent"]);
+    for (place, (pointer, _)) in content::located_blocks(outcome).enumerate() {
+        if let Some(block) = kept.pointer_mut(&pointer) {
+            let is_embedded = pointer.ends_with("/resource");
+            simplify(
+                block,
+                place,
+                if is_embedded { &Value::Null } else { &outcome["structuredContent"] },
+            );
         }
     }
-    let located = ignore.iter().flat_map(|query| query.path.query_located(&kept));
-    let ignored: Vec<_> = located.map(|node| node.location().to_json_pointer()).collect();
+    let ignored: Vec<_> = ignore.iter().flat_map(|query| query.locate(&kept)).collect();
     remove(&mut kept, &mut String::new(), &ignored.iter().map(String::as_str).collect());
-    json::reparse(&secrets::redact_json(&json::map_strings(&kept.to_string(), scratch::mask)))
+    let text = json::map_strings(&exact::to_string(&std::mem::take(&mut kept)), scratch::mask);
+    let text = secrets::redact_stored_json(&text);
+    Ok(json::parse(&exact::marked(&text), &mut Held::default())?.expect("it was written as JSON"))
 }
 
 /// Spells out JSON that a text holds, so that `ignore` reaches into it, and shortens binary data.
 fn simplify(block: &mut Value, place: usize, structured: &Value) {
     if let Some(text) = block["text"].as_str() {
-        let parsed = json::reparse(text);
-        // The Python SDK wraps what is no object in `result`, and gives a list a block for each item.
-        let wrapped = &structured["result"];
-        let repeats = |it: &Value| *it == text || (!it.is_null() && is_equal(it, &parsed));
-        if [structured, wrapped, &wrapped[place]].into_iter().any(repeats) {
+        // JSON that is past a limit is kept as the text that it is.
+        let parsed = content::json_in(text, &mut Held::default()).ok().flatten();
+        if content::repeats(text, parsed.as_ref(), structured, place) {
             block["text"] = REPEATED.into();
-        } else if parsed.is_object() || parsed.is_array() {
+        } else if let Some(parsed) = parsed.filter(|it| it.is_object() || it.is_array()) {
             block["text"] = parsed;
         }
     }
@@ -142,16 +167,13 @@ fn simplify(block: &mut Value, place: usize, structured: &Value) {
             block[key] = format!("[{bytes}, digest {}]", text::digest(data, 8)).into();
         }
     }
-    for key in ["resource", "content"] {
-        block.get_mut(key).into_iter().for_each(|inner| simplify(inner, 0, &Value::Null));
-    }
 }
 
 /// Takes out the members and items at these JSON pointers. `at` is the pointer of `value`.
 fn remove(value: &mut Value, at: &mut String, ignored: &HashSet<&str>) {
     let mut stays = |name: &str, inner: &mut Value| {
         let length = at.len();
-        at.extend(["/", &name.replace('~', "~0").replace('/', "~1")]);
+        at.push_str(&json::pointer_step(name));
         let stays = !ignored.contains(&**at);
         remove(inner, at, ignored);
         at.truncate(length);
@@ -171,8 +193,11 @@ fn diff(expected: Value, actual: Value) -> String {
     let [old, new] = [expected, actual].map(|mut value| {
         value.sort_all_objects();
         // A long text is compared line by line too.
-        secrets::redact(&format!("{value:#}\n")).replace("\\n", "\\n\n")
+        secrets::redact(&(exact::to_string_pretty(&value) + "\n")).replace("\\n", "\\n\n")
     });
+    if old == new {
+        return "(only a value that may be a secret differs, and it is not shown)".into();
+    }
     let whole =
         TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new).unified_diff().to_string();
     let mut lines: Vec<_> =
@@ -199,7 +224,7 @@ mod tests {
         let kept = json!({
             "content": [{"type": "text", "text": REPEATED}, {"type": "text", "text": {"other": {"id": 1}}}],
             "structuredContent": {"result": [{"id": 1}], "tags": [2]}});
-        assert_eq!(lasting_part(&result, &ignore), kept);
+        assert_eq!(lasting_part(&result, &ignore), Ok(kept));
     }
 
     #[test]
@@ -207,7 +232,7 @@ mod tests {
         for odd in
             [json!(null), json!(7), json!({"content": [1, null, {"text": 2, "content": "a"}]})]
         {
-            assert_eq!(lasting_part(&odd, &[]), odd);
+            assert_eq!(lasting_part(&odd, &[]), Ok(odd));
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::caller::expect::{self, Captured};
 use crate::caller::{Action, Session, Step};
 use crate::measure::weights;
 use crate::model::TestFailure;
-use crate::protocol::{ListKind, json};
+use crate::protocol::{ListKind, exact, json};
 use crate::record::probes::ROOTS_CHANGED;
 use crate::record::{Exchange, Omission, Probe, Request, Unmet};
 use crate::runner::describe_calls;
@@ -88,7 +88,7 @@ impl<'a, 's> Steps<'a, 's> {
         {
             return Err(failure::of_question(&question).into());
         }
-        let outcome = whole_list.map_or(Cow::Borrowed(expect::outcome(&exchange)), Cow::Owned);
+        let outcome = whole_list.map_or_else(|| expect::outcome(&exchange), Cow::Owned);
         let unlisted = self.unlisted(step);
         if let Err(unmet) = step.check(&exchange, &outcome, &mut self.captured) {
             let unlisted = unlisted.filter(|_| matches!(unmet, Unmet::Failed));
@@ -147,7 +147,8 @@ impl<'a, 's> Steps<'a, 's> {
         if let Some(trouble) = listing.trouble() {
             return Err(failure::saying(&format!("gave an incomplete list: {trouble}")).into());
         }
-        let whole = json!({kind.key(): Vec::from_iter(listing.items())});
+        let items = listing.raw_items().map(|item| json::reparse(&exact::marked(item.get())));
+        let whole = json!({kind.key(): Vec::from_iter(items)});
         Ok((listing.last_page().clone(), Some(whole)))
     }
 
@@ -163,7 +164,7 @@ fn weight(step: &Step, exchange: &Exchange, outcome: &Value) -> Option<u64> {
     let size = match (step.call.action, exchange.result()) {
         (Action::List(kind), Some(_)) => {
             let items = json::items(&outcome[kind.key()]);
-            weights::size_of_texts(&Vec::from_iter(items.iter().map(Value::to_string)), true)
+            weights::size_of_texts(&Vec::from_iter(items.iter().map(exact::to_string)), true)
         }
         (_, Some(result)) => weights::size_of_result(result, true),
         (_, None) => weights::size_of_texts(&[exchange.words()], true),
