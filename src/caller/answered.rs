@@ -1,11 +1,14 @@
 //! Remembers the calls, reads and prompts that the server has answered, for scenarios that make
 //! them again in other circumstances.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::{Action, Call, Session};
+use crate::guess::cause;
+use crate::protocol::codes;
 use crate::record::probes::{FROM_TEST, SCRIPTED};
 use crate::record::{Disposition, Exchange};
 
@@ -51,7 +54,7 @@ impl Session<'_> {
         // A step that fails here needs something that only its test gives it.
         let is_answered = match is_from_test {
             true => exchange.success().is_some(),
-            false => exchange.reply.is_some() && !exchange.needs_input(),
+            false => exchange.reply.is_some() && !wanted_a_capability(exchange),
         };
         let (call, took) = (Call::repeat_of(&exchange.request)?, exchange.elapsed());
         let room = if took.is_some_and(|it| it < SLOW) { REMEMBERED } else { 2 * REMEMBERED };
@@ -74,9 +77,16 @@ impl Session<'_> {
         Some(())
     }
 
-    /// The answered calls that may be made again, the most telling first. Leaves out tools that
-    /// were called only because `--call` named them.
-    pub fn repeatable(&self) -> Vec<AnsweredCall> {
+    /// The answered calls that may be made `count` more times, the most telling first. Leaves out
+    /// tools that were called only because `--call` named them.
+    pub fn repeatable(&self, count: usize) -> Vec<AnsweredCall> {
+        let mut all = self.allowed_repeats();
+        all.retain(|it| self.can_repeat(it, count, 0));
+        all
+    }
+
+    fn allowed_repeats(&self) -> Vec<AnsweredCall> {
+        self.note_limited_tools();
         let is_callable = |name| {
             let tool = self.tool(name);
             self.allows(name).is_ok()
@@ -91,17 +101,44 @@ impl Session<'_> {
     }
 
     /// The quick ones among them. Leaves out tools that write, unless there is no other tool.
-    pub fn quick_repeatable(&self) -> Vec<AnsweredCall> {
-        let mut all = self.repeatable();
+    pub fn quick_repeatable(&self, count: usize) -> Vec<AnsweredCall> {
+        let mut all = self.allowed_repeats();
+        // The check of cancellation needs one call of the slowest tool, and no other tool will do.
+        let slow =
+            all.iter().filter(|it| it.is_read_only_tool() && it.took.is_none_or(|it| it >= SLOW));
+        let slowest =
+            slow.max_by_key(|it| it.took.unwrap_or(Duration::MAX)).map(|it| it.call.name.clone());
         all.retain(AnsweredCall::is_quick);
         let has_reader = all.iter().any(AnsweredCall::is_read_only_tool);
         all.retain(|it| !(has_reader && it.writes));
+        // Two calls of one tool would draw on one budget.
+        let (mut seen, is_limited) = (HashSet::new(), self.calls.max_calls().is_some());
+        all.retain(|it| !is_limited || seen.insert((it.call.action, it.call.name.clone())));
+        all.retain(|it| {
+            self.can_repeat(it, count, usize::from(slowest.as_ref() == Some(&it.call.name)))
+        });
         all.sort_by_key(|it| !it.is_tool());
         all
+    }
+
+    fn can_repeat(&self, answered: &AnsweredCall, count: usize, kept: usize) -> bool {
+        self.can_afford(&answered.call.name, count + kept, self.room_to_repeat(answered)).is_ok()
+    }
+
+    /// How many more times the call may be made. Reads and prompts have no budget.
+    pub fn room_to_repeat(&self, answered: &AnsweredCall) -> usize {
+        if answered.is_tool() { self.room_for(&answered.call.name) } else { usize::MAX }
     }
 
     /// How many answered calls one scenario may repeat. A server that others use too is spared.
     pub fn most_repeats(&self) -> usize {
         if self.launches_server() { 8 } else { 2 }
     }
+}
+
+/// Whether the call came to nothing because the client lacks a capability.
+pub(crate) fn wanted_a_capability(call: &Exchange) -> bool {
+    call.needs_input()
+        || matches!(call.error_code(), Some(codes::MISSING_CAPABILITY | codes::URL_ELICITATION))
+        || (call.has_failed() && cause::missing_capability(&call.words()).is_some())
 }

@@ -1,4 +1,4 @@
-//! Decides whether a request may be sent, and counts the calls of the whole run.
+//! Decides whether the user has consented to a request.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -7,6 +7,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::budget::Spending;
 use super::{Action, Call, Session};
 use crate::guess::effect;
 use crate::model::CallPolicy;
@@ -23,7 +24,7 @@ pub struct Ledger {
     named: RefCell<HashSet<(Action, String)>>,
     /// The plain client's tools, for sessions that list none themselves.
     tools: RefCell<HashMap<Revision, Rc<Tools>>>,
-    calls_by_tool: RefCell<HashMap<String, usize>>,
+    pub(super) spending: RefCell<Spending>,
 }
 
 /// A list of tools in which a name is found quickly.
@@ -38,6 +39,8 @@ struct Entry {
     place: usize,
     /// Why a call of this name may write, if it may.
     veto: Option<Omission>,
+    /// How many read-only tools are listed before it.
+    readers_before: usize,
 }
 
 fn named_key(action: Action, name: &str) -> (Action, String) {
@@ -50,16 +53,6 @@ impl Ledger {
         self.named.borrow_mut().insert(named_key(call.action, &call.name));
     }
 
-    pub fn calls_of(&self, tool: &str) -> usize {
-        self.calls_by_tool.borrow().get(tool).copied().unwrap_or(0)
-    }
-
-    pub(super) fn count(&self, request: &Request) {
-        if Action::of(&request.method) == Some(Action::Call) {
-            *self.calls_by_tool.borrow_mut().entry(subject(request).into()).or_default() += 1;
-        }
-    }
-
     pub(super) fn tools(&self, revision: Revision) -> Option<Rc<Tools>> {
         self.tools.borrow().get(&revision).cloned()
     }
@@ -69,7 +62,7 @@ impl Ledger {
     }
 }
 
-fn subject(request: &Request) -> &str {
+pub(super) fn subject(request: &Request) -> &str {
     headers::subject(&request.method, &request.params).unwrap_or_default()
 }
 
@@ -88,11 +81,13 @@ impl Tools {
 }
 
 fn index(listing: &Listing) -> IndexMap<String, Entry> {
-    let mut by_name = IndexMap::new();
+    let (mut by_name, mut readers_before) = (IndexMap::new(), 0);
     for (page, exchange) in listing.pages.iter().enumerate() {
         for (place, tool) in listing.items_on(exchange).iter().enumerate() {
             let (name, veto) = (ListKind::Tools.identity(tool), veto(tool));
-            let first = by_name.entry(name.into()).or_insert(Entry { page, place, veto });
+            let first =
+                by_name.entry(name.into()).or_insert(Entry { page, place, veto, readers_before });
+            readers_before += usize::from(veto.is_none());
             // Where two tools share a name, nobody knows which of them a call would run.
             first.veto = first.veto.or(veto.map(|_| Omission::SharedName));
         }
@@ -146,13 +141,26 @@ impl Session<'_> {
             return Err(Omission::NotReadOnly);
         }
         let Some(action) = Action::of(&request.method) else { return Ok(()) };
-        let is_named = matches!(request.origin, Origin::User | Origin::Test)
-            && self.ledger.named.borrow().contains(&named_key(action, subject(request)));
+
         match action {
-            _ if is_named => Ok(()),
+            _ if self.is_named(request) => Ok(()),
             Action::Call => self.allows(subject(request)),
             _ => self.may_call().then_some(()).ok_or(Omission::CallsAreOff),
         }
+    }
+
+    /// Whether it is a call that the user has asked for.
+    pub(super) fn is_named(&self, request: &Request) -> bool {
+        let is_known =
+            |action| self.ledger.named.borrow().contains(&named_key(action, subject(request)));
+        matches!(request.origin, Origin::User | Origin::Test)
+            && Action::of(&request.method).is_some_and(is_known)
+    }
+
+    /// The measured era repeats every second read-only tool, and each tool that the user has named.
+    pub(super) fn is_measured_eras_turn(&self, tool: &str) -> bool {
+        self.entry(tool).is_none_or(|it| it.veto.is_some() || it.readers_before % 2 == 0)
+            || self.ledger.named.borrow().contains(&named_key(Action::Call, tool))
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {

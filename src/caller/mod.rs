@@ -1,13 +1,14 @@
 //! The one way to a server for scenarios, tests and commands.
 //!
 //! ```text
-//! Caller ── dial, find ──→ Session ── admit: consent, count ──→ Connection
+//! Caller ── dial, find ──→ Session ── admit: consent, budget ──→ Connection
 //! ```
 //!
 //! The dialer and the connection are private to this module. Code above it holds only a
 //! [`Session`], which shows every request to the consent check before it sends it.
 
 mod answered;
+mod budget;
 mod call;
 mod consent;
 pub(crate) mod expect;
@@ -32,7 +33,8 @@ use crate::protocol::Transport;
 use crate::record::Failure;
 use crate::sandbox::Sandbox;
 use crate::transport::{Dialer, Link};
-pub(crate) use answered::AnsweredCall;
+pub(crate) use answered::{AnsweredCall, wanted_a_capability};
+pub(crate) use budget::Share;
 pub(crate) use call::{Action, Call};
 pub use consent::Ledger;
 pub(crate) use consent::{NO_SUCH_NAME, veto};

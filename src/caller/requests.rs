@@ -19,20 +19,22 @@ const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
 const CONFIRMING_FACTOR: u32 = 4;
 
 impl Session<'_> {
-    /// Gives the connection and the finished requests if all of them have consent, and counts them.
+    /// Gives the connection and the finished requests if all of them have consent and fit
+    /// the budget.
     async fn admit(
         &mut self,
         requests: Vec<Request>,
     ) -> Result<(&Connection, Vec<Request>), Omission> {
         requests.iter().try_for_each(|request| self.consent(request))?;
+        self.check_budget(&requests)?;
         let complete = |request: Request| {
             let tool = self.tool_of(&request);
             request.mirroring(tool)
         };
-        let (requests, ledger) = (Vec::from_iter(requests.into_iter().map(complete)), self.ledger);
-        let connection = self.connect().await?;
-        requests.iter().for_each(|request| ledger.count(request));
-        Ok((connection, requests))
+        let requests = Vec::from_iter(requests.into_iter().map(complete));
+        self.connect().await?;
+        requests.iter().for_each(|request| self.charge(request));
+        Ok((self.connection.as_ref().ok_or(Omission::ServerLost)?, requests))
     }
 
     /// The definition of the tool that `request` calls; null for any other request.
@@ -46,7 +48,8 @@ impl Session<'_> {
         self.try_send(request).await.ok()
     }
 
-    async fn try_send(&mut self, request: Request) -> Result<Exchange, Omission> {
+    /// Like [`Self::send`], but says why a request was not sent.
+    pub async fn try_send(&mut self, request: Request) -> Result<Exchange, Omission> {
         if request.probe.provokes() {
             if self.confirming.is_some_and(|scenario| scenario != self.scenario) {
                 return Err(Omission::ServerLost);
@@ -62,6 +65,7 @@ impl Session<'_> {
             true => Box::pin(connection.call_and_ask(request, method)).await,
             false => (connection.call(request).await, false),
         };
+        self.settle(&exchange);
         if is_first_time {
             self.remember(&exchange, is_responsive);
         }
@@ -74,7 +78,9 @@ impl Session<'_> {
     /// Sends all of `requests` at once, or none of them.
     pub async fn send_together(&mut self, requests: Vec<Request>) -> Option<Vec<Exchange>> {
         let (connection, requests) = self.admit(requests).await.ok()?;
-        Some(join_all(requests.into_iter().map(|it| connection.call(it))).await)
+        let exchanges = join_all(requests.into_iter().map(|it| connection.call(it))).await;
+        exchanges.iter().for_each(|exchange| self.settle(exchange));
+        Some(exchanges)
     }
 
     /// Sends a request that must be answered, and gives up the connection if it is not.
@@ -139,20 +145,31 @@ impl Session<'_> {
         mut request: Request,
         end: impl Future<Output = ()>,
     ) -> Result<Exchange, Omission> {
-        let requires_task = self.tool_of(&request)["execution"]["taskSupport"] == "required";
-        if requires_task && !self.revision.is_modern() {
+        let may_cancel = !self.capabilities()["tasks"]["cancel"].is_null();
+        if self.needs_task(&request) {
             request.params["task"] = json!({});
         }
         let (connection, mut admitted) = self.admit(vec![request]).await?;
         let request = admitted.remove(0);
         let exchange = giving_up_at(end, async |give_up| {
-            let exchange = connection.call_through_task(request, give_up).await;
+            let exchange = connection.call_through_task(request, may_cancel, give_up).await;
             if give_up.is_cancelled() {
                 connection.cancel(&exchange).await;
             }
             exchange
         });
         Ok(exchange.await)
+    }
+
+    /// Whether a legacy server takes tool calls as tasks. If not, no client may ask for a task,
+    /// whatever a tool says.
+    pub fn offers_tasks(&self) -> bool {
+        !self.revision.is_modern()
+            && !self.capabilities()["tasks"]["requests"]["tools"]["call"].is_null()
+    }
+
+    pub fn needs_task(&self, request: &Request) -> bool {
+        self.offers_tasks() && self.tool_of(request)["execution"]["taskSupport"] == "required"
     }
 
     /// Opens the GET stream. Some servers hold back its head until they have an event to send.

@@ -1,5 +1,6 @@
 //! A conversation in one revision, and the state of its connection.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use super::consent::Tools;
 use super::unanswered::Unanswered;
-use super::{Action, AnsweredCall, Call, Caller};
+use super::{Action, AnsweredCall, Call, Caller, Share};
 use crate::client::{Connection, Shutdown};
 use crate::protocol::{ListKind, Revision};
 use crate::record::{Exchange, Exit, Listing, NotCalled, Omission, Probe, Record, Request};
@@ -35,6 +36,9 @@ pub struct Session<'a> {
     pub has_ended: bool,
     /// The connections that have been closed, and what became of the calls.
     pub record: Record,
+    pub share: Share,
+    /// The calls of each tool that count against the share.
+    pub(super) spent: HashMap<String, usize>,
     /// The first listing of each kind.
     pub(super) listings: Vec<Rc<Listing>>,
     pub(super) tools: Option<Rc<Tools>>,
@@ -68,6 +72,8 @@ impl<'a> Session<'a> {
             asks_during_calls: false,
             has_ended: false,
             record: Record::default(),
+            share: Share::default(),
+            spent: HashMap::new(),
             listings: Vec::new(),
             tools: caller.ledger.tools(connection.revision()),
             answered: Vec::new(),

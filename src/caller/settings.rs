@@ -13,6 +13,9 @@ pub struct CallSettings {
     /// Which tools may be called [default: read-only; none for a host's config; all under --sandbox]
     #[arg(long, value_name = "WHICH")]
     pub calls: Option<CallPolicy>,
+    /// The most calls with valid arguments that the audit makes to one tool [default: 12; no limit under --sandbox]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_calls: Option<u32>,
     /// Calls to generate from each tool's schema, beyond the fixed ones [default: 0; 25 under --sandbox]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=10_000))]
     pub examples: Option<u16>,
@@ -41,6 +44,11 @@ pub struct Calls {
 }
 
 impl Calls {
+    /// Calls can cost money, unless the sandbox keeps the server from its backend.
+    pub fn max_calls(&self) -> Option<usize> {
+        self.settings.max_calls.or((!self.is_sandboxed).then_some(12)).map(|most| most as usize)
+    }
+
     pub fn examples(&self) -> usize {
         self.settings.examples.unwrap_or(if self.is_sandboxed { 25 } else { 0 }).into()
     }

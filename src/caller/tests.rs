@@ -15,11 +15,8 @@ use crate::transport::{Command, Dialer, Endpoint, Surroundings};
 /// It is not a probe of calls, which must make no difference.
 const CARELESS: Probe = Probe::other("careless");
 
-/// Runs `scenario` on each of two launches. Gives what it called on the server, and the ledger.
-async fn received(
-    calls: &Calls,
-    scenario: impl AsyncFn(&mut Session<'_>),
-) -> (Vec<String>, Ledger) {
+/// Runs `scenario` on each of two launches. Gives what it called on the server, and the count of tool calls.
+async fn received(calls: &Calls, scenario: impl AsyncFn(&mut Session<'_>)) -> (Vec<String>, u64) {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("log");
     let name = format!("../examples/fixture{}", std::env::consts::EXE_SUFFIX);
@@ -42,7 +39,7 @@ async fn received(
     let messages = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let subject =
         |it: Value| Some(it["params"]["name"].as_str().or(it["params"]["uri"].as_str())?.into());
-    (messages.filter_map(subject).collect(), ledger)
+    (messages.filter_map(subject).collect(), dialer.calls_sent())
 }
 
 async fn send_in_every_way(session: &mut Session<'_>, call: &Call) {
@@ -75,13 +72,13 @@ async fn under_calls_none_no_way_of_sending_makes_a_call() {
 }
 
 #[tokio::test]
-async fn by_default_only_a_read_only_tool_is_called_and_its_calls_are_counted_across_launches() {
-    let (sent, ledger) = received(&Calls::default(), async |session| {
+async fn by_default_only_a_read_only_tool_is_called_and_only_twelve_times_across_launches() {
+    let (sent, count) = received(&Calls::default(), async |session| {
         for name in ["add_note", "not_listed", "count_notes"] {
             send_in_every_way(session, &Call::tool(name, json!({}))).await;
         }
     })
     .await;
-    assert_eq!(sent, ["count_notes"; 14]);
-    assert_eq!((ledger.calls_of("count_notes"), ledger.calls_of("add_note")), (14, 0));
+    assert_eq!(sent, ["count_notes"; 12]);
+    assert_eq!(count, 12);
 }

@@ -53,6 +53,14 @@ pub(crate) enum UsageError {
         "a server is required: give its URL, or `--` and its command; there is no {DEFAULT_CONFIG} here, which `mcpbench init` writes"
     )]
     NoTarget,
+    #[error(
+        "--calls none calls nothing, but the file's tests call tools. To call nothing, add `--skip tests`. To run the tests and make no other call, write `calls = \"none\"` in the file instead"
+    )]
+    TestsWouldCall,
+    #[error(
+        "--calls none calls nothing, but the file has a [[call]]. To call nothing, remove it. To make only the file's calls, write `calls = \"none\"` in the file instead"
+    )]
+    FileWouldCall,
     #[error("choose one target with --target: {}", some_of(.0, 10))]
     SeveralTargets(Vec<String>),
     #[error("{DEFAULT_CONFIG} exists already, and `init` never overwrites it")]

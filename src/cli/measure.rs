@@ -9,9 +9,9 @@ use super::progress::Bar;
 use super::targets::{DEFAULT_CONFIG, Targets};
 use super::{Outcome, compare, runtime};
 use crate::auth::SetupError;
-use crate::caller::{Call, Step};
+use crate::caller::{Action, Call, Step};
 use crate::config::MeasureSettings;
-use crate::model::Report;
+use crate::model::{CallPolicy, Report};
 use crate::rules::Selection;
 use crate::runner::{self, Target};
 use crate::transport::trace::Trace;
@@ -43,6 +43,14 @@ impl MeasureArgs {
         settings.apply(target);
         if target.selection.skips(Selection::TESTS) {
             target.tests.clear();
+        }
+        if self.settings.calls.calls == Some(CallPolicy::None) {
+            let mut steps = target.tests.iter().flat_map(|test| &test.steps);
+            if steps.any(|step| step.call.action == Action::Call) {
+                return Err(UsageError::TestsWouldCall);
+            } else if !target.calls.script.is_empty() {
+                return Err(UsageError::FileWouldCall);
+            }
         }
         target.calls.script.extend(self.call.iter().cloned().map(Step::from));
         self.connect.complete(target)

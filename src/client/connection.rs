@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,7 @@ pub(super) struct Shared {
     pub transport: Transport,
     /// Cancelled when the connection goes, which ends every stream that is still being read.
     pub gone: CancellationToken,
+    calls_sent: Arc<AtomicU64>,
     inbox: Mutex<Inbox>,
 }
 
@@ -92,6 +94,7 @@ impl Connection {
             profile,
             transport: dialer.transport(),
             gone: CancellationToken::new(),
+            calls_sent: dialer.surroundings.calls_sent.clone(),
             inbox: Mutex::new(inbox),
         });
         stream.into_iter().for_each(|stream| reader::listen(&shared, None, stream));
@@ -194,6 +197,7 @@ impl Connection {
         let (index, sent) = self.inbox().begin(prepared);
         let outcome = match &self.shared.outlet {
             Outlet::Stdin(stdin) => {
+                self.shared.count(&sent.request);
                 let exchange = async {
                     stdin.send_as(&sent.text, sent.request.spelling).await;
                     self.shared.settled(index).await
@@ -271,6 +275,13 @@ impl Drop for Connection {
 impl Shared {
     pub(crate) fn inbox(&self) -> MutexGuard<'_, Inbox> {
         self.inbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes that `request` goes out, for the first time or again.
+    pub(super) fn count(&self, request: &Request) {
+        if request.method == "tools/call" {
+            self.calls_sent.fetch_add(1, Ordering::Relaxed);
+        }
     }
 
     pub(crate) fn http_options(&self, request: &Request) -> HttpOptions {

@@ -11,7 +11,7 @@ use super::connection::{Patience, Shared};
 use super::reader::{self, Source};
 use crate::protocol::{Transport, headers};
 use crate::record::{
-    Await, Envelope, Event, Failure, Head, HttpOptions, NoMessage, Purpose, Request, Sent,
+    Await, Envelope, Event, Failure, Head, HttpOptions, NoMessage, Purpose, Request, Role, Sent,
 };
 use crate::transport::{Body, HttpLink};
 use crate::{deadline, secrets};
@@ -54,10 +54,24 @@ impl Post<'_> {
         let (head, mut body, sent_at) = loop {
             let request = self.link.request(&self.sent.text, options);
             let credential = request.headers().get(http::header::AUTHORIZATION).cloned();
+            self.shared.count(&self.sent.request);
+            // A handler may have run although its reply was lost, so a call is not sent again.
+            let may_be_early =
+                self.link.is_starting() && !Role::of(&self.sent.request.method).runs_handler();
             let sent_at = Instant::now();
             let trip =
                 pin!(self.shared.round_trip(self.link, self.index, Purpose::Request, request));
-            let (head, body) = patience.limit(trip).await?;
+            let (head, body) = match patience.limit(trip).await {
+                Err(Failure::Network(_))
+                    if may_be_early
+                        && tries < RETRIES
+                        && self.link.listens_again(tries, connection_timeout).await =>
+                {
+                    tries += 1;
+                    continue;
+                }
+                outcome => outcome?,
+            };
             let may_retry = self.shared.inbox().is_recording();
             if head.is_busy() && may_retry {
                 deadline::limit(sleep(self.pause(&head, tries, connection_timeout)?)).await?;

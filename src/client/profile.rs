@@ -39,14 +39,23 @@ impl Profile {
     }
 
     /// The whole response to a request of the server's, if that has an id to answer to.
-    pub(super) async fn answer(&self, request: &Message) -> Option<String> {
+    pub(crate) async fn answer(&self, request: &Message) -> Option<String> {
         let (id, method) = (request.id()?, request.method()?);
         let result = if method == "ping" {
             Some(json!({}))
         } else {
             self.respond(method, request.params()).await
         };
-        let declined = json!({"code": codes::METHOD_NOT_FOUND, "message": "This client did not declare that capability"});
+        let is_about_task = self.capabilities.contains_key("tasks")
+            && matches!(method, "tasks/get" | "tasks/result" | "tasks/cancel");
+        let declined = match is_about_task {
+            true => {
+                json!({"code": codes::INVALID_PARAMS, "message": "The task is unknown, or has ended"})
+            }
+            false => {
+                json!({"code": codes::METHOD_NOT_FOUND, "message": "This client did not declare that capability"})
+            }
+        };
         let (key, value) = result.map_or(("error", declined), |result| ("result", result));
         Some(exact::to_string(&json!({"jsonrpc": "2.0", "id": id, key: value})))
     }

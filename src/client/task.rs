@@ -18,6 +18,7 @@ impl Connection {
     pub async fn call_through_task(
         &self,
         request: Request,
+        may_cancel: bool,
         give_up: &CancellationToken,
     ) -> Exchange {
         let give_up = Some(give_up);
@@ -29,7 +30,7 @@ impl Connection {
         let about = |probe, method| Request::new(probe, method, json!({"taskId": task["taskId"]}));
         let result = Request { patience, ..about(AWAIT_TASK, "tasks/result") };
         let mut result = self.send_unless(result, give_up).await;
-        if result.reply.is_none() {
+        if result.reply.is_none() && may_cancel {
             self.send(about(ABANDON_TASK, "tasks/cancel").within(TIME_TO_CANCEL)).await;
         }
         if result.success().is_none() {

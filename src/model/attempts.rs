@@ -19,6 +19,9 @@ pub struct Exercised {
     pub called: u64,
     /// How many gave a result that is no failure, on arguments that should work.
     pub succeeded: u64,
+    /// How many `tools/call` requests the whole run sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<u64>,
 }
 
 /// A call with arguments that should work, a read of a resource, or a request for a prompt.
@@ -45,6 +48,7 @@ impl Exercised {
         };
         Self {
             tools: listed.len() as u64,
+            calls: None,
             called: count(|_| true, |it| it.calls),
             succeeded: count(
                 |call| call.attempt().is_some_and(|it| it.succeeded()),

@@ -57,6 +57,12 @@ pub enum Omission {
     ServerLost,
     #[error("too many calls before it got no answer (--call-timeout sets how long each may take)")]
     TooManyUnanswered,
+    #[error("it needs more calls of a tool than --max-calls allows")]
+    OverBudget,
+    #[error("the server could not be launched again")]
+    NotRelaunched,
+    #[error("the server reported a rate limit")]
+    RateLimited,
     #[error("--max-time ran out")]
     OutOfTime,
 }

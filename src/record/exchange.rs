@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     Await, Event, Failure, Frame, Head, HttpReply, Probe, Purpose, Request, Sent, SetAside, Stray,
 };
+use crate::guess::{Confidence, cause};
 use crate::limits::Limit;
 use crate::protocol::{Message, Revision, content, headers};
 use crate::{secrets, text};
@@ -46,6 +47,9 @@ pub struct Exchange {
     pub envelope: Option<Box<super::Envelope>>,
     /// It was sent in a session that the server had ended, and then again in a new one.
     session_ended: bool,
+    /// Whether the reply is a failure that speaks of a rate limit.
+    #[serde(default)]
+    reports_rate_limit: bool,
     /// Some try of it got 401, whatever a later one with a token got.
     pub was_challenged: bool,
     /// No sound client would have caused it: it is a provocation, or the consequence of one.
@@ -79,6 +83,7 @@ impl Exchange {
             envelope: None,
             session_ended: false,
             was_challenged: false,
+            reports_rate_limit: false,
             provoked: false,
             follows_provocation: false,
             set_aside: None,
@@ -126,6 +131,10 @@ impl Exchange {
         (self.reply, self.elapsed) = (Some(reply), Some(at - self.sent_at));
         self.ahead = self.others.len();
         self.revision = self.agreed_revision().unwrap_or(self.revision);
+        // Every rule asks this of every exchange, so the words are read only once.
+        self.reports_rate_limit = self.error_code() == Some(429)
+            || ((self.error().is_some() || self.is_tool_error())
+                && cause::rate_limit(&self.words()) == Some(Confidence::High));
     }
 
     /// The known revision that the server answered `initialize` with.
@@ -242,7 +251,14 @@ impl Exchange {
 
     /// The server or a gateway turned the request away unread, which says nothing of its protocol.
     pub fn was_turned_away(&self) -> bool {
-        self.session_ended || matches!(self.status(), Some(401 | 403 | 429 | 502..=504))
+        self.session_ended
+            || self.is_rate_limited()
+            || matches!(self.status(), Some(401 | 403 | 502..=504))
+    }
+
+    /// Whether HTTP's status, a JSON-RPC error or a tool error says that there were too many requests.
+    pub fn is_rate_limited(&self) -> bool {
+        self.reports_rate_limit || self.status() == Some(429)
     }
 
     pub fn was_sent_again(&self) -> bool {

@@ -7,6 +7,7 @@ mod disposition;
 mod exchange;
 mod failure;
 mod final_result;
+mod finished_tasks;
 mod frame;
 mod generated;
 mod http;
@@ -39,6 +40,7 @@ pub(crate) use disposition::Disposition;
 pub(crate) use exchange::Exchange;
 pub(crate) use failure::{Exit, Failure, Framing, LaunchError, NetworkError, NoMessage};
 pub(crate) use final_result::FinalResult;
+pub(crate) use finished_tasks::FinishedTasks;
 pub(crate) use frame::{Event, Frame, Sent};
 pub(crate) use generated::{Generated, GeneratedCall};
 pub(crate) use listing::{Listing, Unfinished};
@@ -74,6 +76,8 @@ pub struct Record {
     pub saw_all_writes: Option<bool>,
     /// The ids of the scenarios that `--max-time` cut short or left out.
     pub unfinished: Vec<String>,
+    /// The ids of the scenarios that a limit or a failed launch kept from their work, with the reason.
+    pub left_out: Vec<(String, Omission)>,
     /// Absent unless the server asked for a token or the user said that it would.
     pub auth: Option<auth::AuthRecord>,
     /// The findings that did not happen a second time.
@@ -108,6 +112,7 @@ impl Record {
             read_only_calls,
             saw_all_writes,
             unfinished,
+            left_out,
             auth,
             rulings,
             is_unlabelled,
@@ -120,6 +125,7 @@ impl Record {
         self.read_only_calls.extend(read_only_calls);
         self.saw_all_writes = self.saw_all_writes.into_iter().chain(saw_all_writes).min();
         self.unfinished.extend(unfinished);
+        self.left_out.extend(left_out);
         self.auth = self.auth.take().or(auth);
         self.rulings.extend(rulings);
         self.is_unlabelled |= is_unlabelled;

@@ -91,6 +91,12 @@ impl Judgement {
         if record.unfinished.iter().any(|id| id == ProbeSet::Lists.id() || is_needed(id)) {
             judge.skip(Limit::Time);
         }
+        for (_, reason) in record.left_out.iter().filter(|(id, _)| is_needed(id)) {
+            // A passive rule judges whatever calls were made, and the budget is the user's choice.
+            if !(*reason == Omission::OverBudget && rule.is_passive() && judge.seen.exercised) {
+                judge.skip(reason);
+            }
+        }
         let mut exchanges = judge.transcripts().flat_map(|transcript| &transcript.exchanges);
         let is_lost = |x: &&Exchange| x.is_incomplete() && is_needed(x.sent.scenario);
         if let Some(exchange) = exchanges.find(is_lost) {

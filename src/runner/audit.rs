@@ -19,7 +19,7 @@ use self::alone::Retry;
 pub(crate) use self::alone::{Repetition, repeat};
 use self::capable::Spare;
 use super::Plan;
-use crate::caller::{Caller, FailedOpenings, Session};
+use crate::caller::{Caller, FailedOpenings, Session, Share};
 use crate::client::Profile;
 use crate::deadline;
 use crate::protocol::{Revision, json};
@@ -77,6 +77,7 @@ pub async fn audit(caller: Caller<'_>, plan: &Plan) -> (Record, Option<Failure>)
             record.unfinished.push(scenario.id().into());
         }
     }
+    record.left_out.extend(caller.take_left_out());
     (record, dial_failure)
 }
 
@@ -120,6 +121,7 @@ impl<'a> Audit<'a> {
             let is_usual = transcript.exchanges.first().is_some_and(|x| x.sent.scenario.is_empty());
             Reverse((transcript.revision, transcript.established, is_usual, asked))
         });
+        record.left_out.extend(self.caller.take_left_out());
         record.revisions.sort();
         record.revision = match self.plan.revision {
             Some(wanted) => record.revisions.contains(&wanted).then_some(wanted),
@@ -291,10 +293,36 @@ impl<'a> Audit<'a> {
         }
     }
 
+    /// Keeps some of each tool's budget for the capable client, the ladder and generated calls.
+    fn share_of(&self, session: &Session<'_>, role: Role) -> Share {
+        let (calls, authority) = (self.caller.calls, self.caller.authority);
+        let is_planned = |set| self.plan.scenarios.iter().any(|it| it.sends == set);
+        let spoken = &self.record.borrow().revisions;
+        let has_both_eras = spoken.iter().any(|it| it.is_modern() != session.revision.is_modern());
+        let mut reserve = 0;
+        if is_planned(ProbeSet::CapableCalls) {
+            reserve += 1 + usize::from(has_both_eras);
+        }
+        if is_planned(ProbeSet::GeneratedCalls) {
+            reserve += calls.examples().min(calls.max_calls().unwrap_or(0) * 2 / 3);
+        }
+        let may_be_protected = authority.settings.has_source() || authority.header_token.is_some();
+        if is_planned(ProbeSet::Ladder) && may_be_protected {
+            // The ladder repeats a call for each rung only if the opening needs no token.
+            let is_guarded = session.opening.as_ref().is_some_and(|it| it.was_challenged);
+            reserve += if is_guarded { 1 } else { 3 };
+        }
+        let takes_turns = has_both_eras && self.plan.every_revision;
+        Share { reserve, is_measured_era: takes_turns.then_some(role == Role::Measured) }
+    }
+
     async fn converse(&self, mut session: Session<'a>, role: Role, own: Option<&'static Scenario>) {
         let opening = Opening { revision: session.revision, scenario: own };
         (session.is_lead, session.reconnects) = (role > Role::Other, true);
         session.confirming = self.repetition.map(|it| it.provoker);
+        if self.repetition.is_none() {
+            session.share = self.share_of(&session, role);
+        }
         for scenario in &self.plan.scenarios {
             let body = match scenario.run {
                 Run::OnEvery(body) if role > Role::Other || self.plan.every_revision => body,

@@ -16,8 +16,7 @@ use crate::protocol::{ListKind, Revision, Transport, json, meta};
 use crate::record::probes::{
     FOREIGN_HOST, FOREIGN_ORIGIN, GET_PROMPT, GET_STREAM, MALFORMED, MISMATCH, READ, UNKNOWN_METHOD,
 };
-use crate::record::{Exchange, Listing, Unfinished};
-use crate::record::{Failure, Record};
+use crate::record::{Exchange, Failure, Listing, Omission, Record, Unfinished};
 use crate::runner::Target;
 use crate::scenario::fetches;
 use crate::transport::Command;
@@ -78,6 +77,9 @@ fn one_part(target: &Target, plan: &Plan, record: &Record, cause: Option<&Cause>
     report.not_called = record
         .not_called
         .iter()
+        .filter(|it| {
+            it.reason != Omission::TaskOnly || report.calls.iter().all(|call| call.tool != it.name)
+        })
         .map(|it| NotCalled {
             method: it.method.clone(),
             name: it.name.clone(),
@@ -135,7 +137,12 @@ fn cut_short(record: &Record) -> Vec<String> {
         .filter(is_cut)
         .map(|x| format!("Cut short, and so not judged: {}.", x.trouble()))
         .collect();
-    troubles.into_iter().collect()
+    let limited = record.exchanges().find(|x| x.is_rate_limited() && x.failure.is_none());
+    let limited = limited.map(|x| {
+        let (name, said) = (secrets::excerpt_of_identifier(x.subject(), 60), secrets::brief(&x.words()));
+        format!("`{name}` met a rate limit, and the checks that needed more requests were skipped: {said}")
+    });
+    troubles.into_iter().chain(limited).collect()
 }
 
 pub(crate) fn server_info(greeting: &Value) -> Option<ServerInfo> {

@@ -9,7 +9,9 @@ use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size
 use crate::record::probes::{
     CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
-use crate::record::{Exchange, Failure, Kind, NoMessage, Probe, Record, Role};
+use crate::record::{
+    Exchange, Failure, FinishedTasks, Kind, NoMessage, NotCalled, Omission, Probe, Record, Role,
+};
 use crate::{secrets, text};
 
 const ERROR_BYTES: usize = 400;
@@ -28,7 +30,34 @@ pub(crate) fn calls(record: &Record, weigh: bool) -> Vec<Call> {
         let exchanges = transcript.exchanges.iter().filter(|x| !x.was_sent_again());
         exchanges.filter(|x| !is_continued(x, transcript.exchanges.get(x.index + 1)))
     });
-    calls.filter_map(|exchange| call(exchange, weigh)).collect()
+    let tasks = FinishedTasks::of(record);
+    let with_result = |listed: Call, result| Call {
+        outcome: CallOutcome::Ok,
+        error: None,
+        stderr: None,
+        ms: None,
+        size: weights::size_of_result(result, weigh),
+        ..listed
+    };
+    let calls = calls.filter_map(|exchange| {
+        let listed = call(exchange, weigh)?;
+        Some(match tasks.result_for(exchange).filter(|_| listed.attempt().is_some()) {
+            Some(result) => with_result(listed, result),
+            None => listed,
+        })
+    });
+    let mut calls = Vec::from_iter(calls);
+    // Only the capable client calls a tool that requires a task.
+    for (start, result) in &tasks.all {
+        let is_passed_over =
+            |it: &NotCalled| it.name == start.subject() && it.reason == Omission::TaskOnly;
+        if record.not_called.iter().any(is_passed_over)
+            && calls.iter().all(|it| it.tool != start.subject())
+        {
+            calls.push(with_result(described(start, Arguments::Plain, false), result));
+        }
+    }
+    calls
 }
 
 pub(crate) fn generated(record: &Record, settings: &Calls) -> Option<Generated> {
@@ -65,6 +94,10 @@ pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
         }
         _ => return None,
     };
+    Some(described(exchange, arguments, weigh))
+}
+
+fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
     let (outcome, request) = (outcome(exchange), &exchange.request);
     let result =
         exchange.result().filter(|_| matches!(outcome, CallOutcome::Ok | CallOutcome::ToolError));
@@ -72,7 +105,7 @@ pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
     let should_work =
         !expected_to_fail && !matches!(arguments, Arguments::Missing | Arguments::WrongType);
     let error = error(exchange).filter(|_| should_work);
-    Some(Call {
+    Call {
         tool: exchange.subject().into(),
         arguments,
         arguments_digest: Some(digest(
@@ -86,7 +119,7 @@ pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
         cause: loss(exchange).filter(|_| outcome == CallOutcome::Unanswered),
         ms: exchange.elapsed().filter(|_| !exchange.late).map(text::to_ms),
         size: result.map(|result| weights::size_of_result(result, weigh)).unwrap_or_default(),
-    })
+    }
 }
 
 pub(crate) fn fetch(exchange: &Exchange, weigh: bool) -> Fetch {

@@ -113,8 +113,9 @@ pub(crate) async fn test(
 }
 
 pub fn finish(subject: Subject) -> TargetReport {
-    let Subject { target, mut report, verdicts, crash, .. } = subject;
+    let Subject { target, dialer, mut report, verdicts, crash, .. } = subject;
     conclude(&target, verdicts, crash, &mut report);
+    report.exercised.iter_mut().for_each(|it| it.calls = Some(dialer.calls_sent()));
     report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
     report.machine = Some(machine::describe());
     report.redacted()

@@ -145,38 +145,46 @@ impl State {
         })
     }
 
-    /// The task is over by the time that the server asks about it.
+    /// The task works until the server asks about it. By then it is over.
     fn start_task(&mut self, mut result: Value) -> Option<Value> {
         if self.tasks.len() == MOST_TASKS {
             return None;
         }
         let id = format!("{TASK_PREFIX}{}", self.tasks.len());
         let now = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        let mut task = json!({"taskId": id, "status": "working", "createdAt": now,
+        let task = json!({"taskId": id, "status": "working", "createdAt": now,
             "lastUpdatedAt": now, "ttl": null, "pollInterval": 50});
         let created = json!({"task": task});
-        task["status"] = "completed".into();
         result["_meta"] = json!({meta::RELATED_TASK: {"taskId": id}});
         self.tasks.push((task, result));
         Some(created)
     }
 
-    fn about_tasks(&self, method: &str, id: &Value) -> Option<Value> {
-        let named = self.tasks.iter().find(|(task, _)| task["taskId"] == *id);
+    fn about_tasks(&mut self, method: &str, id: &Value) -> Option<Value> {
+        if method == "tasks/list" {
+            return Some(json!({"tasks": Vec::from_iter(self.tasks.iter().map(|it| &it.0))}));
+        }
+        let (task, result) = self.tasks.iter_mut().find(|(task, _)| task["taskId"] == *id)?;
+        let is_working = task["status"] == "working";
         match method {
-            "tasks/list" => {
-                Some(json!({"tasks": Vec::from_iter(self.tasks.iter().map(|it| &it.0))}))
-            }
-            "tasks/get" => Some(named?.0.clone()),
-            "tasks/result" => Some(named?.1.clone()),
-            _ => None,
+            "tasks/cancel" if is_working => task["status"] = "cancelled".into(),
+            "tasks/get" | "tasks/result" if is_working => task["status"] = "completed".into(),
+            "tasks/get" | "tasks/result" => {}
+            _ => return None,
+        }
+        match method {
+            "tasks/result" => (task["status"] == "completed").then(|| result.clone()),
+            _ => Some(task.clone()),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+
     use super::*;
+    use crate::protocol::{Message, codes};
     use crate::record::inputs::MOST_QUESTIONS;
 
     #[test]
@@ -192,5 +200,24 @@ mod tests {
         answers.choose(Choice::Cancel);
         let given: Vec<_> = (0..2 * MOST_QUESTIONS).filter_map(|_| answer(&form)).collect();
         assert_eq!(given, vec![json!({"action": "cancel"}); MOST_QUESTIONS]);
+    }
+
+    #[test]
+    fn a_task_of_the_client_can_be_cancelled_until_it_has_ended() {
+        let profile = Arc::<Answers>::default().profile(Revision::NEWEST_LEGACY);
+        let ask = |method, params| {
+            let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+            let request = Message::parse(&request.to_string()).unwrap().unwrap();
+            let answer = profile.answer(&request).now_or_never().flatten().unwrap();
+            serde_json::from_str::<Value>(&answer).unwrap()
+        };
+        let start = || ask("sampling/createMessage", json!({"task": {}}))["result"]["task"].take();
+        let (first, second) = (start(), start());
+        assert_eq!(ask("tasks/cancel", first.clone())["result"]["status"], "cancelled");
+        assert_eq!(ask("tasks/get", first)["result"]["status"], "cancelled");
+        assert_eq!(ask("tasks/get", second.clone())["result"]["status"], "completed");
+        for task in [second, json!({"taskId": "unknown"})] {
+            assert_eq!(ask("tasks/cancel", task)["error"]["code"], codes::INVALID_PARAMS);
+        }
     }
 }

@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use super::answers::{Answers, Asked};
 use super::{selection, tool_calls};
-use crate::caller::{Action, Call, Session};
-use crate::guess::cause;
-use crate::protocol::{ListKind, Revision, codes};
+use crate::caller::{Action, Call, Session, wanted_a_capability};
+use crate::protocol::{ListKind, Revision};
 use crate::record::probes::{FROM_TEST, SCRIPTED};
 use crate::record::{Exchange, Kind, Omission, Origin, Probe, Record};
 
@@ -91,7 +90,10 @@ impl Capable {
                 || task_support(tool) == "required";
             // A call that only its name allows is made again only if it came to nothing.
             let named = scripted.iter().filter(|x| x.subject() == name).find(|x| {
-                is_allowed || (is_out_of_reach && x.reply.is_some() && x.success().is_none())
+                is_allowed
+                    || (is_out_of_reach
+                        && x.reply.is_some()
+                        && x.success().or(x.started_task()).is_none())
             });
             let given = named.map(|x| &x.request.params["arguments"]);
             let given =
@@ -119,10 +121,4 @@ pub(super) fn may_repeat(call: &Call) -> bool {
 /// "required", "optional" or "forbidden".
 pub(super) fn task_support(tool: &Value) -> &str {
     tool["execution"]["taskSupport"].as_str().unwrap_or("forbidden")
-}
-
-fn wanted_a_capability(call: &Exchange) -> bool {
-    call.needs_input()
-        || matches!(call.error_code(), Some(codes::MISSING_CAPABILITY | codes::URL_ELICITATION))
-        || (call.has_failed() && cause::missing_capability(&call.words()).is_some())
 }

@@ -14,8 +14,8 @@ use crate::deadline;
 use crate::guess::{effect, parameter};
 use crate::protocol::{ListKind, Revision, schema};
 use crate::record::auth::Rung;
-use crate::record::probes::CALL;
-use crate::record::{Omission, Origin, ProbeSet, Record};
+use crate::record::probes::{CALL, OTHER_ERA_CALL};
+use crate::record::{Exchange, Omission, Origin, ProbeSet, Record};
 
 const MOST_LAUNCHES: usize = 20;
 const MOST_UNANSWERED: usize = 8;
@@ -36,7 +36,8 @@ struct Explorer<'a> {
 pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
     let has_tools = record.listing(ListKind::Tools).is_some_and(|it| it.items().next().is_some());
     let is_wanted = caller.calls.examples() > 0 && caller.may_call() && has_tools;
-    let Some(revision) = record.revision.filter(|_| is_wanted && record.idle_exit().is_none())
+    let Some(revision) =
+        revision_that_takes_calls(record).filter(|_| is_wanted && record.idle_exit().is_none())
     else {
         return;
     };
@@ -44,6 +45,18 @@ pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
     let mut explorer = Explorer { caller, record, revision, replay, launches, unanswered, makers };
     explorer.call_all().await;
     explorer.close().await;
+}
+
+/// The measured revision, unless it has refused every call and the other era has not.
+fn revision_that_takes_calls(record: &Record) -> Option<Revision> {
+    let refuses_all = |revision| {
+        let calls = record.exchanges().filter(|x| matches!(x.probe(), CALL | OTHER_ERA_CALL));
+        let mut calls = calls.filter(|x| x.revision == revision).peekable();
+        calls.peek().is_some() && calls.all(Exchange::is_refused)
+    };
+    let measured = record.revision?;
+    let other = record.revisions.iter().copied().rfind(|it| it.is_modern() != measured.is_modern());
+    Some(other.filter(|it| refuses_all(measured) && !refuses_all(*it)).unwrap_or(measured))
 }
 
 /// What makes things comes before what needs their ids, and what removes them last.
@@ -58,9 +71,9 @@ impl<'a> Explorer<'a> {
         let unanswered = self.record.exchanges().filter(|x| x.probe() == CALL);
         let unanswered = unanswered.filter(|x| !x.has_reply() || x.late);
         let unanswered: HashSet<_> = unanswered.map(|x| x.subject().to_owned()).collect();
-        let Ok(replay) = self.replay().await else {
-            let id = ProbeSet::GeneratedCalls.id();
-            return self.record.unfinished.extend(deadline::has_passed().then(|| id.into()));
+        let replay = match self.replay().await {
+            Ok(replay) => replay,
+            Err(reason) => return self.note_no_launch(reason),
         };
         let allowed = selection::tools(&replay.session).filter(|(_, verdict)| verdict.is_ok());
         let mut tools: Vec<_> = allowed.map(|(tool, _)| tool.clone()).collect();
@@ -73,6 +86,14 @@ impl<'a> Explorer<'a> {
                 () => self.call_tool(tool).await,
             };
             self.record.generated.cut_short.extend(done.err().map(|reason| (name.into(), reason)));
+        }
+    }
+
+    fn note_no_launch(&mut self, reason: Omission) {
+        let id = ProbeSet::GeneratedCalls.id().to_owned();
+        match reason {
+            Omission::OutOfTime => self.record.unfinished.push(id),
+            _ => self.record.left_out.push((id, Omission::NotRelaunched)),
         }
     }
 
@@ -116,7 +137,10 @@ impl<'a> Explorer<'a> {
         }
         if self.replay.as_ref().is_none_or(|it| it.session.is_broken()) {
             self.close().await;
-            self.launch().await;
+            // One launch may fail by chance, as when another process takes its port.
+            if self.launch().await.is_none() && self.replay.is_none() {
+                self.launch().await;
+            }
         }
         let lost = if deadline::has_passed() { Omission::OutOfTime } else { Omission::ServerLost };
         self.replay.as_mut().ok_or(lost)
@@ -128,7 +152,7 @@ impl<'a> Explorer<'a> {
         let replay =
             self.replay.insert(Replay::open(self.caller, self.revision, made.len()).await?);
         for maker in &self.makers {
-            made.push(replay.call(maker).await.ok()?.1);
+            made.extend(replay.call(maker).await.ok().map(|(_, call)| call));
         }
         Some(())
     }

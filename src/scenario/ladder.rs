@@ -252,7 +252,7 @@ impl Ladder<'_> {
         let opened = if needs_session { session.open(None).await } else { Ok(()) };
         let request = Request { probe: AUTHORIZATION, id: None, patience: None, ..request };
         let answer = match opened {
-            Ok(()) => session.send(request).await.ok_or(Unproven::NotRepeatable),
+            Ok(()) => session.try_send(request).await.map_err(Unproven::LeftOut),
             Err(opening) => Err(Unproven::Unanswered(opening)),
         };
         // What a server does with a bad token says nothing of its protocol.

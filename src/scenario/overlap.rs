@@ -12,6 +12,8 @@ use crate::record::probes::{ALONE, LIST_TOGETHER, TOGETHER};
 use crate::record::{Disposition, Exchange, Request};
 
 const AT_ONCE: usize = 4;
+/// A tool is called twice alone, and then twice at once. Earlier scenarios leave it these calls.
+pub(super) const CALLS_OF_A_TOOL: usize = 4;
 /// No further calls are begun after this long.
 const ENOUGH: Duration = Duration::from_secs(2);
 
@@ -21,10 +23,13 @@ pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
         |kind: &ListKind| session.listing(*kind).is_some_and(|it| it.pages[0].result().is_some());
     let lists = ListKind::ALL.into_iter().filter(is_served);
     let lists = lists.map(|kind| Request::bare(LIST_TOGETHER, kind.method()));
-    let requests = lists.chain([light.copy_as(LIST_TOGETHER)]).take(AT_ONCE).collect();
+    let requests = lists
+        .chain(std::iter::repeat_with(|| light.copy_as(LIST_TOGETHER)))
+        .take(AT_ONCE)
+        .collect();
     together(session, requests, light.patience(session)).await?;
 
-    let mut answered = session.quick_repeatable();
+    let mut answered = session.quick_repeatable(CALLS_OF_A_TOOL);
     answered.sort_by_key(|it| !it.reported_progress);
     answered.truncate(session.most_repeats());
     let started = Instant::now();
@@ -41,8 +46,10 @@ async fn overlap(
     answered: &[AnsweredCall],
     number: usize,
 ) -> Option<()> {
+    let has_plenty = answered.iter().all(|it| session.room_to_repeat(it) >= 3 * AT_ONCE);
+    let at_once = if has_plenty { AT_ONCE } else { 2 * answered.len() };
     let calls: Vec<_> =
-        answered.iter().cycle().take(AT_ONCE).zip(0..).map(|(it, n)| marked(it, n)).collect();
+        answered.iter().cycle().take(at_once).zip(0..).map(|(it, n)| marked(it, n)).collect();
     let alone = one_by_one(session, &calls).await?;
     let patience = session.patience_for(alone.iter().filter_map(Exchange::elapsed).sum());
     let is_worse =
@@ -53,7 +60,7 @@ async fn overlap(
         let has_worse = together(session, requests.collect(), patience).await?.iter().any(is_worse);
         match (round, has_worse) {
             // In the very first round HTTP's sockets are still being opened, which spreads the calls.
-            (0, false) if number > 0 => break,
+            (0, false) if number > 0 || !has_plenty => break,
             // A quota that has run out fails them alone too.
             (1, true) => _ = one_by_one(session, &calls).await?,
             _ => {}

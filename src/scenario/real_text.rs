@@ -1,6 +1,7 @@
 //! Text that is not ASCII, in each form in which it arrives. An id always comes back, so it shows
 //! what the server has read even where no tool may be called.
 
+use super::overlap;
 use super::variation::{OWN_KEY, Usual, free_text};
 use crate::caller::{AnsweredCall, Session};
 use crate::record::inputs::{END, START, TEXT, echo};
@@ -22,14 +23,16 @@ pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
             if takes_strings { light.copy().id(id) } else { light.copy().meta(OWN_KEY, &*text) };
         light.vary(session, variation, varied.spelled(spelling)).await?;
     }
-    in_arguments(session, &text).await?;
+    if in_arguments(session, &text).await.is_none() && session.is_broken() {
+        return None;
+    }
     let separated = light.copy().meta(OWN_KEY, format!("{START}\u{2028}{END}"));
     light.vary(session, SEPARATOR, separated).await.map(drop)
 }
 
 /// Each handler gets the raw text, and one, if possible one that gives it back, the other forms.
 async fn in_arguments(session: &mut Session<'_>, text: &str) -> Option<()> {
-    let answered = session.repeatable();
+    let answered = session.repeatable(1);
     let takers = answered.iter().filter(|it| it.is_quick());
     let takers = takers.filter_map(|it| Some((it, free_text(it, text.chars().count())?)));
     let mut tried = Vec::new();
@@ -39,7 +42,10 @@ async fn in_arguments(session: &mut Session<'_>, text: &str) -> Option<()> {
     }
     if let Some((taker, _)) = tried.into_iter().min_by_key(|(_, echoes)| !echoes) {
         for form in &FORMS[1..] {
-            send(session, taker, text, *form).await?;
+            // The ids have shown these forms already, so other checks come first.
+            if session.room_to_repeat(taker.0) > 2 * overlap::CALLS_OF_A_TOOL {
+                send(session, taker, text, *form).await?;
+            }
         }
     }
     Some(())

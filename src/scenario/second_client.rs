@@ -10,7 +10,7 @@ use super::overlap;
 use super::variation::{Usual, free_text};
 use crate::caller::Session;
 use crate::client::Profile;
-use crate::record::probes::{BEFORE_VISIT, LISTEN_BESIDE, VISIT};
+use crate::record::probes::{ALONE, BEFORE_VISIT, LISTEN_BESIDE, VISIT};
 use crate::record::{Disposition, Exchange, Request};
 
 const BESIDE: &str = "beside another client's request with the same id";
@@ -20,19 +20,14 @@ const HEAD_PATIENCE: Duration = Duration::from_millis(300);
 
 pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
     let light = Usual::light(session);
-    let chosen = session.quick_repeatable().into_iter().max_by_key(|it| {
-        (it.is_tool(), it.reported_progress, free_text(it, 16).is_some(), it.took)
-    });
-    let calls: Vec<_> =
-        chosen.iter().flat_map(|it| [0, 1].map(|n| overlap::marked(it, n))).collect();
-    let alone = overlap::one_by_one(session, &calls).await.unwrap_or_default();
+    let (calls, took) = calls_to_overlap(session).await.unzip();
     session.ask(light.copy_as(BEFORE_VISIT)).await?.result()?;
-    let took = alone.iter().filter_map(Exchange::elapsed).sum();
-    let patience = light.patience(session).max(session.patience_for(took));
+
+    let patience = light.patience(session).max(session.patience_for(took.unwrap_or_default()));
     let visit = |case| light.copy_as(VISIT).case(case).within(patience);
 
     let mut pairs = vec![[visit(BESIDE), visit(BESIDE)]];
-    if !alone.is_empty() {
+    if let Some(calls) = calls {
         let call = |n: usize| {
             overlap::beside_others(&calls[n], FIRST_ID + n).case(BESIDE).within(patience)
         };
@@ -53,6 +48,29 @@ pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
         session.abandon();
     }
     Some(())
+}
+
+/// Two calls that have each been made alone, and how long that took.
+async fn calls_to_overlap(session: &mut Session<'_>) -> Option<([Request; 2], Duration)> {
+    let mut answered = session.quick_repeatable(2);
+    answered.sort_by_key(|it| {
+        (it.is_tool(), it.reported_progress, free_text(it, 16).is_some(), it.took)
+    });
+    let made_alone = session.answered(ALONE);
+    for chosen in answered.iter().rev() {
+        // Where the overlap scenario has made the calls alone, they need not be paid for again.
+        let mut made = made_alone.iter().filter(|it| it.name == chosen.call.name);
+        if let Some(first) = made.next() {
+            let calls = [first, made.next().unwrap_or(first)].map(|it| it.request(ALONE));
+            return Some((calls, 2 * chosen.took.unwrap_or_default()));
+        }
+        if session.room_to_repeat(chosen) >= overlap::CALLS_OF_A_TOOL {
+            let calls = [0, 1].map(|number| overlap::marked(chosen, number));
+            let alone = overlap::one_by_one(session, &calls).await?;
+            return Some((calls, alone.iter().filter_map(Exchange::elapsed).sum()));
+        }
+    }
+    None
 }
 
 async fn open<'a>(session: &mut Session<'a>) -> Option<Session<'a>> {

@@ -26,7 +26,10 @@ pub(super) async fn meanwhile(session: &mut Session<'_>) {
 /// Cancels the slowest call while it runs, as a user does who presses Escape, and then goes on.
 pub(super) async fn cancel_in_flight(session: &mut Session<'_>) -> Option<()> {
     // What a cancellation leaves of a write is not known.
-    let readers = session.repeatable().into_iter().filter(AnsweredCall::is_read_only_tool);
+    let readers = session.repeatable(0).into_iter().filter(AnsweredCall::is_read_only_tool);
+    // Any quick call will do as well as another, so it need not be one whose budget is used up.
+    let readers = readers
+        .filter(|it| it.took.is_none_or(|it| it >= LONG_ENOUGH) || session.room_to_repeat(it) > 0);
     let slowest = readers.max_by_key(|it| it.took.unwrap_or(Duration::MAX))?;
     let took = slowest.took.unwrap_or(session.calls.timeout);
     let (probe, delay) = match session.transport() {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::overlap::CALLS_OF_A_TOOL;
 use super::variation::{OWN_KEY, Usual, free_text};
 use crate::caller::Session;
 use crate::protocol::{Transport, json, meta, schema};
@@ -41,14 +42,25 @@ pub(super) async fn of_messages(session: &mut Session<'_>) -> Option<()> {
     for (usual, variation, varied) in variations {
         usual.vary(session, variation, varied).await?;
     }
-    let mut call = session.quick_repeatable().first().map(Usual::call);
+    let mut answered = session.quick_repeatable(1);
+    // A tool that takes free text needs its budget for the checks of text and size.
+    answered.sort_by_key(|it| {
+        (!it.is_tool(), it.disposition, session.calls.max_calls().and(free_text(it, 0)).is_some())
+    });
+    let can_spare = answered.first().is_some_and(|it| {
+        let other_checks = if free_text(it, 0).is_some() { 6 } else { 2 };
+        session.room_to_repeat(it) > CALLS_OF_A_TOOL + other_checks
+    });
+    let mut call = answered.first().map(Usual::call);
     // The first call had a `_meta` too, which may be why it was refused.
     call.iter_mut().for_each(|it| it.disposition = Disposition::Served);
     for (usual, token) in [&list].into_iter().chain(&call).zip(0..) {
         let with_meta =
             usual.copy().meta(meta::PROGRESS_TOKEN, token).meta(OWN_KEY, json!({"turn": 1}));
         // A server that refuses `_meta` refuses any other member for the same reason.
-        if usual.vary(session, META, with_meta).await?.result().is_some() {
+        if usual.vary(session, META, with_meta).await?.result().is_some()
+            && (token == 0 || can_spare)
+        {
             usual.vary(session, UNKNOWN_MEMBER, with_unknown_member(usual.copy())).await?;
         }
     }
@@ -91,7 +103,7 @@ pub(super) async fn of_headers(session: &mut Session<'_>) -> Option<()> {
 
 /// Calls without an `arguments` that would be empty, and with each default spelled out.
 pub(super) async fn optional_arguments(session: &mut Session<'_>) -> Option<()> {
-    let mut answered = session.quick_repeatable();
+    let mut answered = session.quick_repeatable(1);
     answered.retain(|it| it.disposition == Disposition::Served);
     let most = session.most_repeats();
     let bare =
@@ -130,7 +142,7 @@ pub(super) async fn large_requests(session: &mut Session<'_>) -> Option<()> {
         let request = light.copy().meta(OWN_KEY, words(bytes)).case(case);
         session.ask(request.within(patience)).await?.result()?;
     }
-    let ((bytes, case), answered) = (ARGUMENT, session.quick_repeatable());
+    let ((bytes, case), answered) = (ARGUMENT, session.quick_repeatable(1 + CALLS_OF_A_TOOL));
     let mut readers = answered.iter().filter(|it| it.is_read_only_tool());
     let (reader, name) = readers.find_map(|it| Some((it, free_text(it, bytes)?)))?;
     let call = reader.call.changed([(name, words(bytes).into())]);

@@ -39,7 +39,7 @@ pub(super) async fn run(session: &mut Session<'_>, capable: &Capable) {
         }
         return;
     }
-    if session.capabilities()["tasks"]["requests"]["tools"]["call"].is_null() {
+    if !session.offers_tasks() {
         return;
     }
     // A tool that also runs without a task has had one call already.

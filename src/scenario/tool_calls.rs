@@ -1,9 +1,12 @@
 //! The first calls of each tool: the user's, plain ones and wrong ones.
 
+use std::collections::HashSet;
+use std::future::pending;
+
 use serde_json::{Value, json};
 
 use super::generate::Input;
-use super::{arguments, selection};
+use super::{arguments, capable_calls, overlap, selection};
 use crate::caller::expect::{self, Captured};
 use crate::caller::{Action, Call, NO_SUCH_NAME, Session, Step};
 use crate::protocol::{ListKind, meta};
@@ -11,7 +14,7 @@ use crate::record::probes::{
     ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, FROM_TEST, MISSING_ARGUMENT, OTHER_ERA_CALL,
     WRONG_TYPE,
 };
-use crate::record::{Omission, Probe, Request, StepOutcome, Unmet};
+use crate::record::{Exchange, Omission, Probe, Request, StepOutcome, Unmet};
 
 pub(super) const NO_SUCH_URI: &str = "mcpbench:no-such-resource";
 
@@ -21,7 +24,7 @@ pub(super) async fn script(session: &mut Session<'_>) {
     for (step, number) in session.caller.calls.script.iter().zip(1..) {
         let made = match stopped {
             Some(earlier) => Err(Omission::EarlierStep(earlier)),
-            None => session.call(step.request(&captured)).await,
+            None => make_step(session, step, &captured).await,
         };
         let unmet = match &made {
             Ok(exchange) => step.check(exchange, &expect::outcome(exchange), &mut captured).err(),
@@ -38,6 +41,21 @@ pub(super) async fn script(session: &mut Session<'_>) {
     }
 }
 
+async fn make_step(
+    session: &mut Session<'_>,
+    step: &Step,
+    captured: &Captured,
+) -> Result<Exchange, Omission> {
+    let request = step.request(captured);
+    // The capable client makes a better check of a task, but only this step can judge its result.
+    if step.expects_something() && session.needs_task(&request) {
+        return session
+            .call_as_host(request.within(capable_calls::patience(session)), pending())
+            .await;
+    }
+    session.call(request).await
+}
+
 /// Calls each tool that the call policy allows, with plain arguments.
 pub(super) async fn plain(session: &mut Session<'_>) {
     let first_call = |(tool, verdict): (&Value, Result<(), Omission>)| {
@@ -45,16 +63,20 @@ pub(super) async fn plain(session: &mut Session<'_>) {
         let arguments = Input::of(tool, session.revision).first(session.calls, plain);
         (ListKind::Tools.identity(tool).to_owned(), arguments)
     };
+    let script = &session.caller.calls.script;
+    let is_scripted = |name: &str| script.iter().any(|step| step.call.name == name);
     let mut callable = Vec::new();
     for (name, arguments) in Vec::from_iter(selection::tools(session).map(first_call)) {
         match arguments {
             Ok(arguments) => callable.push(Call::tool(&name, arguments)),
-            Err(_) if session.calls.script.iter().any(|step| step.call.name == name) => {}
+            Err(_) if is_scripted(&name) => {}
             Err(reason) => session.omit(Action::Call, &name, reason),
         }
     }
     for (index, call) in callable.iter().enumerate() {
-        if let Err(reason) = session.call(with_progress(call, CALL, index)).await {
+        if let Err(reason) = session.call(with_progress(call, CALL, index)).await
+            && !is_scripted(&call.name)
+        {
             session.omit(Action::Call, &call.name, reason);
         }
     }
@@ -62,8 +84,15 @@ pub(super) async fn plain(session: &mut Session<'_>) {
 
 /// Makes calls that are not the first of their tools. One time-out is enough to pay for them.
 async fn until_one_is_slow(session: &mut Session<'_>, probe: Probe, calls: Vec<Call>) {
+    let mut called = HashSet::new();
     for (index, call) in calls.iter().enumerate() {
-        if !session.call(with_progress(call, probe, index)).await.is_ok_and(|x| x.reply.is_some()) {
+        // Further steps of one tool must leave it the calls for which they are made.
+        if !called.insert(&call.name)
+            && session.room_for(&call.name) <= overlap::CALLS_OF_A_TOOL + 2
+        {
+            continue;
+        }
+        if session.call(with_progress(call, probe, index)).await.is_ok_and(|x| x.reply.is_none()) {
             return;
         }
     }

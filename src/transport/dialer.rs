@@ -1,7 +1,7 @@
 //! Turns an endpoint into connections: launches what must be launched, and waits for it.
 
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -30,17 +30,36 @@ pub struct Surroundings {
     pub trace: Trace,
     /// mcpbench's own, which a sandboxed server may reach.
     pub listeners: Vec<SocketAddr>,
+    /// How many `tools/call` requests have gone out, on any connection.
+    pub calls_sent: Arc<AtomicU64>,
 }
 
 /// A launched HTTP server, which all connections share.
 #[derive(Clone, Default)]
-pub(super) struct Listening(Arc<Mutex<Option<(Process, Url)>>>);
+pub(super) struct Listening {
+    launch: Arc<Mutex<Option<(Process, Url)>>>,
+    /// It is true from the launch until the first HTTP response.
+    pub is_starting: Arc<AtomicBool>,
+}
 
 impl Listening {
     /// How it ended, if it has, or does within a moment.
     pub(super) async fn exit(&self) -> Option<Exit> {
-        let exit = async { Some(self.0.lock().await.as_mut()?.0.exited().await) };
+        let exit = async { Some(self.launch.lock().await.as_mut()?.0.exited().await) };
         timeout(Duration::from_millis(250), exit).await.ok()?
+    }
+
+    /// Waits until the server accepts connections. Gives false if it exits, or takes too long.
+    pub(super) async fn accepts_within(&self, patience: Duration) -> bool {
+        let mut launch = self.launch.lock().await;
+        let Some((process, url)) = launch.as_mut() else { return false };
+        let started = process.started;
+        tokio::select! {
+            biased;
+            _ = process.exited() => false,
+            () = wait_until_accepting(url, started) => true,
+            () = tokio::time::sleep(deadline::clamp(patience)) => false,
+        }
     }
 }
 
@@ -100,6 +119,10 @@ impl Dialer {
         }
     }
 
+    pub fn calls_sent(&self) -> u64 {
+        self.surroundings.calls_sent.load(Ordering::Relaxed)
+    }
+
     pub fn use_sse(&self, on: bool) {
         self.uses_sse.store(on, Ordering::Relaxed);
     }
@@ -135,7 +158,13 @@ impl Dialer {
         let mut stream = None;
         if self.transport() == Transport::Sse {
             let patience = self.endpoint.timeout;
-            let opened = timeout(patience, link.open_stream()).await;
+            let mut opened = timeout(patience, link.open_stream()).await;
+            if matches!(opened, Ok(Err(Failure::Network(_))))
+                && link.is_starting()
+                && link.listens_again(0, patience).await
+            {
+                opened = timeout(patience, link.open_stream()).await;
+            }
             stream = Some(opened.map_err(|_| Failure::Silent(patience))??);
         }
         Ok(Link::Http(link.into(), stream))
@@ -148,7 +177,7 @@ impl Dialer {
             Url::parse(text).map_err(|error| Failure::from(LaunchError::NotAUrl(error.to_string())))
         };
         let Some(command) = &self.endpoint.command else { return parse(template) };
-        let mut listening = self.listening.0.lock().await;
+        let mut listening = self.listening.launch.lock().await;
         if let Some((process, url)) = &mut *listening
             && timeout(Duration::ZERO, process.exited()).await.is_err()
         {
@@ -171,6 +200,7 @@ impl Dialer {
         let mut process = Process::spawn(command, &placeholders, &self.ports(Some(&url))).await?;
         process.scratch = scratch;
         process.drain_stdout();
+        self.listening.is_starting.store(true, Ordering::Relaxed);
         let (process, _) = listening.insert((process, url.clone()));
         let patience = self.endpoint.timeout;
         let started = process.started;
@@ -194,22 +224,27 @@ impl Dialer {
 
     /// The id and start of the launched HTTP server.
     pub async fn launched(&self) -> Option<(u32, Instant)> {
-        self.listening.0.lock().await.as_ref().map(|(process, _)| (process.pid, process.started))
+        self.listening
+            .launch
+            .lock()
+            .await
+            .as_ref()
+            .map(|(process, _)| (process.pid, process.started))
     }
 
     /// The log of the launched HTTP server.
     pub async fn log(&self) -> Option<ServerLog> {
-        self.listening.0.lock().await.as_ref().map(|(process, _)| process.log.clone())
+        self.listening.launch.lock().await.as_ref().map(|(process, _)| process.log.clone())
     }
 
     /// What the launched HTTP server writes in its sandbox.
     pub async fn watch(&self) -> Option<Watch> {
-        self.listening.0.lock().await.as_ref()?.0.watch.clone()
+        self.listening.launch.lock().await.as_ref()?.0.watch.clone()
     }
 
     /// Stops the launched HTTP server. Gives whether SIGTERM was enough, and the end of its output.
     pub async fn stop(&self, grace: Duration) -> Option<(bool, String)> {
-        let (mut process, _) = self.listening.0.lock().await.take()?;
+        let (mut process, _) = self.listening.launch.lock().await.take()?;
         let obeyed = process.stop(grace).await;
         let output = process.stderr().await;
         if !output.is_empty() {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
@@ -78,6 +79,18 @@ impl HttpLink {
         self.busy_in_a_row.store(count, Ordering::Relaxed);
     }
 
+    /// Whether mcpbench has launched the server, and has had no response from it yet.
+    pub fn is_starting(&self) -> bool {
+        self.server.is_starting.load(Ordering::Relaxed)
+    }
+
+    /// Waits for a starting server that has dropped a connection. Many servers open their port for
+    /// a moment, to see whether it is free, before they listen for good.
+    pub async fn listens_again(&self, tries: u32, patience: Duration) -> bool {
+        tokio::time::sleep(Duration::from_millis(50) * tries).await;
+        self.server.accepts_within(patience).await
+    }
+
     /// How the server has ended, if mcpbench launched it and it has.
     pub async fn server_exit(&self) -> Option<Exit> {
         self.server.exit().await
@@ -145,6 +158,7 @@ impl HttpLink {
         });
         let (head, response) =
             execute(own_client.transpose()?.as_ref().unwrap_or(&self.client), request).await?;
+        self.server.is_starting.store(false, Ordering::Relaxed);
         trace_head(&trace, Direction::Received, || format!("HTTP {}", head.status), &head.headers);
         let body = Body::new(response, &head, trace);
         Ok((head, body))

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const GENERATE: [&str; 6] = ["--examples", "25", "--calls", "all", "--call-timeout", "1m"];
+const GENERATE: [&str; 7] =
+    ["--examples", "25", "--max-calls=1000", "--calls", "all", "--call-timeout", "1m"];
 
 /// Asserts that `rule` alone fails, with these arguments, and that its command shows it again.
 fn assert_found(options: &[&str], flags: &[&str], rule: &str, smallest: &str) -> Vec<String> {
@@ -62,7 +63,15 @@ fn a_crash_over_http_is_shrunk_too() {
 
 #[test]
 fn a_random_failure_is_shrunk_to_its_cause() {
-    let options = ["--examples", "60", "--call-timeout", "1m", "--only", "result/internal-error"];
+    let options = [
+        "--examples",
+        "60",
+        "--max-calls=1000",
+        "--call-timeout",
+        "1m",
+        "--only",
+        "result/internal-error",
+    ];
     let ran = audit_fixture(&options, &["--quirk", "fails-on-a-pair"]);
     let call = ran.rule("result/internal-error")["findings"][0]["reproduce"][2].take();
     let arguments: Value =
@@ -73,7 +82,8 @@ fn a_random_failure_is_shrunk_to_its_cause() {
 
 #[test]
 fn a_hang_is_found_and_a_tool_that_is_always_slow_is_none() {
-    let options = ["--examples", "25", "--call-timeout", "1s", "--only", "result/hang"];
+    let options =
+        ["--examples", "25", "--max-calls=1000", "--call-timeout", "1s", "--only", "result/hang"];
     let ran = audit_fixture(&options, &["--fault", "result/hang", "--slow-tool"]);
     let findings = ran.rule("result/hang")["findings"].take();
     assert_eq!(
@@ -101,7 +111,10 @@ fn sound_servers_stay_clean() {
 fn sent(options: &[&str]) -> Vec<Value> {
     let log = tempfile::NamedTempFile::new().unwrap();
     let flags = ["--fault", "result/unenforced-limit", "--log", log.path().to_str().unwrap()];
-    audit_fixture(&[options, &["--only", "result/hang", "--call-timeout", "1m"]].concat(), &flags);
+    audit_fixture(
+        &[options, &["--only", "result/hang", "--call-timeout", "1m", "--max-calls=1000"]].concat(),
+        &flags,
+    );
     let lines = fs::read_to_string(log.path()).unwrap();
     let lines = lines.lines().filter(|line| line.contains("mcpbench-generated"));
     lines.map(|line| serde_json::from_str::<Value>(line).unwrap()["params"].take()).collect()

@@ -4,6 +4,7 @@ mod advice;
 mod auth;
 mod bad_input;
 mod blame;
+mod calls;
 mod capable;
 mod census;
 mod checks;

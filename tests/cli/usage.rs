@@ -29,7 +29,7 @@ fn a_tool_that_may_write_is_called_only_as_often_as_it_is_named() {
         logged(&["--call", r#"add_note={"text":"a"}"#], &["--fault", "catalogue/false-read-only"]);
     let calls = |name: &str| log.matches(&format!(r#""name":"{name}""#)).count();
     assert_eq!((calls("add_note"), calls("clean_up")), (1, 0));
-    assert!(calls("search_notes") > 10 && ran.rule("rpc/overlap")["outcome"] == "pass");
+    assert!(calls("search_notes") > 5 && ran.rule("rpc/overlap")["outcome"] == "pass");
 }
 
 #[test]
@@ -80,10 +80,14 @@ async fn header_names_get_capitals_and_a_split_body_keeps_its_length() {
 
 /// The run of a file with these tests, each a list of steps, and all that the fixture received.
 fn with_tests(tests: &[&[&str]], options: &[&str]) -> (Ran, String) {
+    with_tests_under("read-only", tests, options)
+}
+
+fn with_tests_under(policy: &str, tests: &[&[&str]], options: &[&str]) -> (Ran, String) {
     let folder = tempfile::tempdir().unwrap();
     let log = folder.path().join("log");
     let command = json!([fixture(), "--quirk", "special-queries", "--log", log]);
-    let mut file = format!("[[target]]\nname = 'notes'\ncommand = {command}\n");
+    let mut file = format!("calls = '{policy}'\n[[target]]\nname = 'notes'\ncommand = {command}\n");
     for (number, steps) in tests.iter().enumerate() {
         file += &format!("[[test]]\nname = 'test {number}'\n");
         steps.iter().for_each(|step| file += &format!("[[test.step]]\n{step}\n"));
@@ -106,8 +110,7 @@ fn a_test_supplies_the_slow_call_unless_calls_are_off() {
         ["rpc/blocked", "rpc/after-cancellation"].map(|id| ran.rule(id)["outcome"].take())
     };
     assert_eq!(outcomes(&with_tests(&[&[&search("slowly")]], &only).0), ["pass", "pass"]);
-    let (ran, log) =
-        with_tests(&[&[&search("slowly")]], &[&only[..], &["--calls", "none"]].concat());
+    let (ran, log) = with_tests_under("none", &[&[&search("slowly")]], &only);
     assert_eq!(outcomes(&ran), ["skip", "skip"]);
     assert_eq!(log.matches("tools/call").count(), 1);
 }

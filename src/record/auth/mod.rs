@@ -25,6 +25,8 @@ pub enum Unproven {
     /// The request, or the opening before it, got no answer that could be judged.
     #[error("{}", .0.trouble())]
     Unanswered(Box<Exchange>),
+    #[error(transparent)]
+    LeftOut(super::Omission),
     #[error("needs a good token: {HOW_TO_ENABLE}")]
     NeedsGoodToken,
     #[error("no good token could be had")]

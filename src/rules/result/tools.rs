@@ -8,7 +8,7 @@ use crate::model::Level;
 use crate::protocol::{Revision, codes, since};
 use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
 use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, WRONG_TYPE};
-use crate::record::{Exchange, Unmet};
+use crate::record::{Exchange, FinishedTasks, Unmet};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, blame};
 use crate::secrets;
@@ -163,9 +163,12 @@ fn tool_failed(j: &mut Judge) {
         let name = secrets::excerpt_of_identifier(call.subject(), 60);
         j.skip(format!("`{name}` was called, and no response could be read"));
     }
+    let tasks = FinishedTasks::of(j.record);
     for exchange in j.tool_calls().filter(|x| blame::is_plain_call(x) && x.reply.is_some()) {
         j.pass();
-        if exchange.is_tool_error() || exchange.error().is_some() {
+        if (exchange.is_tool_error() || exchange.error().is_some())
+            && tasks.result_for(exchange).is_none()
+        {
             let name = exchange.subject();
             let words = secrets::brief(&exchange.words());
             j.fail(name, format!("`{name}` failed, saying: {words}"))

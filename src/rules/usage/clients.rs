@@ -73,7 +73,9 @@ fn second_client(j: &mut Judge) {
     let mut overlapped = j.exchanges().filter(|x| x.sent.scenario == Overlap.id());
     let fails_for_one =
         overlapped.any(|x| x.probe() != ALONE && x.disposition() == Some(Disposition::Lost));
-    let exchanges = trials::exchanges(j, SecondClient);
+    let mut exchanges = trials::exchanges(j, SecondClient);
+    // The scenario reuses the calls that were made alone before it.
+    exchanges.extend(j.probed(ALONE).filter(|x| x.sent.scenario == Overlap.id()));
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), VISIT | TOGETHER)) {
         let is_refused = exchange.disposition() == Some(Disposition::Refused)
             && (exchange.probe() == VISIT || exchange.reply.is_none());

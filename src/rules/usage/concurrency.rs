@@ -31,7 +31,7 @@ pub(crate) static RULES: &[Rule] = &[
         needs: Probes(&[ToolCalls, TestSteps, OtherEraCalls, Overlap]),
         spec: "basic#responses",
         summary: "requests that work alone are lost, mixed up or fail when they overlap",
-        why: "Models make several calls in one turn, and hosts send them at once. mcpbench sends four. A failure that says that the server is busy is not meant.",
+        why: "Models make several calls in one turn, and hosts send them at once. mcpbench sends up to four. A failure that says that the server is busy is not meant.",
         fix: "Keep each request's state with that request, not in a variable that all share. Queue the work that cannot overlap.",
         idle: NOTHING_TO_REPEAT,
         check: overlapping,

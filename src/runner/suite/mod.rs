@@ -262,7 +262,10 @@ impl Tested {
             revisions: Vec::from_iter(revision.clone()),
             revisions_incomplete: true,
             revision,
-            exercised: self.revision.map(|_| Exercised::count(&listed, &self.calls, &[])),
+            exercised: self.revision.map(|_| Exercised {
+                calls: Some(access.dialer.calls_sent()),
+                ..Exercised::count(&listed, &self.calls, &[])
+            }),
             sandbox: describe_sandbox::writes(&target.endpoint),
             cut_short: deadline::has_passed(),
             tests: self.results,

@@ -11,10 +11,10 @@ use crate::caller::{Caller, Calls};
 use crate::deadline;
 use crate::model::CallPolicy;
 use crate::protocol::Revision;
-use crate::record::{Decision, Exchange, ProbeSet, Record, Sent, Transcript};
+use crate::record::{Decision, Exchange, Omission, ProbeSet, Record, Sent, Transcript};
 use crate::rules::{Criteria, Judgement, Measurements, Rule, UnconfirmedFinding};
-use crate::runner::audit::Repetition;
-use crate::runner::{Plan, audit};
+use crate::runner::Plan;
+use crate::runner::audit::{self, Repetition};
 use crate::scenario::Run;
 
 const NOT_AGAIN: &str = "did not happen again on a connection of its own";
@@ -60,6 +60,15 @@ impl Confirmer<'_> {
                 }
                 if deadline::has_passed() {
                     first.decide(&finding.key, Decision::Withdrawn(NO_TIME.into()));
+                } else if repeated
+                    .exchanges()
+                    .chain(self.record.exchanges())
+                    .any(|x| x.is_rate_limited() && !x.is_call())
+                {
+                    first.decide(
+                        &finding.key,
+                        Decision::Withdrawn(Omission::RateLimited.to_string()),
+                    );
                 } else if was_repeated(finding, self.record, &repeated) {
                     warnings.extend(overrule(first, &finding.key));
                 }

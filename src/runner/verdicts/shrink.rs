@@ -10,7 +10,9 @@ use super::Confirmer;
 use crate::caller::{Call, Caller, Calls};
 use crate::protocol::{ListKind, Revision};
 use crate::record::probes::GENERATED;
-use crate::record::{Decision, Exchange, GeneratedCall, Listing, Record, Sent, Transcript};
+use crate::record::{
+    Decision, Exchange, GeneratedCall, Listing, Omission, Record, Sent, Transcript,
+};
 use crate::rules::{Judgement, Rule};
 use crate::scenario::generate::{Input, smaller};
 use crate::scenario::replay::{self, Replay};
@@ -49,10 +51,12 @@ impl Confirmer<'_> {
                 let Some(place) = self.record.generated.calls.iter().position(is_it) else {
                     continue;
                 };
-                let whole_run = Some(self.whole_run(judgement.rule));
+                let whole_run = Some(self.whole_run(judgement.rule, origin.revision));
                 // A finding with a command of its own is not repeated with its scenario.
                 judgement.draft(&key).certain().reproduce = whole_run.clone();
-                let is_tried = judgement.is_serious(&key) && room > 0;
+                let has_calls =
+                    || self.caller.calls_left(self.record.generated.calls[place].tool()) > 0;
+                let is_tried = judgement.is_serious(&key) && room > 0 && has_calls();
                 room -= usize::from(is_tried);
                 let shrunk =
                     if is_tried { self.shrink(judgement.rule, &key, place).await } else { None };
@@ -64,10 +68,18 @@ impl Confirmer<'_> {
                         }
                     }
                     (None, Some(first)) if first.has_timed_out() => {
-                        judgement.decide(&key, Decision::Withdrawn(ONLY_SLOW.into()));
+                        let reason = if has_calls() {
+                            ONLY_SLOW.into()
+                        } else {
+                            Omission::OverBudget.to_string()
+                        };
+                        judgement.decide(&key, Decision::Withdrawn(reason));
                     }
                     (None, Some(first))
-                        if first.has_exited() && is_tried && !deadline::has_passed() =>
+                        if first.has_exited()
+                            && is_tried
+                            && has_calls()
+                            && !deadline::has_passed() =>
                     {
                         judgement.decide(&key, Decision::Softened(NOT_AGAIN.into()));
                     }
@@ -88,11 +100,10 @@ impl Confirmer<'_> {
         place: usize,
     ) -> Option<(Judgement, String, bool)> {
         let (record, calls) = (self.record, &self.record.generated.calls);
-        let (revision, tools) = (record.revision?, record.listing(ListKind::Tools)?);
-        let lists_them = |it: &&Transcript| {
-            it.listing(ListKind::Tools).is_some_and(|it| std::ptr::eq(it, tools))
-        };
-        let main = record.transcripts.iter().find(lists_them)?;
+        let revision = calls[place].sent.revision;
+        let mut conversations = record.plain_transcripts().filter(|it| it.revision == revision);
+        let (main, tools) =
+            conversations.find_map(|it| Some((it, it.listing(ListKind::Tools)?)))?;
         let mut finding = GeneratedFinding {
             confirmer: self,
             rule,
@@ -129,16 +140,17 @@ impl Confirmer<'_> {
     }
 
     /// The same seed gives the same calls, each with the ids that this time's results give.
-    fn whole_run(&self, rule: &Rule) -> Vec<String> {
+    fn whole_run(&self, rule: &Rule, revision: Revision) -> Vec<String> {
         let calls = self.caller.calls;
         let policy = calls.policy.to_possible_value().unwrap_or_default();
         let (policy, examples, seed) = (policy.get_name(), calls.examples(), calls.seed());
+        let budget =
+            calls.settings.max_calls.map(|most| format!(" --max-calls {most}")).unwrap_or_default();
         let line = format!(
-            "mcpbench run --only {} --launches 0 --calls {policy} --examples {examples} --seed {seed}",
+            "mcpbench run --only {} --launches 0 --calls {policy} --examples {examples} --seed {seed}{budget} --revision {revision}",
             rule.id
         );
-        let revision = self.record.revision.iter().flat_map(|it| ["--revision", it.as_str()]);
-        line.split(' ').chain(revision).map(Into::into).collect()
+        line.split(' ').map(Into::into).collect()
     }
 }
 
