@@ -2,9 +2,9 @@
 
 use regex::Regex;
 
-use super::Confidence::*;
+use super::Confidence::{self, *};
 use super::Guess;
-use crate::{pattern, secrets};
+use crate::{pattern, secrets, text};
 
 fn first_group<'a>(cue: &Regex, said: &'a str) -> Option<&'a str> {
     Some(cue.captures(said)?.get(1)?.as_str())
@@ -22,6 +22,26 @@ pub(crate) fn member_of_undefined(said: &str) -> Option<Guess> {
         r"Cannot (?:read properties of undefined \(reading|destructure property) '([A-Za-z0-9_]+)'"
     );
     Some(High.because_of(first_group(cue, said)?))
+}
+
+/// Whether a failure says that the argument `name` must be given. It is `Low` if the failure or the
+/// argument's `description` names a condition or another source for the value.
+pub(crate) fn demanded(said: &str, name: &str, description: &str) -> Option<Confidence> {
+    let spaced = |text| format!(" {} ", text::words(text).join(" "));
+    let words = spaced(said).replace(&spaced(name), " _ ");
+    let cue = pattern!(
+        r"(?x)\ _\ (?:(?:argument|parameter|field)\ )?(?:is\ )?(?:required|missing|must\ be\ (?:provided|specified|given))\ 
+        | \ (?:missing|provide|specify|requires)\ (?:(?:\d|an?|the|required|positional|argument|param|parameter|field|property)\ )*_\ "
+    );
+    let condition = pattern!(
+        r"(?i-u)\b(?:when|if|for|either|or|unless|with|without|one of|least one|env|environment|config\w*|default\w*)\b"
+    );
+    let is_qualified = pattern!(r"(?i-u)\b(?:required|either|unless|env|environment|config\w*)\b");
+    let after_name = words.rsplit(" arguments for tool ").next().unwrap_or_default();
+    let is_conditional = condition.is_match(after_name)
+        || (is_qualified.is_match(description) && condition.is_match(description))
+        || secrets::is_secret_name(name);
+    cue.is_match(&words).then_some(if is_conditional { Low } else { High })
 }
 
 /// The argument that a validator or a handler says is missing. `is_about_params` tells that the

@@ -28,12 +28,35 @@ pub(crate) fn programming_error(said: &str, params: &Value) -> Option<Guess> {
         | \b(?:NullPointer|NullReference|\w*IndexOutOf(?:Bounds|Range)|ClassCast|NoSuchElement)Exception\b
         | Object\ reference\ not\ set | undefined\ method\ .{1,60}?\ for\ nil"#
     );
+    // The Python SDK 1 gives only the text of an exception, which for this one is the quoted key.
+    if pattern!(r"^Error executing tool [\w.-]+: '[^']*'$").is_match(said) {
+        return Some(High.because_of("KeyError"));
+    }
     let found = of_runtimes.find(said)?.as_str().trim_start_matches([':', ' ']);
     // A tool that runs the caller's text as code rightly reports that a name in it means nothing.
-    let name = pattern!(r"(\w+)'? is not").captures(found);
+    let about_a_name = if found == "NameError" { said } else { found };
+    let name = pattern!(r"(\w+)'? is not").captures(about_a_name);
     let is_callers = name.is_some_and(|name| was_sent(&name[1], params));
     let is_excused = is_callers || backend(said, params) == Some(High);
     Some(if is_excused { Low } else { High }.because_of(found))
+}
+
+/// The programming error in the `log` of a call whose reply, `said`, gives no reason of its own.
+/// A tool that explains itself has handled the exception, even if it logs it too.
+pub(crate) fn masked_error(said: &str, log: &str, params: &Value) -> Option<Guess> {
+    let reason = said.replace(params["name"].as_str().unwrap_or("\0"), "");
+    let is_masked = pattern!(
+        r"(?x)^(?i:(?:mcp|an?|the|internal|unexpected|server|tool|call|error|exception|execut\w+|calling|invoking|running|while|during|in|has|occurred|failed|failure|something|went|wrong|please|try|again|later)\b|[\W\d])*$"
+    );
+    // Of a chain of exceptions the last was not caught, unless it is the SDK's own wrapper.
+    let names_exception =
+        pattern!(r"\w(?:Error|Exception)(?:: |$)|\bpanic(?:ked at|:) |runtime error: ");
+    let mut lines = log.lines().rev().filter(|line| !line.trim_start().starts_with("raise "));
+    let is_wrapper = |line: &str| !said.is_empty() && line.trim_end().ends_with(said);
+    let last = lines.find(|line| names_exception.is_match(line) && !is_wrapper(line))?;
+    let guess = programming_error(last, params).filter(|_| is_masked.is_match(&reason))?;
+    let is_excused = backend(log, params) == Some(High);
+    Some(if is_excused { Guess { confidence: Low, ..guess } } else { guess })
 }
 
 /// Whether an argument holds `word`. A tool may drop the spaces, or change the case.
@@ -216,6 +239,7 @@ mod tests {
             ("Error executing tool connect_nodes: pop from empty list", High),
             ("The network has no edges: division by zero", High),
             ("ReferenceError: total is not defined", High),
+            ("Error executing tool connect_nodes: 'weekly'", High),
             ("ReferenceError: weekly is not defined", Low),
             ("name 'weeklyreport' is not defined", Low),
             ("Failed to connect: 'NoneType' object has no attribute 'cursor'", Low),

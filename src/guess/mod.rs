@@ -11,6 +11,7 @@ pub(crate) mod disclosure;
 pub(crate) mod effect;
 pub(crate) mod failure;
 pub(crate) mod parameter;
+pub(crate) mod sdk;
 
 use regex::Regex;
 

@@ -73,6 +73,9 @@ pub struct Finding {
     pub spec: Option<String>,
     /// The words of an `mcpbench` command that shows it again.
     pub reproduce: Option<Vec<String>>,
+    /// The official SDK whose default this is, so that the server's author cannot change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<String>,
     /// Why it does not fail the run: the user's reason, or that the baseline holds it.
     pub accepted: Option<String>,
 }

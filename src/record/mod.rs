@@ -80,6 +80,9 @@ pub struct Record {
     pub left_out: Vec<(String, Omission)>,
     /// Absent unless the server asked for a token or the user said that it would.
     pub auth: Option<auth::AuthRecord>,
+    /// The hosts and ports that the user gave the server, and that its failures repeat.
+    #[serde(default)]
+    pub configured: Vec<String>,
     /// The findings that did not happen a second time.
     pub rulings: Vec<Ruling>,
     /// Whether it was read from a trace that does not say which requests were probes.
@@ -114,6 +117,7 @@ impl Record {
             unfinished,
             left_out,
             auth,
+            configured,
             rulings,
             is_unlabelled,
         } = part;
@@ -127,6 +131,7 @@ impl Record {
         self.unfinished.extend(unfinished);
         self.left_out.extend(left_out);
         self.auth = self.auth.take().or(auth);
+        self.configured.extend(configured);
         self.rulings.extend(rulings);
         self.is_unlabelled |= is_unlabelled;
     }

@@ -26,10 +26,13 @@ pub struct Draft {
     spec: Option<String>,
     pub(crate) reproduce: Option<Vec<String>>,
     level: Option<Level>,
+    sdk: Option<&'static str>,
     /// The first request that shows it.
     pub(super) origin: Option<Arc<Sent>>,
     /// Whether it was seen where only the server itself can be the cause.
     is_certain: bool,
+    /// Whether some request that shows it was not stopped by a rate limit.
+    is_beyond_rate_limit: bool,
     /// A revision at which the server did better, and which is needed to see the fault again.
     contrast: Option<Revision>,
 }
@@ -56,6 +59,7 @@ impl Draft {
         }
         self.origin.get_or_insert_with(|| exchange.sent.clone());
         self.is_certain |= !exchange.is_doubtful();
+        self.is_beyond_rate_limit |= !exchange.is_rate_limited();
         self.request.get_or_insert_with(|| request_of(exchange));
         self.reply.get_or_insert_with(|| reply_of(exchange));
         self
@@ -127,6 +131,16 @@ impl Draft {
         self
     }
 
+    /// Makes the finding a note on what this official SDK does for every server.
+    pub fn default_of(&mut self, sdk: &'static str) -> &mut Self {
+        self.sdk = Some(sdk);
+        self.fix = Some(
+            "Nothing in the server's own code causes it. A later release of the SDK may change it."
+                .into(),
+        );
+        self.at_most(Level::Note)
+    }
+
     /// Replaces the rule's own fix.
     pub fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
         self.fix.get_or_insert(fix.into());
@@ -170,6 +184,10 @@ impl Draft {
         self.level = self.level.min(other.level);
     }
 
+    pub(super) fn rests_on_a_rate_limit(&self) -> bool {
+        self.origin.is_some() && !self.is_beyond_rate_limit
+    }
+
     pub(crate) fn has_request(&self) -> bool {
         self.request.as_ref().is_some_and(|text| !text.is_empty())
     }
@@ -193,13 +211,19 @@ impl Draft {
         Finding {
             key: key.into(),
             revisions: self.revisions.iter().map(Revision::to_string).collect(),
-            message: self.message,
+            message: match self.sdk {
+                Some(sdk) => {
+                    format!("{}. This is a default of {sdk}", self.message.trim_end_matches('.'))
+                }
+                None => self.message,
+            },
             subjects: self.subjects.into_iter().collect(),
             request: self.request.filter(|text| !text.is_empty()),
             reply: self.reply,
             fix: self.fix.or(Some(rule.fix.into())),
             spec: self.spec.or_else(|| rule.link(newest)),
             reproduce: self.reproduce,
+            sdk: self.sdk.map(Into::into),
             accepted: None,
         }
     }

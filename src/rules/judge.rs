@@ -215,9 +215,58 @@ mod tests {
     use crate::limits::Limit;
     use crate::protocol::Revision;
     use crate::record::ProbeSet::ToolCalls;
-    use crate::record::probes::CALL;
-    use crate::record::{Event, Request};
+    use crate::record::probes::*;
+    use crate::record::{Event, Omission, Probe, Request};
     use crate::rules::testing::Case;
+
+    #[test]
+    fn no_rule_makes_a_finding_of_a_rate_limit() {
+        let limited = |revision, in_status: bool| {
+            let requests = [
+                (Probe::LIST, "tools/list"),
+                (PING, "ping"),
+                (CALL, "tools/call"),
+                (GENERATED, "tools/call"),
+                (ODD_ID, "tools/list"),
+                (SET_LEVEL, "logging/setLevel"),
+                (UNKNOWN_METHOD, "a/b"),
+                (COMPLETE, "completion/complete"),
+                (READ, "resources/read"),
+                (ABSENT_TOOL, "tools/call"),
+                (SUBSCRIBE, "subscriptions/listen"),
+                (BOGUS_CURSOR, "tools/list"),
+                (FOREIGN_ORIGIN, "tools/list"),
+            ];
+            requests.into_iter().fold(Case::http(revision), |case, (probe, method)| {
+                let error =
+                    json!({"code": -32029, "message": "Rate limit exceeded at 10.0.3.7:6379"});
+                let case = case.ask(probe, method);
+                if in_status { case.head(429, &[]) } else { case.reply(json!({"error": error})) }
+            })
+        };
+        for revision in [Revision::NEWEST_LEGACY, Revision::NEWEST] {
+            for rule in crate::rules::all() {
+                let usual = Case::http(revision).outcome(rule.id).findings.len();
+                for in_status in [false, true] {
+                    let found = limited(revision, in_status).outcome(rule.id).findings;
+                    assert!(found.len() <= usual, "{}: {found:?}", rule.id);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_rule_whose_probes_were_left_out_is_skipped_with_the_reason() {
+        let judge = |reason: Omission, rule| {
+            let case = Case::stdio(Revision::NEWEST_LEGACY)
+                .call(GENERATED, "a")
+                .result(json!({"content": []}));
+            case.with(|it| it.record.left_out.push((ToolCalls.id().into(), reason))).judge(rule)
+        };
+        assert!(judge(Omission::OverBudget, "result/internal-error").contains("--max-calls"));
+        assert_snapshot!(judge(Omission::OverBudget, "rpc/jsonrpc-version"), @"pass");
+        assert_snapshot!(judge(Omission::RateLimited, "rpc/jsonrpc-version"), @"skip: the server reported a rate limit");
+    }
 
     #[test]
     fn a_rule_does_not_pass_on_a_part_of_what_it_needs() {
@@ -229,6 +278,7 @@ mod tests {
         };
         assert_snapshot!(second().error(-32603).judge("result/tool-shape"), @"pass");
         assert_snapshot!(second().fail(Limit::Memory).judge("result/tool-shape"), @"skip: what came for `b` was too large to keep");
+        assert_snapshot!(second().fail(Limit::Nesting).judge("result/tool-shape"), @"skip: what came for `b` was not read: JSON nesting is deeper than the limit of 128");
         assert_snapshot!(second().event(Event::Dropped).judge("rpc/jsonrpc-version"), @"skip: what came for `b` was too large to keep");
         assert_snapshot!(second().message(json!({"jsonrpc": 1, "method": "a/b"})).event(Event::Dropped).judge("rpc/jsonrpc-version"), @r#"jsonrpc: A message lacks `"jsonrpc":"2.0"`"#);
     }

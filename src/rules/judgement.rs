@@ -10,7 +10,7 @@ use super::{Criteria, Group, Judge, Measurements, Rule};
 use crate::limits::Limit;
 use crate::model::{CallPolicy, Level, Outcome, RuleResult};
 use crate::protocol::Revision;
-use crate::record::{Decision, Exchange, Omission, ProbeSet, Record, Ruling, Sent};
+use crate::record::{Decision, Exchange, Failure, Omission, ProbeSet, Record, Ruling, Sent};
 use crate::secrets;
 
 const NO_PROBES: &str = "it needs probes, and the trace does not say which requests were probes";
@@ -87,6 +87,11 @@ impl Judgement {
         let rule = self.rule;
         let mut judge = Judge { criteria, record, measured, rule, seen: &mut self.seen };
         (rule.check)(&mut judge);
+        let found = judge.seen.drafts.len();
+        judge.seen.drafts.retain(|_, it| rule.reads_rate_limits || !it.rests_on_a_rate_limit());
+        if judge.seen.drafts.len() < found {
+            judge.skip(Omission::RateLimited);
+        }
         let is_needed = |set: &str| rule.needs.sets().iter().any(|it| it.id() == set);
         if record.unfinished.iter().any(|id| id == ProbeSet::Lists.id() || is_needed(id)) {
             judge.skip(Limit::Time);
@@ -97,11 +102,13 @@ impl Judgement {
                 judge.skip(reason);
             }
         }
-        let mut exchanges = judge.transcripts().flat_map(|transcript| &transcript.exchanges);
-        let is_lost = |x: &&Exchange| x.is_incomplete() && is_needed(x.sent.scenario);
-        if let Some(exchange) = exchanges.find(is_lost) {
-            let subject = secrets::excerpt_of_identifier(exchange.subject(), 60);
-            judge.skip(format!("what came for `{subject}` was too large to keep"));
+        let exchanges = judge.transcripts().flat_map(|transcript| &transcript.exchanges);
+        let needed = Vec::from_iter(exchanges.filter(|x| is_needed(x.sent.scenario)));
+        if let Some(reason) = needed.iter().find_map(|x| what_was_unread(x)) {
+            judge.skip(reason);
+        }
+        if needed.iter().any(|x| x.is_rate_limited()) {
+            self.idle = Omission::RateLimited.to_string();
         }
     }
 
@@ -187,5 +194,20 @@ impl Judgement {
             reason: (outcome == Outcome::Skip).then(reason),
             findings: seen.drafts.iter().map(|(key, it)| it.clone().finish(key, rule)).collect(),
         }
+    }
+}
+
+/// Says why some of what came for the request could not be judged, if that is so.
+fn what_was_unread(exchange: &Exchange) -> Option<String> {
+    let subject = || secrets::excerpt_of_identifier(exchange.subject(), 60);
+    match &exchange.failure {
+        _ if exchange.is_incomplete() => {
+            Some(format!("what came for `{}` was too large to keep", subject()))
+        }
+        Some(Failure::Limit(Limit::Memory | Limit::Time)) => None,
+        Some(Failure::Limit(limit)) => {
+            Some(format!("what came for `{}` was not read: {limit}", subject()))
+        }
+        _ => None,
     }
 }

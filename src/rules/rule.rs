@@ -30,6 +30,8 @@ pub struct Rule {
     pub asked: Option<fn(Criteria) -> bool>,
     /// Whether it needs exits, time-outs or redirects, which a trace without labels does not show.
     pub needs_whole_trace: bool,
+    /// Whether it may find fault with what the report of a rate limit holds.
+    pub reads_rate_limits: bool,
     /// Whether a finding can be why the tools could not be listed. A run that weighs them then
     /// reports it, even if the rule is not selected.
     pub explains_missing_list: bool,
@@ -123,6 +125,7 @@ impl Rule {
         idle: "the server gave no occasion for it",
         asked: None,
         needs_whole_trace: false,
+        reads_rate_limits: false,
         explains_missing_list: false,
         is_never_withdrawn: false,
         is_sdk_default: false,

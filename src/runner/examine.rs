@@ -2,7 +2,7 @@
 
 use super::cause::{self, Cause};
 use super::suite::{Extras, Snapshots};
-use super::verdicts::{Confirmer, Verdicts};
+use super::verdicts::{Confirmer, Verdicts, note_configured};
 use super::{Access, Plan, Subject, audit, describe, describe_sandbox, from_trace, suite};
 use crate::auth::SetupError;
 use crate::caller::{Caller, Calls};
@@ -62,6 +62,7 @@ pub async fn examine(
 
     let mut report = describe::audit(target, &plan, &mut record, cause.as_ref());
     let of_tests = tested.add_to(&mut report);
+    note_configured(target, &mut record);
     let mut verdicts = judge(target, &mut record, &mut report);
     let (criteria, measured) = (target.criteria(), (&report).into());
     let confirmer = Confirmer { caller, plan: &plan, criteria, record: &record, measured };

@@ -210,10 +210,18 @@ impl Ladder<'_> {
         let requests = if goes_on { requests } else { &requests[..1] };
         let (_, answer) = self.first_refusal(requests, Some(&token)).await?;
         // Scopes that no challenge named may each belong to a tool.
-        let may_be_per_tool = record.discovery.challenged_scopes().is_empty()
-            && requests.iter().all(|model| model.method() != "tools/call");
-        if rung == Rung::MissingScope && is_served(&answer) && may_be_per_tool {
-            return Err(Unproven::NoScopeToTry);
+        if rung == Rung::MissingScope
+            && is_served(&answer)
+            && record.discovery.challenged_scopes().is_empty()
+        {
+            let tried = requests.iter().filter(|model| model.method() == "tools/call");
+            let tried = Vec::from_iter(tried.map(|model| model.subject()));
+            let tools = self.earlier.listing(ListKind::Tools).map(|it| it.identities());
+            if tried.is_empty() {
+                return Err(Unproven::NoScopeToTry);
+            } else if tools.is_none_or(|all| all.iter().any(|tool| !tried.contains(tool))) {
+                return Err(Unproven::MayNeedNoScope);
+            }
         }
         Ok(answer)
     }

@@ -193,6 +193,9 @@ fn what_was_not_exercised_is_skipped() {
     let ran = protected(&[BUILTIN, &["--calls", "none"]].concat(), &["--scope-per-tool"]);
     assert!(says(&ran.rule("auth/scope")["reason"], "no read-only tool"), "{ran:?}");
 
+    let ran = protected(BUILTIN, &["--scope-per-tool", "--unscoped-reads"]);
+    assert!(says(&ran.rule("auth/scope")["reason"], "may need none"), "{ran:?}");
+
     let open = audit_http_fixture(&["--only", "auth"], &[]);
     assert_eq!(with_outcome(&open, "skip"), Vec::from_iter(auth_rules()));
     assert!(open.target()["ladder"].is_null());

@@ -15,6 +15,7 @@ fn assert_only(ran: &Ran, code: i32, id: &str) {
 fn each_quirk_is_found_by_one_rule() {
     for (quirk, code, id) in [
         ("one-tool-logs-unasked", 1, "rpc/log-unrequested"),
+        ("empty-for-any-title", 0, "result/unknown-resource"),
         ("no-subscribe", 0, "lifecycle/unserved-capability"),
         ("modern-calls-throw", 1, "lifecycle/calls-refused"),
         ("samples-in-legacy", 1, "rpc/client-capability"),
@@ -63,4 +64,37 @@ fn a_crash_on_ping_is_one_finding_with_the_line_that_names_the_error() {
     assert_only(&ran, 1, "rpc/crash");
     let evidence = &ran.rule("rpc/crash")["findings"][0]["reply"];
     assert_eq!(evidence, "(stderr) TypeError: pong is not a function");
+}
+
+#[test]
+fn an_unknown_method_needs_an_error_beside_its_404() {
+    let ran = audit_http_fixture(&PATIENT, &["--quirk", "bare-404"]);
+    assert_only(&ran, 1, "http/error-status");
+    assert_eq!(ran.rule("http/error-status")["findings"][0]["key"], "body");
+}
+
+#[test]
+fn a_stack_trace_for_a_large_body_names_the_size() {
+    let ran = audit_http_fixture(&PATIENT, &["--quirk", "traces-a-large-body"]);
+    assert_only(&ran, 0, "leak/internals");
+    let finding = &ran.rule("leak/internals")["findings"][0];
+    assert_eq!(finding["message"], "The reply to a request of 250 kB shows a stack trace");
+    assert!(finding["subjects"].is_null(), "{finding}");
+}
+
+#[test]
+fn an_address_that_the_user_gave_is_a_note() {
+    let options = ["--only", "leak", "-e", "NOTEBOOK=127.0.0.1:5999"];
+    let rule = audit_fixture(&options, &["--quirk", "repeats-its-backend"]).rule("leak/internals");
+    assert_eq!(
+        json!([rule["level"], rule["findings"][0]["key"]]),
+        json!(["note", "configured-address"])
+    );
+}
+
+#[test]
+fn a_default_of_an_official_sdk_is_a_note_that_names_it() {
+    let ran = audit_http_fixture(&["--only", "http"], &["--quirk", "primes-with-zero"]);
+    assert_eq!((ran.code, ran.serious()), (0, vec![]), "{}", ran.stdout);
+    assert_eq!(ran.rule("http/event-id")["findings"][0]["sdk"], "rmcp, the Rust SDK");
 }

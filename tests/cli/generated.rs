@@ -31,6 +31,7 @@ fn a_failure_at_one_edge_is_found_shrunk_and_repeated_by_one_call() {
         (["--fault", "result/internal-error"], "result/internal-error", r#""labels":[]"#),
         (["--quirk", "crash-on-one-enum-value"], "rpc/crash", r#""order":"oldest""#),
         (["--quirk", "misfit-at-the-maximum"], "result/structured-content", r#""limit":500"#),
+        (["--quirk", "masks-an-exception"], "result/internal-error", r#""order":"oldest""#),
         (["--quirk", "leak-on-one-option"], "leak/internals", r#""owner":"test""#),
     ] {
         let smallest = format!(r#"{{"query":"test",{smallest}}}"#);
@@ -150,4 +151,12 @@ fn a_tool_that_no_arguments_fit_is_listed_as_not_called() {
     let [never, huge] = &Vec::from_iter(reasons)[..] else { panic!("{target}") };
     assert!(never.contains("fit its schema") && huge.contains("very large"), "{never} {huge}");
     assert_eq!(target["exercised"], json!({"tools": 3, "called": 1, "succeeded": 1}));
+}
+
+#[test]
+fn a_demanded_option_is_a_mismatch_and_a_refusal_of_the_callers_word_is_none() {
+    let options = [&GENERATE[..], &["--only", "result"]].concat();
+    let serious = |quirk| audit_fixture(&options, &["--quirk", quirk]).serious();
+    assert_eq!(serious("demands-an-option"), ["result/handler-mismatch"]);
+    assert_eq!(serious("evaluates-the-query"), [""; 0]);
 }

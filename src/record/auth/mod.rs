@@ -52,6 +52,8 @@ pub enum Unproven {
     TakesAnyToken,
     #[error("no challenge names a scope, and no read-only tool could be called")]
     NoScopeToTry,
+    #[error("no challenge names a scope, and the tool that was called may need none")]
+    MayNeedNoScope,
     #[error("the good token was refused too, so this refusal proves nothing")]
     GoodTokenRefused,
     #[error("the good token could not be tried, so this refusal proves nothing")]
@@ -138,7 +140,8 @@ impl AuthRecord {
         match rung {
             _ if !served
                 && !died
-                && (matches!(status, 0 | 429 | 502..=504)
+                && (matches!(status, 0 | 502..=504)
+                    || exchange.is_rate_limited()
                     || (status < 300 && exchange.reply.is_none())) =>
             {
                 Verdict::Unproven(Unproven::Unanswered(exchange.clone().into()))

@@ -26,10 +26,10 @@ fn kind(target: &TargetReport, rule: &RuleResult, finding: &Finding) -> Kind {
     });
     match &*rule.id {
         _ if rule.level != Level::Note => Kind::Actionable,
+        _ if finding.sdk.is_some() => Kind::FromTheSdk,
         _ if is_small => Kind::SmallSaving,
         id if rules::find(id).is_some_and(|it| it.is_sdk_default) => Kind::FromTheSdk,
-        // The TypeScript SDK's transport looks for both types in `Accept`.
-        "http/request-headers" if finding.key == "accept-any" => Kind::FromTheSdk,
+
         TOOL_FAILED => Kind::FailedCall,
         _ if !finding.counts() => Kind::Accepted,
         _ => Kind::Actionable,

@@ -11,7 +11,7 @@ use super::{Group, Judge, Rule};
 use crate::limits::Limit;
 use crate::model::Size;
 use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
-use crate::record::{Exchange, Failure, Kind, Transcript};
+use crate::record::{Exchange, Failure, Kind, Omission, Transcript};
 use crate::rules::Measurement;
 use crate::rules::Needs::{Passive, Probes};
 use crate::secrets;
@@ -99,6 +99,12 @@ fn unverified(j: &mut Judge, cause: &str) {
     // Such a run does not pass either way, and the server is not to blame.
     if j.is_out_of_time() {
         j.skip(Limit::Time);
+    } else if j
+        .record
+        .exchanges()
+        .any(|x| (x.is_page() || x.is_ordinary_call()) && x.is_rate_limited())
+    {
+        j.skip(Omission::RateLimited);
     } else if j.measured.is_measured {
         j.fail("unverified", format!("{cause}, so the budget cannot be shown to hold"))
             .fix("Remove the cause, or the budget.");

@@ -71,7 +71,7 @@ pub(crate) static RULES: &[Rule] = &[
             ToolCalls,
         ]),
         spec: "basic/transports/streamable-http#protocol-version-header",
-        summary: "a protocol error comes with another HTTP status than the one that it requires",
+        summary: "a protocol error has the wrong HTTP status, or an unknown method gets the status alone",
         why: "Gateways and clients act on the status: 404 for an unknown method, 400 for an unknown revision, missing metadata or a missing capability.",
         fix: "Send -32601 with 404; and -32022, -32021 and the -32602 for missing metadata with 400.",
         check: error_status,
@@ -197,6 +197,10 @@ fn error_status(j: &mut Judge) {
             )
             .fix(format!("Send this error with HTTP {status}."))
             .on(exchange);
+        } else if exchange.error().is_none() {
+            j.fail("body", format!("{what} got {} without a JSON-RPC error", exchange.outcome()))
+.fix("Send error -32601 as the body. A client takes a bare 404 for a server on HTTP+SSE.")
+.on(exchange);
         }
     }
 }

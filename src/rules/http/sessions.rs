@@ -182,5 +182,14 @@ fn repeated_id(j: &mut Judge, id: &str, earlier: &Exchange, later: &Exchange) {
     let (first, second) = (earlier.method(), later.method());
     let message =
         format!("The streams of {first} and {second} used the same event id in one session");
-    j.fail("repeated", message).showing(&format!("id: {id}"), 0).during(later);
+    // No client resumes `initialize`, so an id that only opens these streams does no harm.
+    let is_priming = |x: &Exchange| {
+        let first = x.http.as_ref().and_then(|http| http.event_ids.first());
+        (x.is_opening() || x.is_listening()) && first.is_some_and(|it| it == id)
+    };
+    let draft = match id == "0" && is_priming(earlier) && is_priming(later) {
+        true => j.fail("priming", message).default_of("rmcp, the Rust SDK"),
+        false => j.fail("repeated", message),
+    };
+    draft.showing(&format!("id: {id}"), 0).during(later);
 }

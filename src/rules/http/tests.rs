@@ -73,7 +73,8 @@ fn a_404_is_judged_only_if_the_session_outlives_it() {
         (BAD_VERSION, "http/version-header"),
     ] {
         let then = |session| {
-            let refused = legacy().ask(probe, "ping").in_session("a").head(404, &[]);
+            let method = if probe == Probe::DELETE { "DELETE" } else { "ping" };
+            let refused = legacy().ask(probe, method).in_session("a").head(404, &[]);
             refused.ask(PLAIN_REQUEST, "ping").in_session(session).served().judge(id)
         };
         assert!(then("b").starts_with("skip"), "{id}");
@@ -140,7 +141,13 @@ fn a_body_that_is_not_a_message() {
 #[test]
 fn the_status_of_a_notification() {
     const ID: &str = "http/notification-status";
-    let sent = || legacy().send(Request::notification(Probe::INITIALIZED, "a/b", json!({})));
+    let sent = || {
+        legacy().send(Request::notification(
+            Probe::INITIALIZED,
+            "notifications/initialized",
+            json!({}),
+        ))
+    };
     assert_snapshot!(sent().head(202, &[]).stray_body(StrayKind::Text, "OK").judge(ID), @"status: A notification got HTTP 202 with a body, not an empty 202");
     assert_snapshot!(sent().head(400, &[]).judge(ID), @"skip: no notification was accepted over Streamable HTTP");
 }

@@ -1,13 +1,14 @@
 //! A failure's text that shows how the server is built or where it connects.
 
 use crate::guess::disclosure;
+use crate::model::Level;
 use crate::pattern;
 use crate::protocol::json;
 use crate::record::auth::Rung;
 use crate::record::probes::{GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, WRONG_TYPE};
 use crate::record::{Exchange, Role};
 use crate::rules::Needs::Passive;
-use crate::rules::{Judge, Rule, TRAFFIC, blame};
+use crate::rules::{Judge, Rule, TRAFFIC, blame, usage};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "leak/internals",
@@ -17,7 +18,8 @@ pub(crate) static RULES: &[Rule] = &[Rule {
     spec: "server/tools#security-considerations",
     summary: "a failure shows a private address, an account or database name, a connection string or a stack trace",
     why: "A failure's text goes to the model, and from there to the user, the provider and whoever can steer the conversation. \
-          The caller's own arguments, paths and links to documentation do not count.",
+          The caller's own arguments, paths and links to documentation do not count. \
+          An address from the server's own arguments or variables is a note.",
     fix: "Catch the failure, log its details to stderr, and return a sentence written for the model.",
     idle: "no tool could be made to fail",
     check: internals,
@@ -39,20 +41,44 @@ fn internals(j: &mut Judge) {
             .iter()
             .for_each(|reply| json::each_string(&reply.value, &mut |text| texts.push(text)));
         texts.extend(exchange.stray.iter().map(|stray| &*stray.text));
-        let text = texts
-            .into_iter()
-            .map(|text| {
-                (text, disclosure::internals(text, |it| is_known(it, exchange, j.measured.url)))
-            })
-            .find(|(_, found)| !found.is_empty());
-        let Some((text, found)) = text else { continue };
-        let names: Vec<_> = found.iter().map(|(kind, _)| kind.name).collect();
-        let failure = match exchange.probe().is_illegal() {
-            true => "The reply to malformed input".into(),
-            false => format!("The failure of `{}`", exchange.subject()),
+        let is_known = |it: &str| is_known(it, exchange, j.measured.url);
+        let is_configured = |it: &str| disclosure::is_among(it, &j.record.configured);
+        let first = |is_excused: &dyn Fn(&str) -> bool| {
+            let mut all = texts.iter().map(|text| (*text, disclosure::internals(text, is_excused)));
+            all.find(|(_, found)| !found.is_empty())
         };
-        let message = format!("{failure} shows {}", names.join(" and "));
-        j.fail(found[0].0.key, message).showing(text, found[0].1).on(exchange);
+        let Some(any) = first(&is_known) else { continue };
+        let (draft, (text, found)) = match first(&|it| is_known(it) || is_configured(it)) {
+            Some(unknown) => {
+                let names: Vec<_> = unknown.1.iter().map(|(kind, _)| kind.name).collect();
+                let message = format!("{} shows {}", failure(exchange), names.join(" and "));
+                (j.fail(unknown.1[0].0.key, message), unknown)
+            }
+            None => {
+                let message =
+                    format!("{} repeats an address that the server was given", failure(exchange));
+                (j.fail("configured-address", message).at_most(Level::Note), any)
+            }
+        };
+        draft.showing(text, found[0].1).during(exchange);
+        if !is_about_form(exchange) {
+            draft.about(exchange.subject());
+        }
+    }
+}
+
+/// Whether the method only carried something unusual, such as a large body, and is not to blame.
+fn is_about_form(exchange: &Exchange) -> bool {
+    !exchange.is_call() && !usage::circumstance(exchange).is_empty()
+}
+
+/// Names the failure, as the start of a sentence.
+fn failure(exchange: &Exchange) -> String {
+    match usage::circumstance(exchange) {
+        _ if exchange.probe().is_illegal() => "The reply to malformed input".into(),
+        "" => format!("The failure of `{}`", exchange.subject()),
+        how if is_about_form(exchange) => format!("The reply to a request {how}"),
+        how => format!("The failure of `{}` {how}", exchange.subject()),
     }
 }
 

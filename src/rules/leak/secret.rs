@@ -12,6 +12,7 @@ use crate::secrets::{self, Certainty, Found};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "leak/secret",
+    reads_rate_limits: true,
     rungs: &[Rung::Garbage],
     needs: Passive(TRAFFIC),
     spec: "server/tools#security-considerations",

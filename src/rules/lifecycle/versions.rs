@@ -2,10 +2,10 @@
 
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Revision, codes, json};
-use crate::record::Exchange;
 use crate::record::ProbeSet::{ClaimedRevision, Negotiation, Stateless, UnknownVersion};
 use crate::record::inputs::NO_SUCH_REVISION;
 use crate::record::probes::{NEGOTIATION, STATELESS, UNKNOWN_VERSION};
+use crate::record::{Exchange, Omission};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
@@ -105,6 +105,9 @@ pub(crate) static RULES: &[Rule] = &[
             let Some(newest) = j.record.revisions.last() else { return };
             if !super::spoken(j.record).contains(newest) {
                 return j.leave_to(super::calls::ID);
+            }
+            if j.record.exchanges().any(|x| x.is_opening() && x.is_rate_limited()) {
+                return j.skip(Omission::RateLimited);
             }
             j.pass();
             if *newest < Revision::NEWEST {

@@ -62,10 +62,15 @@ fn internal_error(j: &mut Judge) {
         j.pass();
         let Some(said) = call.has_failed().then(|| all_words(call)) else { continue };
         let (name, params) = (call.subject(), &call.request.params);
-        if let Some(guess) = cause::programming_error(&said, params) {
+        let in_reply = cause::programming_error(&said, params).map(|it| (it, "failed with"));
+        let in_log = || {
+            let guess = cause::masked_error(&said, call.logged.as_ref()?, params)?;
+            Some((guess, "failed without a reason, and logged"))
+        };
+        if let Some((guess, deed)) = in_reply.or_else(in_log) {
             let Some(found) = guess.sure() else { continue };
             let message =
-                format!("On valid arguments, `{name}` failed with: {}", secrets::brief(&found));
+                format!("On valid arguments, `{name}` {deed}: {}", secrets::brief(&found));
             j.fail(&text::words(&found).join("-"), message).on(call);
         } else if call.error_code() == Some(codes::INTERNAL_ERROR)
             && with_result.contains(name)
@@ -110,7 +115,7 @@ mod tests {
 
     use super::*;
     use crate::protocol::Revision;
-    use crate::record::Request;
+    use crate::record::{Event, Request};
     use crate::rules::testing::Case;
 
     fn working() -> Case {
@@ -141,6 +146,27 @@ mod tests {
             assert_eq!(failing(working(), said), "pass", "{said}");
         }
         assert_eq!(failing(Case::stdio(Revision::NEWEST_LEGACY), "Internal error"), "pass");
+    }
+
+    #[test]
+    fn an_exception_that_the_reply_hides_is_found_in_the_log() {
+        let judge = |said: &str, log: &str| {
+            let call =
+                Request::tool_call(GENERATED, &json!({"name": "sum"}), json!({"code": "test"}));
+            let result = json!({"content": [{"type": "text", "text": said}], "isError": true});
+            let case = working().send(call).result(result);
+            case.event(Event::Logged(log.into())).judge("result/internal-error")
+        };
+        const MASK: &str = "Error executing tool sum";
+        const LOG: &str = "Traceback (most recent call last):\n    return rows[0]\nIndexError: list index out of range";
+        let found = "index-error: On valid arguments, `sum` failed without a reason, and logged: IndexError";
+        assert_eq!(judge(MASK, LOG), found);
+        assert_eq!(judge("An error occurred invoking 'sum'.", LOG), found);
+        assert_eq!(judge(MASK, &format!("{LOG}\nUnexpectedToolError: {MASK}")), found);
+        assert_eq!(judge("There is nothing to add up", LOG), "pass");
+        assert_eq!(judge(MASK, &format!("{LOG}\nValueError: no rows were given")), "pass");
+        assert_eq!(judge(MASK, &format!("Connection refused\n{LOG}")), "pass");
+        assert_eq!(judge(MASK, "NameError: name 'test' is not defined"), "pass");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::guess::{Guess, argument};
+use crate::guess::{Confidence, Guess, argument};
 use crate::protocol::{ListKind, codes, json, schema};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
@@ -17,7 +17,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
     id: "result/handler-mismatch",
     needs: Passive(&[ToolCalls, GeneratedCalls]),
     spec: "server/tools#tool",
-    summary: "a tool wants an argument that its schema lacks, or refuses one that its schema has",
+    summary: "a tool wants an argument that its schema lacks or calls optional, or refuses one that its schema has",
     why: "A model writes its calls from the schema, so none of them can work. An unknown id or a dead backend is not meant.",
     fix: "Use the same names in the input schema and in the handler, or derive one from the other.",
     idle: "no tool was called",
@@ -34,7 +34,12 @@ fn handler_mismatch(j: &mut Judge) {
     for call in calls.chain(j.answered(GENERATED)) {
         let Some(tool) = tools.get(&(call.revision, call.subject())) else { continue };
         j.pass();
-        if let Some((key, deed)) = mismatch(call, &tool["inputSchema"]) {
+        let input = &tool["inputSchema"];
+        let optional = || {
+            let name = always_demanded(j, call, input)?;
+            Some(("optional", format!("needs `{name}`, which its schema calls optional")))
+        };
+        if let Some((key, deed)) = mismatch(call, input).or_else(optional) {
             j.fail(key, format!("`{}` {deed}", call.subject())).on(call);
         }
     }
@@ -63,6 +68,25 @@ pub(super) fn mismatch(call: &Exchange, input: &Value) -> Option<(&'static str, 
     let is_excused = described.contains(name) || described.iter().any(is_left_out);
     (!takes_anything && !is_own_value && !is_excused)
         .then(|| ("unlisted", format!("wants the argument `{name}`, which its schema lacks")))
+}
+
+/// The optional argument that `call` failed for want of. It may be needed in some cases only, so
+/// every call without it must have failed so, and a call with it must have got further.
+fn always_demanded<'a>(j: &Judge, call: &Exchange, input: &'a Value) -> Option<&'a str> {
+    let lacks = |x: &Exchange, name: &str| x.request.params["arguments"].get(name).is_none();
+    let is_demanded = |x: &Exchange, name: &str| {
+        let description = input["properties"][name]["description"].as_str().unwrap_or_default();
+        x.has_failed()
+            && argument::demanded(&text::clip(&x.words(), 2_000), name, description)
+                == Some(Confidence::High)
+    };
+    let names = json::entries(&input["properties"]).map(|(name, _)| &**name);
+    let mut optional = names.filter(|name| schema::required(input).all(|it| it != *name));
+    let name = optional.find(|name| lacks(call, name) && is_demanded(call, name))?;
+    let calls = j.tool_calls().filter(|x| x.subject() == call.subject() && x.reply.is_some());
+    let (without, with): (Vec<_>, Vec<_>) = calls.partition(|x| lacks(x, name));
+    let is_always = without.iter().all(|x| is_demanded(x, name));
+    (is_always && with.iter().any(|x| !is_demanded(x, name))).then_some(name)
 }
 
 /// The optional argument that was left out, and of which a JavaScript handler has read a member.
@@ -131,6 +155,39 @@ mod tests {
         }
         assert_snapshot!(failing("Cannot read properties of undefined (reading 'depth')"), @"optional: `read` needs `options`, which its schema calls optional");
         assert_snapshot!(failing("read() got an unexpected keyword argument 'filePath'"), @"refused: `read` refuses `filePath`, which its schema has");
+    }
+
+    #[test]
+    fn an_optional_argument_is_blamed_only_if_no_call_works_without_it() {
+        let judge = |calls: &[(serde_json::Value, &str)]| {
+            let tool =
+                json!({"name": "read", "inputSchema": {"properties": {"pageId": {}, "mode": {}}}});
+            let mut case =
+                Case::stdio(Revision::NEWEST_LEGACY).list(ListKind::Tools, json!([tool]));
+            for (arguments, said) in calls {
+                let result = json!({"content": [{"type": "text", "text": said}], "isError": *said != "Done"});
+                case = case.send(Request::tool_call(CALL, &tool, arguments.clone())).result(result);
+            }
+            case.judge("result/handler-mismatch")
+        };
+        let with = (json!({"pageId": "a"}), "No such page");
+        for said in [
+            "Error: pageId is required",
+            "Missing required parameter: page_id",
+            "Please provide a page id.",
+        ] {
+            let found = "optional: `read` needs `pageId`, which its schema calls optional";
+            assert_eq!(judge(&[(json!({}), said), with.clone()]), found, "{said}");
+            assert_eq!(judge(&[(json!({}), said)]), "pass", "{said}");
+            assert_eq!(
+                judge(&[(json!({}), said), with.clone(), (json!({"mode": "all"}), "Done")]),
+                "pass"
+            );
+        }
+        for said in ["pageId is required when mode is one", "Either a title or pageId is required"]
+        {
+            assert_eq!(judge(&[(json!({}), said), with.clone()]), "pass", "{said}");
+        }
     }
 
     #[test]

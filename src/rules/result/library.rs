@@ -2,8 +2,10 @@
 
 use crate::model::Level;
 use crate::protocol::{LEGACY, ListKind, MODERN, codes, json};
-use crate::record::ProbeSet::{AbsentNames, PromptArguments, Prompts, ResourceReads};
-use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, NO_ARGUMENTS, READ};
+use crate::record::ProbeSet::{
+    AbsentNames, PromptArguments, Prompts, ResourceReads, TemplateReads,
+};
+use crate::record::probes::{ABSENT_PROMPT, ABSENT_RESOURCE, GUESSED_READ, NO_ARGUMENTS, READ};
 use crate::record::{Exchange, Probe};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, blame};
@@ -29,7 +31,11 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a resource that does not exist is not refused with -32602",
         why: "A client cannot tell an absent resource from an empty one, or from a broken server.",
         fix: "Refuse it with error -32602, never with empty `contents`.",
-        check: |j| absent_resource(j, codes::INVALID_PARAMS),
+        check: |j| {
+            absent_resource(j, codes::INVALID_PARAMS);
+            empty_contents(j);
+        },
+        needs: Probes(&[ResourceReads, AbsentNames, TemplateReads]),
         ..RESOURCES
     },
     Rule {
@@ -121,6 +127,17 @@ fn absent_resource(j: &mut Judge, code: i64) {
             j.pass();
         } else {
             expect_refusal(j, exchange, code, "A resource that does not exist");
+        }
+    }
+}
+
+/// This is a warning, since a resource with the made-up name may exist and be empty.
+fn empty_contents(j: &mut Judge) {
+    for read in j.answered(GUESSED_READ) {
+        if read.success().is_some_and(|it| it["contents"].as_array().is_some_and(Vec::is_empty)) {
+            let message =
+                format!("The made-up `{}` got empty `contents`, not error -32602", read.subject());
+            j.fail("empty", message).at_most(Level::Warning).on(read);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Error objects and their codes.
 
+use crate::guess::sdk;
 use crate::protocol::MODERN;
 use crate::protocol::codes::*;
 use crate::record::ProbeSet::{BadInput, UnknownMethod};
@@ -43,6 +44,11 @@ pub(crate) static RULES: &[Rule] = &[
         check: |j| {
             for exchange in j.probed(UNKNOWN_METHOD).filter(|x| x.error_code().is_some()) {
                 j.expect_code(exchange, METHOD_NOT_FOUND, "An unknown method");
+                if let Some(sdk) = sdk::refusing(&exchange.words())
+                    .filter(|_| exchange.error_code() != Some(METHOD_NOT_FOUND))
+                {
+                    j.fail("code", "").default_of(sdk);
+                }
             }
         },
         ..Rule::NOTE

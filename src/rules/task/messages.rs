@@ -50,8 +50,9 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "task/requestor",
+        level: Level::Warning,
         summary: "the server asks the client about a task that the client never started",
-        why: "The receiver of a request makes the task's id. The client refuses any other.",
+        why: "The receiver of a request makes the task's id. The client refuses any other, so the server never gets its answer. No MUST forbids the request.",
         fix: "Use the `taskId` from the client's reply.",
         idle: "the server asked the client for no task",
         check: requestor,

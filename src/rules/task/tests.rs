@@ -32,7 +32,12 @@ impl Case {
     }
 
     fn about_task(self, probe: Probe, result: Value) -> Self {
-        self.send(Request::new(probe, "tasks/…", json!({"taskId": ID}))).result(result)
+        let method = match probe {
+            GET_TASK => "tasks/get",
+            TASK_RESULT => "tasks/result",
+            _ => "tasks/cancel",
+        };
+        self.send(Request::new(probe, method, json!({"taskId": ID}))).result(result)
     }
 }
 

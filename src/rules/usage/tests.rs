@@ -9,9 +9,9 @@ use crate::record::ProbeSet::{
 };
 use crate::record::inputs::{MARK, TEXT};
 use crate::record::probes::{
-    AFTERWARDS, ALONE, CALL, CONTROL, IN_FLIGHT, RACED, TOGETHER, VARIED, VARIED_CALL,
+    AFTERWARDS, ALONE, CALL, CONTROL, CONTROL_CALL, IN_FLIGHT, RACED, TOGETHER, VARIED, VARIED_CALL,
 };
-use crate::record::variations::{ACCEPT_ANY, ESCAPED, LARGE_ID, RAW, SPLIT, Variation};
+use crate::record::variations::{ACCEPT_ANY, ESCAPED, LARGE_ID, LEFT_OUT, RAW, SPLIT, Variation};
 use crate::record::{Failure, NoMessage, Probe, Request};
 use crate::rules::testing::Case;
 
@@ -53,9 +53,11 @@ fn a_call_is_blamed_only_if_it_fails_twice_together_and_never_alone() {
     assert_snapshot!(overlapped([ok(), locked(), locked(), ok()]), @"(warning) failed: `find` beside others got a tool error (database is locked), which it does not get alone");
     assert_eq!(overlapped([ok(), locked(), ok(), ok()]), "pass");
     assert_eq!(overlapped([ok(), locked(), locked(), locked()]), "pass");
+    assert_eq!(overlapped([ok(), failed("Busy"), failed("Busy"), ok()]), "pass");
+    let limited = || failed("Too many calls");
     assert_eq!(
-        overlapped([ok(), failed("Too many calls"), failed("Too many calls"), ok()]),
-        "pass"
+        overlapped([ok(), limited(), limited(), ok()]),
+        "skip: the server reported a rate limit"
     );
 }
 
@@ -170,4 +172,20 @@ fn a_second_client_must_be_let_in_and_kept_apart() {
     };
     assert_eq!(told(1), "pass");
     assert_snapshot!(told(2), @"progress: One client was sent the progress of another's call");
+}
+
+#[test]
+fn a_refusal_in_the_words_of_an_sdk_is_a_note_that_names_it() {
+    let judge = |said: &str| {
+        let (id, words) = (crate::record::ProbeSet::OptionalArguments.id(), LEFT_OUT.words);
+        let call = |probe| Request::tool_call(probe, &json!({"name": "a"}), json!({})).case(words);
+        let control =
+            Case::stdio(LEGACY).send_in(id, call(CONTROL_CALL)).result(json!({"content": []}));
+        let error = json!({"error": {"code": -32602, "message": said}});
+        control.send_in(id, call(VARIED_CALL)).reply(error).outcome("result/optional-arguments")
+    };
+    let of_sdk = judge("MCP error -32602: Invalid arguments for tool a: Required");
+    assert_eq!(of_sdk.level, crate::model::Level::Note);
+    assert!(of_sdk.findings[0].message.ends_with("a default of the TypeScript SDK"), "{of_sdk:?}");
+    assert_eq!(judge("Arguments are required").level, crate::model::Level::Warning);
 }

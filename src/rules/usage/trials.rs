@@ -1,5 +1,6 @@
 //! Reads what came of requests that had worked before, and were then sent in another way.
 
+use crate::guess::sdk;
 use crate::model::Level;
 use crate::record::probes::{CONTROL, CONTROL_CALL, ODD_ID};
 use crate::record::variations::Variation;
@@ -85,7 +86,12 @@ pub(crate) fn judge(j: &mut Judge, scenario: ProbeSet, variations: &[(Variation,
                 Some(Disposition::Failed) => Level::Warning.max(*level),
                 _ => *level,
             };
-            j.fail(variation.key, sentence(exchange)).at_most(level).fix(*fix).on(exchange);
+            let body = exchange.stray.as_ref().map(|it| it.text.to_string());
+            match sdk::refusing(&body.unwrap_or_else(|| exchange.words())) {
+                Some(sdk) => j.fail(variation.key, sentence(exchange)).default_of(sdk),
+                None => j.fail(variation.key, sentence(exchange)).at_most(level).fix(*fix),
+            }
+            .on(exchange);
         }
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub(super) use self::confirm::Confirmer;
 use super::Target;
 use crate::caller::Call;
+use crate::guess::disclosure;
 use crate::model::{Finding, Level, Outcome, RuleResult, TargetReport};
 use crate::protocol::ListKind;
 use crate::record::{Decision, Record, Ruling, Sent};
@@ -63,6 +64,7 @@ impl Verdicts {
     /// Judges a conversation that the user has led. It leaves out the rules that were skipped,
     /// since nothing probed for them.
     pub(crate) fn of_conversation(target: &Target, record: &mut Record) -> Self {
+        note_configured(target, record);
         let report = TargetReport {
             url: target.endpoint.url.clone(),
             revisions: record.revisions.iter().map(ToString::to_string).collect(),
@@ -129,6 +131,24 @@ impl Verdicts {
             draft.reproduce = draft.has_request().then(|| with_route(command, target));
         }
     }
+}
+
+/// Notes which hosts and ports in the server's failures come from its own arguments and variables.
+pub(crate) fn note_configured(target: &Target, record: &mut Record) {
+    let Some(command) = &target.endpoint.command else { return };
+    let inherited = std::env::vars_os().filter(|_| !command.clean_env);
+    let inherited =
+        inherited.map(|(name, value)| format!("{}={}", name.display(), value.display()));
+    let given = command.env.iter().map(|(name, value)| format!("{name}={value}"));
+    let settings =
+        Vec::from_iter(given.chain(inherited).chain([command.words.join(" ")])).join("\n");
+    let failed = record.exchanges().filter(|x| x.has_failed());
+    let failures = Vec::from_iter(failed.filter_map(|x| {
+        x.reply.as_ref().map(|it| &*it.text).or(x.stray.as_ref().map(|it| &*it.text))
+    }));
+    let is_repeated = |part: &&str| failures.iter().any(|text| text.contains(part));
+    record.configured =
+        disclosure::hosts_and_ports(&settings).filter(is_repeated).map(Into::into).collect();
 }
 
 fn with_route(command: &[String], target: &Target) -> Vec<String> {

@@ -81,7 +81,13 @@ fn only_a_call_that_did_not_ask_for_logs_shows_that_none_come_unasked() {
 #[test]
 fn a_level_binds_once_it_is_accepted() {
     let debug = |case: Case| case.call(CALL, "a").notify("message", json!({"level": "debug"}));
-    let set = || Case::stdio(LEGACY).ask(SET_LEVEL, "logging/setLevel");
+    let set = || {
+        Case::stdio(LEGACY).send(Request::new(
+            SET_LEVEL,
+            "logging/setLevel",
+            json!({"level": "info"}),
+        ))
+    };
     assert_snapshot!(debug(set().result(json!({}))).judge("rpc/log-level"), @"level: A debug message came although the level was info");
     assert_snapshot!(debug(set().error(-32601)).judge("rpc/log-level"), @"skip: the server sent no log message at a level that was set");
     let unknown = Case::stdio(LEGACY).ask(BAD_LEVEL, "logging/setLevel").error(-32601);
