@@ -150,7 +150,7 @@ fn a_tool_that_no_arguments_fit_is_listed_as_not_called() {
         .map(|it| format!("{}: {}", it["name"], it["reason"]));
     let [never, huge] = &Vec::from_iter(reasons)[..] else { panic!("{target}") };
     assert!(never.contains("fit its schema") && huge.contains("very large"), "{never} {huge}");
-    assert_eq!(target["exercised"], json!({"tools": 3, "called": 1, "succeeded": 1}));
+    assert_eq!(target["exercised"], json!({"tools": 3, "called": 1, "succeeded": 1, "calls": 26}));
 }
 
 #[test]

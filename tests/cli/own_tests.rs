@@ -189,7 +189,10 @@ fn run_and_compare_make_the_tests_and_count_their_calls() {
     for command in ["run", "compare"] {
         let target = project.expect(0, &[command, "--format", "json"]).target();
         assert_eq!(target["tests"][0]["outcome"], "pass");
-        assert_eq!(target["exercised"], json!({"tools": 9, "called": 2, "succeeded": 1}));
+        assert_eq!(
+            target["exercised"],
+            json!({"tools": 9, "called": 2, "succeeded": 1, "calls": 2})
+        );
         assert_eq!(rule(&target, "result/tool-shape")["outcome"], "pass");
     }
     assert!(!project.expect(0, &["run"]).stdout.contains("Calls that failed"));

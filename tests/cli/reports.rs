@@ -184,7 +184,7 @@ fn the_report_says_how_much_was_exercised_and_what_would_raise_it() {
     says(&it, "PASSED notes: no errors or warnings, but no tool was called");
 
     let live = audit(&[], &[INCIDENTS]).target();
-    assert_eq!(live["exercised"], json!({"tools": 3, "called": 1, "succeeded": 1}));
+    assert_eq!(["tools", "called", "succeeded"].map(|it| &live["exercised"][it]), [3, 1, 1]);
 }
 
 #[test]
