@@ -42,6 +42,7 @@ pub enum ReadError {
 pub(crate) fn read_file(path: &Path) -> Result<String, ReadError> {
     let bytes = std::fs::read(path).map_err(|it| ReadError::Io(path.into(), it.to_string()))?;
     match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\r') => Ok(text.into_owned()),
         (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(ReadError::Encoding(path.into())),
     }
