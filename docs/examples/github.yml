@@ -1,4 +1,4 @@
-# Gates each pull request against the branch that it would be merged into.
+# Gates each pull request against the branch that it would be merged into, and runs the tests in mcpbench.toml on both.
 # The repository has mcpbench as a submodule in tools/mcpbench.
 name: mcpbench
 
@@ -28,7 +28,7 @@ jobs:
         with:
           args: >-
             compare 'base=node base/dist/index.js' 'head=node head/dist/index.js'
-            --against base --max-token-growth 5% -o mcpbench.html -o comment.md
+            --config head/mcpbench.toml --against base --max-token-growth 5% -o mcpbench.html -o comment.md
       # A pull request from a fork gets a token that cannot comment. The job summary has the same text.
       - if: ${{ !cancelled() && hashFiles('comment.md') != '' && !github.event.pull_request.head.repo.fork }}
         env:

@@ -7,8 +7,9 @@ use super::Outcome;
 use super::error::{Result, UsageError};
 use super::gate::GateArgs;
 use super::measure::{self, MeasureArgs};
-use super::output::{OutputArgs, Outputs};
+use super::output::{self, OutputArgs, Outputs};
 use super::targets::{self, DEFAULT_CONFIG, Targets};
+use crate::config::hosts;
 use crate::model::{HostSet, Report, read};
 use crate::runner::{Target, from_trace};
 use crate::text;
@@ -59,11 +60,16 @@ pub(crate) fn compare(args: &CompareArgs) -> Outcome {
     if args.config.is_none() && args.servers.is_empty() && !default.exists() {
         return Err(UsageError::NoConfig);
     }
-    let targets = path.map(|path| Targets::of_file(path, &args.target));
-    let mut targets = targets.transpose()?.unwrap_or_default();
-    for server in &args.servers {
-        targets.list.push(named(server)?);
-    }
+    let given = args.servers.iter().map(|server| named(server)).collect::<Result<Vec<_>>>()?;
+    let mut targets = match file_of_builds(args, &given)? {
+        Some(file) => Targets::of_builds(file, given)?,
+        None => {
+            let targets = path.map(|path| Targets::of_file(path, &args.target));
+            let mut targets = targets.transpose()?.unwrap_or_default();
+            targets.list.extend(given);
+            targets
+        }
+    };
     let mut names = HashSet::new();
     for target in &mut targets.list {
         let name = target.label();
@@ -73,6 +79,26 @@ pub(crate) fn compare(args: &CompareArgs) -> Outcome {
         }
     }
     args.measure.measure_and_gate(targets, args.against.as_deref())
+}
+
+/// The file with the tests, if the given servers are builds of one server.
+fn file_of_builds<'a>(args: &'a CompareArgs, given: &[Target]) -> Result<Option<&'a Path>> {
+    let default = Path::new(DEFAULT_CONFIG);
+    if given.len() < 2 || given.iter().all(|it| it.name != args.against) {
+        return Ok(None);
+    }
+    if let Some(path) = &args.config {
+        let is_of_a_host = hosts::read(path, &text::read_file(path)?).is_some();
+        return Ok((!is_of_a_host).then_some(path));
+    }
+    // Tests may write, and a server that is already running may hold real data.
+    let are_launched = given.iter().all(|it| it.endpoint.command.is_some());
+    if default.exists() && !are_launched {
+        output::say(&format!(
+            "{DEFAULT_CONFIG} is not read, since a server is already running; --config {DEFAULT_CONFIG} runs its tests"
+        ));
+    }
+    Ok((default.exists() && are_launched).then_some(default))
 }
 
 pub(crate) fn merge(args: &ReportArgs) -> Outcome {

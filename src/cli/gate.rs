@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::error::{Result, UsageError};
 use super::output::{OutputArgs, Outputs};
 use super::{Exit, Outcome};
+use crate::caller::ToolFilter;
 use crate::config::check::check_policy;
 use crate::gate::{self, Policy};
 use crate::limits::Limit;
@@ -90,6 +91,21 @@ impl Reference {
         }
     }
 
+    /// What is known to have answered before. A base that runs alongside may answer anything.
+    fn must_answer(&self) -> Option<ToolFilter> {
+        let mut names = ToolFilter::default();
+        match self {
+            Self::Nothing => return None,
+            Self::Target(_) => {}
+            Self::Baseline(_, baseline) => {
+                names.hide_all();
+                let attempts = baseline.targets.iter().flat_map(|target| target.attempts());
+                attempts.filter(|it| it.succeeded()).for_each(|it| names.set(it.name, true));
+            }
+        }
+        Some(names)
+    }
+
     /// Refuses a baseline that holds no measurement of the targets with these names.
     fn check(&self, names: &[&str]) -> Result<()> {
         let Self::Baseline(path, baseline) = self else { return Ok(()) };
@@ -124,6 +140,7 @@ impl Gate {
             Reference::Nothing => {}
             _ => targets.iter().try_for_each(check_policy)?,
         }
+        targets.iter_mut().for_each(|target| target.must_answer = reference.must_answer());
         // A target without a name gets one from its server, which matters among several only.
         let names: Option<Vec<_>> = match (&reference, &*targets) {
             (_, []) => None,

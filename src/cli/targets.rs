@@ -131,6 +131,17 @@ impl Targets {
         Ok(Self { list, path: Some(path.into()), is_host_config })
     }
 
+    /// The given servers, each with the tests and settings of the file.
+    pub(crate) fn of_builds(path: &Path, builds: Vec<Target>) -> Result<Self> {
+        let text = text::read_file(path)?;
+        let with_file = |Target { name, endpoint, route, .. }| {
+            let route = [config_flag(path).into(), route].concat();
+            Ok(Target { name, route, ..file::read_for_build(path, &text, endpoint)? })
+        };
+        let list = builds.into_iter().map(with_file).collect::<Result<_>>()?;
+        Ok(Self { list, path: Some(path.into()), is_host_config: false })
+    }
+
     pub(crate) fn only_one(&self) -> Result<&Target> {
         match &self.list[..] {
             [target] => Ok(target),

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::offerings::{Pair, pairs};
+use crate::guess::{Confidence, cause};
 use crate::model::*;
 use crate::protocol::json;
 use crate::scenario::arguments;
@@ -23,6 +24,7 @@ enum NotCompared {
     NotRepeated,
     OtherArguments,
     NoAnswer,
+    RateLimit,
     OldBaseline,
 }
 
@@ -36,7 +38,15 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
     for (kind, name, verdict) in
         [tools(old, new), reads(old, new), prompts(old, new)].into_iter().flatten()
     {
+        let hang = hang(old, new, kind, name);
         let (is_break, words) = match verdict {
+            Verdict::Unknown(NotCompared::NoAnswer) if hang.is_some() => (
+                true,
+                format!(
+                    "worked before, and now hangs: no reply in {}, even alone",
+                    hang.unwrap_or_default()
+                ),
+            ),
             Verdict::Broke(attempt) => (true, now_fails(&attempt)),
             Verdict::Fixed => (false, "now works".into()),
             Verdict::Unknown(reason) => {
@@ -64,6 +74,7 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
             NotCompared::NotRepeated => "this run has no result to compare",
             NotCompared::OtherArguments => "the arguments differ",
             NotCompared::NoAnswer => "the reply came too late, was cut short or asked for input",
+            NotCompared::RateLimit => "this run met a rate limit",
             NotCompared::OldBaseline => {
                 "the result reads as an error, and the baseline is too old to tell if it did before"
             }
@@ -71,6 +82,17 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
         let names = text::some_of(&Vec::from_iter(names), 4);
         diff.not_compared.push(format!("The earlier success of {names}: {why}."));
     }
+}
+
+/// How long `name` was waited for, if that is far longer than it took before.
+fn hang(old: &TargetReport, new: &TargetReport, kind: Offering, name: &str) -> Option<String> {
+    let hang = new.hangs.iter().find(|it| it.kind == kind && it.name == name)?;
+    let mut before = old.calls.iter().filter(|call| call.tool == name).filter_map(|call| call.ms);
+    before.all(|ms| 3.0 * ms <= hang.ms).then(|| text::millis(hang.ms))
+}
+
+fn is_rate_limited(attempt: &Attempt) -> bool {
+    attempt.error.and_then(cause::rate_limit) == Some(Confidence::High)
 }
 
 fn now_fails(attempt: &Attempt) -> String {
@@ -91,14 +113,18 @@ fn verdict<'a>(old: &[Attempt], new: &[Attempt<'a>], warnings: &[String]) -> Opt
         cause.is_some_and(|cause| warnings.iter().any(|warning| warning.contains(cause)))
     };
     let successes = |side: &[Attempt]| side.iter().filter(|it| it.succeeded()).count();
-    let failed_before = old.iter().filter(|it| it.failed()).count();
-    let failures: Vec<_> = new.iter().filter(|it| it.failed() && !is_cut_short(it)).collect();
+    let failed_before = old.iter().filter(|it| it.failed() && !is_rate_limited(it)).count();
+    let is_failure = |it: &&Attempt| it.failed() && !is_cut_short(it) && !is_rate_limited(it);
+    let failures: Vec<_> = new.iter().filter(is_failure).collect();
     match (successes(old), successes(new), failures.last()) {
         (0, after, _) => (after > 0 && failed_before > 0).then_some(Verdict::Fixed),
         (_, 0, Some(failure)) if failures.len() == new.len() || failed_before == 0 => {
             Some(Verdict::Broke(**failure))
         }
         (_, 0, _) if new.is_empty() => Some(Verdict::Unknown(NotCompared::NotRepeated)),
+        (_, 0, _) if new.iter().any(is_rate_limited) => {
+            Some(Verdict::Unknown(NotCompared::RateLimit))
+        }
         (_, 0, _) => Some(Verdict::Unknown(NotCompared::NoAnswer)),
         (before, after, Some(failure))
             if old.len() == new.len() && after < before && failures.len() > failed_before =>

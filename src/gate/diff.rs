@@ -1,6 +1,6 @@
 //! Pairs targets with their earlier selves, and turns what changed into regressions.
 
-use super::{Percent, Policy, calls, exceptions, findings, offerings, timing, tools};
+use super::{Percent, Policy, calls, exceptions, findings, offerings, own_tests, timing, tools};
 use crate::model::*;
 use crate::text::{self, millis, thousands};
 
@@ -64,7 +64,16 @@ fn compare(
     offerings::compare(old, new, &mut diff);
     calls::compare(old, new, &mut diff);
     findings::compare(old, new, &mut diff);
-    if policy.allow_breaking != Some(true) {
+    if let Some((old, new)) = old.clean_env.zip(new.clean_env).filter(|(old, new)| old != new) {
+        let side = if new && !old { "This run" } else { "The baseline" };
+        diff.not_compared
+            .push(format!("{side} alone had a clean environment, which may explain a difference."));
+    }
+    let tests = own_tests::compare(old, new, &mut diff);
+    if policy.allow_breaking == Some(true) {
+        diff.not_compared.extend(tests.map(|it| it.message + "."));
+    } else {
+        diff.regressions.extend(tests);
         let breaks = diff.changes.iter().filter(|change| !change.breaking.is_empty());
         diff.regressions.extend(breaks.map(|change| Regression {
             kind: RegressionKind::BreakingChange,

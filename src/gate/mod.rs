@@ -5,6 +5,7 @@ mod diff;
 mod exceptions;
 mod findings;
 mod offerings;
+mod own_tests;
 mod policy;
 mod schema;
 pub(crate) mod timing;

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use super::wording;
 use crate::model::*;
 
 /// The capabilities that mean the same in every revision.
@@ -96,7 +97,7 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
         changes.extend(pairs(&old.prompts, &new.prompts, |it| &it.name).iter().flat_map(prompt));
     }
     if was_examined(old) && was_examined(new) {
-        changes.extend(instructions(old.instructions, new.instructions));
+        changes.extend(instructions(old, new));
     }
     if is_listed("capabilities", |it| it.capabilities.len()) {
         changes.extend(capabilities(old, new, &mut diff.not_compared));
@@ -135,19 +136,53 @@ fn resource(pair: &Pair<Resource>) -> Option<Change> {
     }
 }
 
-fn instructions(old: Option<Size>, new: Option<Size>) -> Option<Change> {
-    match (old, new) {
-        (Some(old), Some(new)) => resized(Offering::Instructions, "", old, new),
-        (Some(old), None) => Some(Change::removed(Offering::Instructions, "", old.tokens)),
-        (None, new) => Some(Change::added(Offering::Instructions, "", new?.tokens)),
-    }
+fn instructions(old: &TargetReport, new: &TargetReport) -> Option<Change> {
+    let (kind, texts) =
+        (Offering::Instructions, [old, new].map(|it| it.instructions_text.as_deref()));
+    // An early report has instructions without their text.
+    let is_known = old.instructions.is_some() == texts[0].is_some()
+        && new.instructions.is_some() == texts[1].is_some();
+    let rewording = wording::of_text("", texts[0], texts[1]).filter(|_| is_known);
+    let change = match (old.instructions, new.instructions) {
+        (Some(old), Some(new)) if is_known => {
+            rewording.as_ref()?;
+            Change {
+                details: vec!["text".into()],
+                ..Change::changed(kind, "", growth(old.tokens, new.tokens))
+            }
+        }
+        (Some(old), Some(new)) => resized(kind, "", old, new)?,
+        (Some(old), None) => Change::removed(kind, "", old.tokens),
+        (None, new) => Change::added(kind, "", new?.tokens),
+    };
+    Some(Change { rewordings: Vec::from_iter(rewording), ..change })
+}
+
+/// What a side has not recorded is not compared. `old` is absent for a prompt that is new.
+fn prompt_rewordings(old: Option<&Prompt>, new: &Prompt) -> Vec<Rewording> {
+    let compare = |part, text: fn(&Prompt) -> Option<&str>| {
+        let before = match old {
+            Some(old) => text(old)?,
+            None => "",
+        };
+        let [before, after] = [before, text(new)?].map(|it| Some(it).filter(|it| !it.is_empty()));
+        wording::of_text(part, before, after)
+    };
+    let description = compare("description", |it| it.description.as_deref());
+    // Other arguments give another text.
+    let is_same_request = old.is_none_or(|old| old.required_arguments == new.required_arguments);
+    let text = compare("text", |it| it.text.as_deref()).filter(|_| is_same_request);
+    description.into_iter().chain(text).collect()
 }
 
 fn prompt(pair: &Pair<Prompt>) -> Option<Change> {
     let kind = Offering::Prompt;
     let (old, new) = match pair {
         Pair::Removed(it) => return Some(Change::removed(kind, &it.name, it.definition_tokens)),
-        Pair::Added(it) => return Some(Change::added(kind, &it.name, it.definition_tokens)),
+        Pair::Added(it) => {
+            let change = Change::added(kind, &it.name, it.definition_tokens);
+            return Some(Change { rewordings: prompt_rewordings(None, it), ..change });
+        }
         Pair::Kept(old, new) => (old, new),
     };
     let tokens = growth(old.definition_tokens, new.definition_tokens);
@@ -175,6 +210,8 @@ fn prompt(pair: &Pair<Prompt>) -> Option<Change> {
             _ => {}
         }
     }
+    change.rewordings = prompt_rewordings(Some(old), new);
+    change.details.extend(change.rewordings.iter().map(|it| format!("{} changed", it.part)));
     if change.details.is_empty() && tokens.is_some_and(|tokens| tokens != 0) {
         change.details.push("definition".into());
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::offerings::{Pair, growth, pairs};
 use super::{schema, wording};
-use crate::model::{Change, Offering, TargetDiff, TargetReport, Tool};
+use crate::model::{Change, Offering, Rewording, TargetDiff, TargetReport, Tool};
 use crate::protocol::{Revision, json};
 use crate::text;
 
@@ -151,8 +151,15 @@ fn details(old: &Value, new: &Value) -> Vec<String> {
     let arguments: Vec<_> =
         differing_keys(before, after).map(|it| moved(before, after, it)).collect();
     let keys = differing_keys(old, new).filter(|key| *key != "inputSchema" || arguments.is_empty());
+    let hint = |it: Rewording| {
+        let [old, new] = [it.old, it.new]
+            .map(|it| text::clip(it.as_deref().unwrap_or("unset"), 40).into_owned());
+        format!("{} from {old} to {new}", it.part)
+    };
+    let hints = Vec::from_iter(wording::hints(old, new).into_iter().map(hint));
+    let keys = keys.filter(|key| *key != "annotations" || hints.is_empty());
     let keys: Vec<_> = keys.map(|key| moved(old, new, key)).collect();
-    [keys, arguments].concat()
+    [hints, keys, arguments].concat()
 }
 
 fn differing_keys<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a String> {

@@ -1,6 +1,6 @@
-//! The texts of a tool that a model reads, where they differ.
+//! The texts and hints that a model reads, where they differ.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::model::Rewording;
@@ -16,14 +16,33 @@ pub(crate) fn compare(old: &Value, new: &Value) -> Vec<Rewording> {
         let [old, new] = [&before, &after].map(|side| side.get(part).map(|it| (*it).to_owned()));
         Rewording { part: part.clone(), old, new }
     };
-    reworded.chain(dropped).map(rewording).collect()
+    reworded.chain(dropped).map(rewording).chain(hints(old, new)).collect()
+}
+
+pub(crate) fn of_text(part: &str, old: Option<&str>, new: Option<&str>) -> Option<Rewording> {
+    let [old, new] = [old, new].map(|text| text.map(String::from));
+    (old != new).then(|| Rewording { part: part.into(), old, new })
+}
+
+/// Each annotation of a tool that has changed. A tool that is new has none.
+pub(crate) fn hints(old: &Value, new: &Value) -> Vec<Rewording> {
+    let [before, after] = [old, new].map(|tool| &tool["annotations"]);
+    let keys: IndexSet<_> =
+        json::entries(after).chain(json::entries(before)).map(|it| it.0).collect();
+    let compare = |key: &String| {
+        let [old, new] = [before, after].map(|side| side.get(key).map(Value::to_string));
+        of_text(&text::clip(key, 60), old.as_deref(), new.as_deref())
+    };
+    keys.into_iter().filter(|_| !old.is_null()).filter_map(compare).collect()
 }
 
 /// Each description under its place: "" for the tool's own, and `filter.state` for an argument's.
 fn descriptions(tool: &Value) -> IndexMap<String, &str> {
     let mut found = IndexMap::new();
     found.extend(tool["description"].as_str().map(|text| (String::new(), text)));
+    found.extend(tool["title"].as_str().map(|text| ("(title)".into(), text)));
     collect(&tool["inputSchema"], "", &mut found);
+    collect(&tool["outputSchema"], "(output)", &mut found);
     found
 }
 

@@ -91,6 +91,15 @@ pub(crate) fn backend(said: &str, params: &Value) -> Option<Confidence> {
     by_cues(&said.replace(params["name"].as_str().unwrap_or("\0"), ""), &cues)
 }
 
+/// Whether a failure is about credentials, the client, a backend or a rate limit, whatever the arguments were.
+pub(crate) fn surroundings(said: &str) -> Option<Confidence> {
+    let credentials = pattern!(
+        r"(?i-u)\b40[13]\b|-32021\b|unauthori[sz]ed|forbidden|authenticat|credentials|\b(?:api|access)[ _-]?(?:key|token)\b"
+    );
+    let others = [backend(said, &Value::Null), rate_limit(said)];
+    (credentials.is_match(said) || others.contains(&Some(High))).then_some(Medium)
+}
+
 /// Whether the tool refuses in its own words. Many servers give that the code of an internal error.
 pub(crate) fn refusal(said: &str) -> Option<Confidence> {
     let cue = pattern!(

@@ -143,7 +143,11 @@ impl TargetReport {
         let catalogue = self.catalogue.as_ref().filter(|it| it.unfinished.is_none())?;
         let listed = catalogue.tools.iter().map(|tool| &*tool.name).collect();
         let generated = self.generated.as_ref().map_or(&[][..], |it| &it.tools);
-        Some(Exercised::count(&listed, &self.calls, generated))
+        let mut counts = Exercised::count(&listed, &self.calls, generated);
+        let works_otherwise = self.capable_client.iter().flat_map(|it| &it.working_tools);
+        counts.succeeded +=
+            works_otherwise.filter(|it| listed.contains(it.as_str())).count() as u64;
+        Some(counts)
     }
 
     /// The recorded counts. For a report that lacks them, they are counted from its calls.

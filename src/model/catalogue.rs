@@ -33,6 +33,9 @@ pub struct CapableClient {
     pub prompts: Vec<String>,
     /// The tools that only the plain client is offered.
     pub lost_tools: Vec<String>,
+    /// The tools that worked for the capable client, and not for the plain one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub working_tools: Vec<String>,
 }
 
 /// o200k_base tokens over the definitions as compact JSON.
@@ -98,6 +101,10 @@ pub struct Prompt {
     /// The names of all its arguments. Absent in early reports.
     pub arguments: Option<Vec<String>>,
     pub definition_tokens: Option<u64>,
+    /// The descriptions of the prompt and of its arguments. Early reports lack them.
+    pub description: Option<String>,
+    /// The text of its messages, redacted. It is absent if it was not got, and in early reports.
+    pub text: Option<String>,
     /// Absent if it was not asked for, and in early reports, where only a success has a size.
     pub outcome: Option<CallOutcome>,
     /// A redacted excerpt of why it failed. Absent if it went unanswered only for being slow.
@@ -116,6 +123,9 @@ pub struct Call {
     pub arguments: Arguments,
     /// Calls with equal arguments have equal digests.
     pub arguments_digest: Option<String>,
+    /// A step of one of the user's tests made it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_test: bool,
     /// The user's own test or script expects it to fail.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub expected_to_fail: bool,
@@ -162,6 +172,16 @@ pub struct NotCalled {
     pub method: String,
     pub name: String,
     pub reason: String,
+}
+
+/// A call, read or prompt that got no answer, even alone on a new connection.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
+pub struct Hang {
+    #[traverse(skip)]
+    pub kind: super::Offering,
+    pub name: String,
+    /// How long mcpbench waited for it there.
+    pub ms: f64,
 }
 
 impl CatalogueTokens {

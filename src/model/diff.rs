@@ -85,7 +85,7 @@ pub struct Change {
     /// A call, read or request of it that succeeded before now fails.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub now_fails: bool,
-    /// The descriptions of a tool that are new, changed or gone.
+    /// The texts and hints for the model that are new, changed or gone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rewordings: Vec<Rewording>,
 }
@@ -93,7 +93,7 @@ pub struct Change {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Rewording {
-    /// The path of an argument. Empty for the tool's own description.
+    /// The path of an argument, or a word such as `title`. It is empty for the main text.
     pub part: String,
     pub old: Option<String>,
     pub new: Option<String>,
@@ -133,6 +133,7 @@ pub enum RegressionKind {
     BreakingChange,
     TokenGrowth,
     Slowdown,
+    TestsNotRun,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -211,7 +212,8 @@ impl Movement {
 impl RegressionKind {
     /// What stands for a rule's id in JUnit, SARIF and annotations.
     pub fn id(self) -> &'static str {
-        ["diff/breaking-change", "diff/token-growth", "diff/slowdown"][self as usize]
+        ["diff/breaking-change", "diff/token-growth", "diff/slowdown", "diff/tests-not-run"]
+            [self as usize]
     }
 
     pub fn summary(self) -> &'static str {
@@ -219,6 +221,7 @@ impl RegressionKind {
             "what worked for a client before now fails",
             "the catalogue grew past --max-token-growth",
             "the cold start is significantly slower, by more than --max-slowdown",
+            "tests that the baseline ran did not run",
         ][self as usize]
     }
 }

@@ -96,6 +96,8 @@ pub struct TargetReport {
     /// What a client with the capabilities of current hosts is offered beyond that.
     pub capable_client: Option<CapableClient>,
     pub instructions: Option<Size>,
+    /// The instructions, redacted. Early reports have only their size.
+    pub instructions_text: Option<String>,
     #[serde(default)]
     pub resources: Vec<Resource>,
     /// The URI templates of resources.
@@ -108,6 +110,9 @@ pub struct TargetReport {
     pub calls: Vec<Call>,
     #[serde(default)]
     pub not_called: Vec<NotCalled>,
+    /// The requests that got no answer a second time, alone. They are tried only for a gate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hangs: Vec<Hang>,
     /// How many of the tools were called, and how many of those worked.
     pub exercised: Option<Exercised>,
     /// Counts of the calls under `--examples`, which `calls` does not list.
@@ -146,6 +151,8 @@ pub struct TargetReport {
     /// The variables that were set and that change how a runtime starts or buffers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<String>,
+    /// Whether the server was launched with only the variables that hosts pass on.
+    pub clean_env: Option<bool>,
     pub machine: Option<Machine>,
 }
 

@@ -44,7 +44,7 @@ pub(crate) use finished_tasks::FinishedTasks;
 pub(crate) use frame::{Event, Frame, Sent};
 pub(crate) use generated::{Generated, GeneratedCall};
 pub(crate) use listing::{Listing, Unfinished};
-pub use probe_set::ProbeSet;
+pub(crate) use probe_set::ProbeSet;
 pub use request::Probe;
 pub use request::Request;
 pub(crate) use request::{Await, Kind, Origin};
@@ -63,6 +63,9 @@ pub struct Record {
     /// They are sorted by revision, newest first, so that findings are the same from run to run.
     #[serde(skip)]
     pub transcripts: Vec<Transcript>,
+    /// The conversations that went wrong, and that a second try has replaced. No rule judges them.
+    #[serde(skip)]
+    pub first_tries: Vec<Transcript>,
     /// The revisions that were shown to work, oldest first.
     pub revisions: Vec<Revision>,
     /// The revision at which to weigh and time.
@@ -108,6 +111,7 @@ impl Record {
             revisions: _,
             revision: _,
             transcripts,
+            first_tries,
             not_called,
             script,
             crashes,
@@ -122,6 +126,7 @@ impl Record {
             is_unlabelled,
         } = part;
         self.transcripts.extend(transcripts);
+        self.first_tries.extend(first_tries);
         self.not_called.extend(not_called);
         self.script.extend(script);
         self.crashes.extend(crashes);

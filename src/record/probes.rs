@@ -181,3 +181,6 @@ pub(crate) const VARIED: Probe = Probe::other("varied");
 pub(crate) const VARIED_CALL: Probe = Probe::new("varied-call", Kind::Repeat);
 pub(crate) const CONTROL: Probe = Probe::other("control");
 pub(crate) const CONTROL_CALL: Probe = Probe::new("control-call", Kind::Repeat);
+
+/// A call that got no answer, made again alone and with more patience.
+pub(crate) const WAITED_OUT: Probe = Probe::new("waited-out", Kind::Repeat);

@@ -2,7 +2,7 @@
 
 use super::Format;
 use super::sections::findings::{is_serious, sorted, statement};
-use super::sections::own_tests;
+use super::sections::{calls, own_tests};
 use crate::model::{Level, Outcome, Report};
 use crate::text::{inert_in_logs, printable};
 
@@ -36,7 +36,12 @@ pub(crate) fn annotations(report: &Report) -> String {
             let fix = finding.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();
             add(rule.level, &rule.id, data(&(statement(finding) + &fix)));
         }
-        target.warnings.iter().for_each(|warning| add(Level::Warning, "mcpbench", data(warning)));
+        let none_worked = calls::working(&[target]).filter(|_| calls::has_no_working_tool(target));
+        target
+            .warnings
+            .iter()
+            .chain(&none_worked)
+            .for_each(|warning| add(Level::Warning, "mcpbench", data(warning)));
     }
     let at = |level| notices.iter().filter(move |notice| notice.0 == level).take(MOST_ANNOTATIONS);
     let command = |(level, title, message): &(Level, String, String)| {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::sections::findings::{in_one_line, reproduce, statement};
-use super::sections::own_tests;
+use super::sections::{calls, own_tests};
 use crate::model::{
     FailOn, Finding, Level, Outcome, RegressionKind, Report, RuleResult, TargetDiff, TargetReport,
     TestResult,
@@ -18,6 +18,12 @@ pub(crate) fn render(report: &Report) -> String {
         let diffs = report.diff.iter().flat_map(|diff| &diff.targets);
         let cases = [reachable(target)]
             .into_iter()
+            .chain(calls::has_no_working_tool(target).then(|| {
+                TestCase::new(
+                    "a tool works",
+                    skipped(&calls::working(&[target]).unwrap_or_default()),
+                )
+            }))
             .chain(target.tests.iter().map(|test| test_case(test, report.is_base(position))))
             .chain(diffs.filter(|diff| diff.target == position).flat_map(comparisons))
             .chain(target.rules.iter().map(|rule| rule_case(rule, target.fail_on)));
@@ -31,6 +37,10 @@ pub(crate) fn render(report: &Report) -> String {
             target.cold_start.as_ref().map(|it| ("cold_start_ms", it.median_ms.to_string()));
         for (name, value) in tokens.iter().chain(&timing) {
             suite.add_property((*name, &**value));
+        }
+        if let Some(working) = calls::working(&[target]) {
+            suite.add_property(("tools", &*line(&working)));
+            suite.set_system_out(line(&working));
         }
         if !target.warnings.is_empty() {
             suite.set_system_err(lines(&target.warnings));
@@ -90,6 +100,7 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
                 diff.has_compared_tools()
                     && diff.changes.iter().all(|change| change.breaking.is_empty())
             }
+            TestsNotRun => false,
             TokenGrowth => diff.tokens.is_some(),
             Slowdown => diff.cold_start.is_some_and(|it| it.gated && it.p_value.is_some()),
         };
@@ -100,7 +111,9 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
         };
         TestCase::new(kind.id(), status)
     };
-    [BreakingChange, TokenGrowth, Slowdown].map(case).into()
+    let lacks_tests = diff.regressions.iter().any(|it| it.kind == TestsNotRun);
+    let kinds = [BreakingChange, TokenGrowth, Slowdown].into_iter();
+    kinds.chain(lacks_tests.then_some(TestsNotRun)).map(case).collect()
 }
 
 fn skipped(reason: &str) -> TestCaseStatus {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use self::repository::Repository;
 use self::source::{Place, Source};
+use super::sections::calls;
 use super::sections::findings::statement;
 use crate::model::{Level, Regression, RegressionKind, Report, TargetReport};
 use crate::{rules, text};
@@ -117,7 +118,10 @@ fn invocation(report: &Report) -> Value {
     let notifications = report.targets.iter().flat_map(|target| {
         let causes = target.cause.iter().map(|cause| ("error", cause));
         let all = causes.chain(target.warnings.iter().map(|it| ("warning", it)));
-        all.map(|(level, text)| json!({"level": level, "message": message(target, text)}))
+        let level = if calls::has_no_working_tool(target) { "warning" } else { "note" };
+        let all = all.map(|(level, text)| (level, text.clone()));
+        let all = all.chain(calls::working(&[target]).map(|text| (level, text)));
+        all.map(|(level, text)| json!({"level": level, "message": message(target, &text)}))
     });
     json!({
         "executionSuccessful": report.targets.iter().all(TargetReport::is_measured),

@@ -10,17 +10,18 @@ use super::Plan;
 use super::cause::Cause;
 use super::describe_calls::{self, Fetch};
 use crate::caller::ToolFilter;
+use crate::limits::Limit;
 use crate::measure::{tokens, weights};
 use crate::model::*;
-use crate::protocol::{ListKind, Revision, Transport, json, meta};
+use crate::protocol::{ListKind, Revision, Transport, content, json, meta};
 use crate::record::probes::{
     FOREIGN_HOST, FOREIGN_ORIGIN, GET_PROMPT, GET_STREAM, MALFORMED, MISMATCH, READ, UNKNOWN_METHOD,
 };
-use crate::record::{Exchange, Failure, Listing, Omission, Record, Unfinished};
+use crate::record::{Exchange, Failure, Listing, Omission, Record, Transcript, Unfinished};
 use crate::runner::Target;
 use crate::scenario::fetches;
-use crate::transport::Command;
-use crate::{rules, secrets};
+use crate::transport::{Command, scratch};
+use crate::{rules, secrets, text};
 
 const STDERR_LINES: usize = 15;
 
@@ -71,6 +72,7 @@ fn one_part(target: &Target, plan: &Plan, record: &Record, cause: Option<&Cause>
     report.capabilities = capabilities(&greeting["capabilities"]);
     report.instructions =
         greeting["instructions"].as_str().map(|text| weights::size_of_texts(&[text], weigh));
+    report.instructions_text = greeting["instructions"].as_str().map(for_the_model);
     report.call_policy = Some(target.calls.policy);
     report.calls = describe_calls::calls(record, weigh);
     report.generated = describe_calls::generated(record, &target.calls);
@@ -86,10 +88,11 @@ fn one_part(target: &Target, plan: &Plan, record: &Record, cause: Option<&Cause>
             reason: it.reason.to_string(),
         })
         .collect();
-    report.warnings = [target.cautions.clone(), cut_short(record)].concat();
+    report.warnings =
+        [target.cautions.clone(), cut_short(record), failed_launches(record)].concat();
     add_catalogue(&mut report, record, &target.calls.filter, weigh);
     add_library(&mut report, record, weigh);
-    report.capable_client = super::describe_gains::capable_client(record, weigh);
+    report.capable_client = super::describe_gains::capable_client(record, &report, weigh);
     report
 }
 
@@ -105,6 +108,7 @@ pub(crate) fn heading(target: &Target, greeting: &Value, transport: Transport) -
             .map(|it| shell_words::join(it.words.iter().map(|word| secrets::redact(word)))),
         url: target.endpoint.url.as_ref().map(|url| secrets::redact(url).into_owned()),
         server,
+        clean_env: command.map(|it| it.clean_env),
         variables: command.map(Command::influential_variables).unwrap_or_default(),
         ..TargetReport::default()
     }
@@ -136,6 +140,9 @@ fn cut_short(record: &Record) -> Vec<String> {
         .exchanges()
         .filter(is_cut)
         .map(|x| format!("Cut short, and so not judged: {}.", x.trouble()))
+        .chain(record.exchanges().filter(|x| x.is_incomplete() && x.failure.is_none()).map(|x| {
+            format!("Not all that came for {} was judged: {}.", x.method(), Limit::Memory)
+        }))
         .collect();
     let limited = record.exchanges().find(|x| x.is_rate_limited() && x.failure.is_none());
     let limited = limited.map(|x| {
@@ -143,6 +150,38 @@ fn cut_short(record: &Record) -> Vec<String> {
         format!("`{name}` met a rate limit, and the checks that needed more requests were skipped: {said}")
     });
     troubles.into_iter().chain(limited).collect()
+}
+
+/// Names each first try that ended in an exit or in silence, and was replaced by a second.
+fn failed_launches(record: &Record) -> Vec<String> {
+    let describe = |first_try: &Transcript| {
+        let lost = first_try.exchanges.iter().find(|x| x.has_exited() || x.is_silent())?;
+        let logged = secrets::excerpt_of_log(&first_try.stderr, 1);
+        let logged = logged.map(|line| format!(" It logged: {line}")).unwrap_or_default();
+        let failure = lost.death().or(lost.failure.as_ref())?;
+        Some(format!("A launch failed, and was made again alone: {failure}.{logged}"))
+    };
+    Vec::from_iter(record.first_tries.iter().filter_map(describe).take(1))
+}
+
+/// A text that a later run compares. A digest stands for the end of a long one.
+fn for_the_model(text: &str) -> String {
+    const MOST_BYTES: usize = 64 * 1024;
+    let text = scratch::mask(text);
+    let kept = secrets::excerpt(&text, 0, MOST_BYTES);
+    match text.len() > MOST_BYTES {
+        true => format!("{kept} (digest {})", text::digest(&text, 8)),
+        false => kept,
+    }
+}
+
+fn descriptions(prompt: &Value) -> String {
+    let of_argument =
+        |it: &Value| Some(format!("{}: {}", it["name"].as_str()?, it["description"].as_str()?));
+    let own = prompt["description"].as_str().map(String::from);
+    let lines =
+        own.into_iter().chain(json::items(&prompt["arguments"]).iter().filter_map(of_argument));
+    Vec::from_iter(lines).join("\n")
 }
 
 pub(crate) fn server_info(greeting: &Value) -> Option<ServerInfo> {
@@ -242,6 +281,11 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
                     let arguments = json::items(&item["arguments"]).iter();
                     report.prompts.push(Prompt {
                         name: name.into(),
+                        description: Some(for_the_model(&descriptions(item))),
+                        text: asked
+                            .get(&(GET_PROMPT, name))
+                            .and_then(|x| x.success())
+                            .map(|it| for_the_model(&content::readable(it).join("\n"))),
                         required_arguments: fetches::required_arguments(item)
                             .filter_map(name_of)
                             .collect(),

@@ -10,7 +10,8 @@ use crate::record::probes::{
     CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
 use crate::record::{
-    Exchange, Failure, FinishedTasks, Kind, NoMessage, NotCalled, Omission, Probe, Record, Role,
+    Exchange, Failure, FinishedTasks, Kind, NoMessage, NotCalled, Omission, Origin, Probe, Record,
+    Role,
 };
 use crate::{secrets, text};
 
@@ -111,6 +112,7 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
         arguments_digest: Some(digest(
             request.template.as_ref().unwrap_or(&request.params["arguments"]),
         )),
+        by_test: request.origin == Origin::Test,
         expected_to_fail,
         outcome,
         reads_as_failure: outcome == CallOutcome::Ok && exchange.hides_failure(),

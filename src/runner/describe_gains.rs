@@ -3,11 +3,16 @@
 use std::collections::HashSet;
 
 use crate::measure::tokens;
-use crate::model::CapableClient;
+use crate::model::{CapableClient, TargetReport};
 use crate::protocol::{ListKind, json};
-use crate::record::{Listing, Record};
+use crate::record::probes::ACCEPTING;
+use crate::record::{Exchange, Listing, Record, Role};
 
-pub(crate) fn capable_client(record: &Record, weigh: bool) -> Option<CapableClient> {
+pub(crate) fn capable_client(
+    record: &Record,
+    report: &TargetReport,
+    weigh: bool,
+) -> Option<CapableClient> {
     let is_capable = |it: &&crate::record::Transcript| {
         it.established && !it.is_plain() && Some(it.revision) == record.revision
     };
@@ -24,7 +29,23 @@ pub(crate) fn capable_client(record: &Record, weigh: bool) -> Option<CapableClie
     let weights = definitions
         .filter(|(name, _)| is_gained.contains(name))
         .map(|(_, raw)| tokens::count(&json::compact(raw.get())).ok());
+    let mut failing: HashSet<_> = report.calls.iter().map(|call| &*call.tool).collect();
+    let generated = report.generated.iter().flat_map(|it| &it.tools).filter(|it| it.succeeded > 0);
+    let working = report.attempts().filter(|it| it.succeeded()).map(|it| it.name);
+    working.chain(generated.map(|it| &*it.tool)).for_each(|name| _ = failing.remove(name));
+    let calls = record.transcripts.iter().filter(|it| !it.is_plain()).flat_map(|it| &it.exchanges);
+    // A declined question is often answered politely, which shows no work.
+    let was_asked = |x: &Exchange| {
+        json::entries(&x.request.params["inputResponses"]).any(|(_, it)| it["action"].is_string())
+            || x.others.iter().any(|it| it.method() == Some("elicitation/create"))
+    };
+    let has_worked = |x: &&Exchange| {
+        let is_sound = x.is_ordinary_call() && x.success().is_some() && !x.hides_failure();
+        is_sound && x.role() == Role::ToolCall && (x.probe() == ACCEPTING || !was_asked(x))
+    };
+    let working_tools = calls.filter(has_worked).map(Exchange::subject);
     Some(CapableClient {
+        working_tools: working_tools.filter(|name| failing.remove(name)).map(Into::into).collect(),
         tokens: weigh.then(|| weights.sum()).flatten(),
         tools,
         lost_tools: beyond(plain, capable),

@@ -3,11 +3,12 @@
 use super::cause::{self, Cause};
 use super::suite::{Extras, Snapshots};
 use super::verdicts::{Confirmer, Verdicts, note_configured};
-use super::{Access, Plan, Subject, audit, describe, describe_sandbox, from_trace, suite};
+use super::{Access, Plan, Subject, audit, describe, describe_sandbox, from_trace, hangs, suite};
 use crate::auth::SetupError;
 use crate::caller::{Caller, Calls};
 use crate::client::Shutdown;
 use crate::deadline;
+use crate::limits::Limit;
 use crate::model::TargetReport;
 use crate::protocol::ListKind;
 use crate::record::Record;
@@ -36,6 +37,7 @@ pub async fn examine(
     dialer.use_sse(false);
     let calls = Calls { test_steps: tested.standalone_steps(target), ..target.calls.clone() };
     let caller = Caller::new(&dialer, &authority, &calls, &ledger);
+    let mut setbacks = Vec::new();
     let (mut record, mut cause) = match &target.unusable {
         Some(cause) => (
             Record { transport: dialer.transport(), ..Record::default() },
@@ -43,6 +45,8 @@ pub async fn examine(
         ),
         None => {
             let (record, dial_failure) = audit(caller, &plan).await;
+            let lost = dial_failure.as_ref().filter(|it| **it != Limit::Time.into());
+            setbacks.extend(lost.map(|it| format!("One connection could not be made: {it}.")));
             let cause = cause::find(&record, target.connect.revision, dial_failure);
             (record, cause)
         }
@@ -63,6 +67,10 @@ pub async fn examine(
     let mut report = describe::audit(target, &plan, &mut record, cause.as_ref());
     let of_tests = tested.add_to(&mut report);
     note_configured(target, &mut record);
+    if report.is_measured() {
+        report.warnings.extend(setbacks);
+        report.hangs = hangs::confirm(caller, target, &record).await;
+    }
     let mut verdicts = judge(target, &mut record, &mut report);
     let (criteria, measured) = (target.criteria(), (&report).into());
     let confirmer = Confirmer { caller, plan: &plan, criteria, record: &record, measured };

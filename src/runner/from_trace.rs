@@ -164,6 +164,7 @@ fn judge_target(label: &str, connections: &BTreeMap<usize, Vec<Line>>) -> Target
     examine::complete(&mut verdicts, &target, &plan, &mut record, &report);
     verdicts.absorb(of_own);
     (report.cut_short, report.variables) = (cut_short, Vec::new());
+    report.clean_env = None;
     report.call_policy.take_if(|_| record.is_unlabelled);
     report.leave_blank("cold_start", NOT_TIMED);
     super::conclude(&target, verdicts, None, &mut report);

@@ -10,6 +10,7 @@ mod describe_gains;
 mod describe_sandbox;
 mod examine;
 pub(crate) mod from_trace;
+mod hangs;
 pub(crate) mod inspect;
 mod plan;
 mod references;

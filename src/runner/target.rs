@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::References;
 use crate::auth::AuthSettings;
-use crate::caller::Calls;
+use crate::caller::{Calls, ToolFilter};
 use crate::gate::Policy;
 use crate::protocol::Revision;
 use crate::rules::{Budgets, Criteria, Selection};
@@ -89,6 +89,8 @@ pub struct Target {
     pub budgets: Budgets,
     pub policy: Policy,
     pub references: References,
+    /// Under a gate, the tools, resources and prompts whose silence would be a breaking change.
+    pub must_answer: Option<ToolFilter>,
     /// The words that take another `mcpbench` command to this server. Not yet redacted.
     pub route: Vec<String>,
     /// Why a server in a host's file cannot be launched, which costs no other server its results.

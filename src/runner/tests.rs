@@ -5,13 +5,10 @@ use std::sync::Arc;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Plan, Target, audit, describe};
-use crate::auth::Authority;
-use crate::caller::{Caller, Ledger};
+use super::Target;
 use crate::client::{Connection, Profile, Responder, Response, Shutdown};
 use crate::protocol::{Revision, meta};
-use crate::record::{Event, Kind, Probe, Purpose, Record, Request, Transcript};
-use crate::rules;
+use crate::record::{Event, Kind, Probe, Purpose, Request, Transcript};
 use crate::transport::{Command, Dialer, Surroundings};
 
 const GATHER: Probe = Probe::new("gather", Kind::Ordinary);
@@ -51,15 +48,6 @@ fn fixture(is_http: bool, flags: &[&str]) -> Target {
     target.endpoint.command = Some(Command::new(words.into_iter().map(Into::into).collect()));
     target.endpoint.url = is_http.then(|| "http://127.0.0.1:{port}/mcp".into());
     target
-}
-
-async fn record_of(target: &Target, plan: &Plan) -> Record {
-    let authority = Authority::start(&target.auth, &target.endpoint, |_| {}).await.unwrap();
-    let dialer = Dialer::new(target.endpoint.clone(), Surroundings::default());
-    let ledger = Ledger::default();
-    let (record, _) = audit(Caller::new(&dialer, &authority, &target.calls, &ledger), plan).await;
-    dialer.stop(Shutdown::PROMPT.term_grace).await;
-    record
 }
 
 fn most_open_at_once(transcript: &Transcript) -> i32 {

@@ -2,6 +2,7 @@
 
 mod breaks;
 mod diff;
+mod evidence;
 mod formats;
 mod live;
 mod property;

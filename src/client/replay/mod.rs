@@ -68,7 +68,10 @@ impl Replay {
         for (line, note) in lines {
             self.set_clock(line);
             let index = line.exchange.unwrap_or_default();
+            let is_start = matches!(note, Some(Note::Event(Event::Sent(_))));
             match note {
+                // Rules take it for granted that a frame's exchange exists.
+                _ if index > 0 && !is_start && self.inbox.exchange(index).is_none() => {}
                 None => self.take(line, line.exchange.zip(line.purpose)),
                 Some(Note::Event(Event::Sent(sent))) => {
                     self.inbox.revision = sent.revision;

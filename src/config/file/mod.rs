@@ -21,7 +21,7 @@ use toml::de::DeTable;
 
 use crate::protocol::json;
 use crate::runner::Target;
-use crate::transport::Endpoint;
+use crate::transport::{Command, Endpoint};
 use entry::{Entry, Section};
 pub(crate) use error::FileError;
 use error::{Cause, Mistake};
@@ -43,6 +43,31 @@ pub fn read(
 pub(crate) fn read_for(path: &Path, text: &str, server: Endpoint) -> Result<Target, FileError> {
     let build = |(shared, _)| entry::build(&[&shared], folder_of(path), Some(server));
     parse(text).and_then(build).map_err(|mistake| mistake.in_file(path, text))
+}
+
+/// Another build of the file's server. If the file has only one target, on the same transport,
+/// the build also takes that target's tests and settings, apart from where it is launched.
+pub(crate) fn read_for_build(
+    path: &Path,
+    text: &str,
+    build: Endpoint,
+) -> Result<Target, FileError> {
+    let shared = read_for(path, text, build.clone())?;
+    let with_own_keys = || {
+        let (top, sections) = parse(text)?;
+        let [only] = &sections[..] else { return Ok(None) };
+        entry::build(&[&top, only], folder_of(path), None).map(Some)
+    };
+    let only = with_own_keys().map_err(|mistake: Mistake| mistake.in_file(path, text))?;
+    let Some(mut target) = only.filter(|it| it.endpoint.url.is_some() == build.url.is_some())
+    else {
+        return Ok(shared);
+    };
+    let own = target.endpoint.command.take().unwrap_or_default();
+    let given = shared.endpoint.command;
+    target.endpoint.command = given.map(|it| Command { words: it.words, cwd: it.cwd, ..own });
+    (target.endpoint.url, target.connect.cwd) = (build.url, shared.connect.cwd);
+    Ok(target)
 }
 
 /// The JSON Schema of the file. Editors use it, and it names the keys that are known.

@@ -2,24 +2,75 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
+
 use super::{Detail, label, names};
 use crate::guess::cause;
-use crate::model::{Arguments, Attempt, CallOutcome, CallPolicy, Offering, TargetReport};
+use crate::model::{
+    Arguments, Attempt, CallOutcome, CallPolicy, Exercised, Offering, TargetReport,
+};
 use crate::protocol::json;
 use crate::render::document::{Block, Document};
 use crate::text::{self, thousands};
 
 /// The note that stands for a failed call among the findings.
 pub(crate) const TOOL_FAILED: &str = "result/tool-failed";
+pub(crate) const NONE_CALLED: &str = "no tool was called";
 const STDERR_LINES: usize = 12;
+
+fn counts(target: &TargetReport) -> Option<Exercised> {
+    target.exercised().filter(|it| it.tools > 0 && target.load.is_none())
+}
+
+/// Whether tools were called, and none of them was seen to work.
+pub(crate) fn has_no_working_tool(target: &TargetReport) -> bool {
+    counts(target).is_some_and(|it| it.called > 0 && it.succeeded == 0)
+}
+
+/// "7 of 9 tools worked", or "no tool worked (2 called)".
+pub(crate) fn working(targets: &[&TargetReport]) -> Option<String> {
+    let sum = |part: fn(Exercised) -> u64| {
+        targets.iter().filter_map(|it| counts(it)).map(part).reduce(u64::saturating_add)
+    };
+    let (tools, called, succeeded) =
+        (sum(|it| it.tools)?, sum(|it| it.called)?, sum(|it| it.succeeded)?);
+    let broken = targets.iter().filter(|it| has_no_working_tool(it));
+    let broken = Vec::from_iter(broken.map(|it| label(&it.name)));
+    Some(match (called, succeeded) {
+        (0, _) => NONE_CALLED.into(),
+        (_, 0) => format!("no tool worked ({} called)", thousands(called)),
+        _ if !broken.is_empty() => format!("no tool worked in {}", text::some_of(&broken, 3)),
+        _ => format!("{} of {} worked", thousands(succeeded), text::count(tools as usize, "tool")),
+    })
+}
+
+/// What about the run may explain why a call failed here that works elsewhere.
+pub(crate) fn surroundings(target: &TargetReport) -> Vec<String> {
+    let mut lines = Vec::new();
+    let is_troubled = !target.is_measured()
+        || has_no_working_tool(target)
+        || !shared_causes(&failures(target)).0.is_empty();
+    if target.clean_env == Some(true) && is_troubled {
+        lines.push("The server had a clean environment, without the variables of your shell. `-e` passes one.".into());
+    }
+    let Some(capable) = &target.capable_client else { return lines };
+    let gains = [("works", &capable.working_tools), ("is listed", &capable.tools)];
+    for (what, tools) in gains.into_iter().filter(|(_, tools)| !tools.is_empty()) {
+        let what =
+            if tools.len() == 1 { what } else { what.strip_suffix('s').unwrap_or("are listed") };
+        lines.push(format!("{} {what} only for a client with capabilities, and these figures are the plain client's.", names(tools, 3)));
+    }
+    lines
+}
 
 /// "called 2 of 14 tools, 1 succeeded; --sandbox safely adds writing tools".
 pub(crate) fn exercised(target: &TargetReport) -> Option<String> {
-    let it = target.exercised().filter(|it| it.tools > 0 && target.load.is_none())?;
+    let it = counts(target)?;
     let mut said =
         format!("called {} of {}", thousands(it.called), text::count(it.tools as usize, "tool"));
     if it.called > 0 {
         said += &format!(", {} succeeded", thousands(it.succeeded));
+        said.extend(it.calls.map(|calls| format!(" ({})", text::count(calls as usize, "call"))));
     }
     Some(match remedy(target).filter(|_| it.succeeded < it.tools) {
         Some(remedy) => format!("{said}; {remedy}"),
@@ -61,6 +112,9 @@ fn remedy(target: &TargetReport) -> Option<&'static str> {
         _ if target.calls.iter().filter_map(|call| call.attempt()).any(is_slow) => {
             "--call-timeout waits longer"
         }
+        _ if shared_causes(&failures(target)).1.is_empty() && has_no_working_tool(target) => {
+            return None;
+        }
         _ => "give arguments with --call",
     })
 }
@@ -87,11 +141,47 @@ pub(crate) fn failures(target: &TargetReport) -> Vec<Attempt<'_>> {
 fn is_likely_harmless(attempt: &Attempt) -> bool {
     attempt.arguments == Some(Arguments::Plain)
         && attempt.outcome == CallOutcome::ToolError
+        && attempt.error.and_then(cause::surroundings).is_none()
         && attempt.stderr.is_none_or(|log| cause::trouble_in_log(log, attempt.error).is_none())
+}
+
+/// The groups of failures that say the same but for their own name, and the other failures.
+fn shared_causes<'a>(failed: &[Attempt<'a>]) -> (Vec<Vec<Attempt<'a>>>, Vec<Attempt<'a>>) {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for (place, it) in failed.iter().enumerate() {
+        // Ids of requests and times differ from call to call.
+        let varying = crate::pattern!(r"(?-u)[\w:.-]*\d[\w:.-]{5,}");
+        let cause =
+            it.error.map(|error| varying.replace_all(&error.replace(it.name, ""), "").into_owned());
+        // An SDK may give every exception the same words, and then only the log tells the cause.
+        let logged = it.stderr.filter(|log| cause::trouble_in_log(log, it.error).is_some());
+        let logged = logged.map(|log| text::error_lines(log, 1).concat().replace(it.name, ""));
+        let logged = logged.map(|line| varying.replace_all(&line, "").into_owned());
+        groups.entry((cause.ok_or(place), logged)).or_default().push(*it);
+    }
+    let (shared, alone): (Vec<_>, Vec<_>) = groups.into_values().partition(|it| it.len() > 1);
+    (shared, alone.concat())
 }
 
 /// `on` follows each name, to tell targets apart.
 pub(crate) fn add_failures(document: &mut Document, failed: &[Attempt], on: &str, detail: Detail) {
+    let (shared, failed) = shared_causes(failed);
+    for (place, group) in shared.iter().enumerate() {
+        let names = names(&Vec::from_iter(group.iter().map(|it| it.name)), detail.most(10));
+        if place >= detail.most(3) {
+            document.list(vec![format!("{names}{on} failed{}", quote(&group[0], 90))]);
+            continue;
+        }
+        document
+            .push(Block::Failure("failed", format!("{} calls, for one cause{on}", group.len())));
+        let first = &group[0];
+        document.paragraph(format!(
+            "{names} got {}{}",
+            first.outcome_in_words(),
+            quote(first, 400)
+        ));
+        add_stderr(document, first.stderr, detail);
+    }
     let (harmless, telling): (Vec<Attempt>, Vec<_>) =
         failed.iter().partition(|it| is_likely_harmless(it));
     let (in_full, rest) = telling.split_at(telling.len().min(detail.most(3)));
@@ -99,6 +189,7 @@ pub(crate) fn add_failures(document: &mut Document, failed: &[Attempt], on: &str
         let heading = format!("{} {}{on}", it.kind.as_str(), label(it.name));
         document.push(Block::Failure("failed", heading));
         let with = match it.arguments {
+            _ if it.error.and_then(cause::surroundings).is_some() => "It",
             Some(Arguments::Plain) => "On made-up arguments it",
             Some(_) => "On the given arguments it",
             None => "It",

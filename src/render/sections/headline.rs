@@ -56,6 +56,7 @@ pub(crate) fn add_cause(document: &mut Document, target: &TargetReport, opening:
         "{opening}: {}",
         target.cause.as_deref().unwrap_or("no cause was recorded")
     ));
+    calls::surroundings(target).into_iter().for_each(|line| document.paragraph(line));
     if let Some(stderr) = &target.stderr {
         document.paragraph("The end of its stderr:");
         document.code(stderr.lines());
@@ -65,6 +66,7 @@ pub(crate) fn add_cause(document: &mut Document, target: &TargetReport, opening:
 pub(crate) fn cautions(target: &TargetReport) -> Vec<String> {
     let mut cautions = target.warnings.clone();
     cautions.extend(omissions::headline_gaps(target));
+    cautions.extend(calls::surroundings(target).into_iter().filter(|_| target.is_measured()));
     if target.cold_start.as_ref().is_some_and(|cold_start| cold_start.noisy) {
         cautions.push("The machine was too noisy for a precise cold start.".into());
     }

@@ -2,7 +2,7 @@
 //! went wrong, notes, and then the tables.
 
 pub(crate) mod advice;
-mod calls;
+pub(crate) mod calls;
 mod comparison;
 mod diff;
 pub(crate) mod findings;

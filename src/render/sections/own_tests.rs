@@ -1,5 +1,7 @@
 //! The user's own tests, as a test runner shows them.
 
+use std::collections::HashSet;
+
 use super::calls::add_stderr;
 use super::{Detail, joined, label, outcome_cell};
 use crate::model::{Outcome, TargetReport, TestFailure, TestResult};
@@ -24,12 +26,15 @@ pub(crate) fn tally(target: &TargetReport) -> Option<String> {
 pub(crate) fn summary(target: &TargetReport) -> Option<String> {
     let ms = target.tests.iter().filter_map(|test| test.ms).reduce(|all, one| all + one);
     let time = ms.map(|ms| format!(" in {}", millis(ms))).unwrap_or_default();
-    let called = target.exercised.filter(|it| it.tools > 0).map(|it| {
-        format!(
-            " They called {} of {}.",
-            text::thousands(it.called),
-            text::count(it.tools as usize, "tool")
-        )
+    let by_tests = target.calls.iter().filter(|call| call.by_test).map(|call| &*call.tool);
+    let listed: HashSet<_> = target.tools().iter().map(|tool| &*tool.name).collect();
+    let by_tests = HashSet::<_>::from_iter(by_tests.filter(|name| listed.contains(name)));
+    let called = target.exercised.filter(|it| it.tools > 0).and_then(|it| {
+        // An early report of an audit does not say which calls were the tests'.
+        let by_tests = Some(by_tests.len() as u64).filter(|number| *number > 0);
+        let called = if has_only_tests(target) { it.called } else { by_tests? };
+        let tools = text::count(it.tools as usize, "tool");
+        Some(format!(" They called {} of {tools}.", text::thousands(called)))
     });
     let tests = text::count(target.tests.len(), "test");
     Some(format!("{tests}: {}{time}.{}", tally(target)?, called.unwrap_or_default()))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 use super::{Detail, label};
-use crate::model::{Change, Rewording};
+use crate::model::{Change, Offering, Rewording};
 use crate::render::document::{Block, Document};
 use crate::render::terminal::wrapping;
 use crate::text;
@@ -25,23 +25,27 @@ pub(crate) fn add(document: &mut Document, changes: &[Change], detail: Detail) {
         if lines.len() > detail.most(MOST_LINES) {
             break;
         }
-        lines.extend(change.rewordings.iter().flat_map(|it| hunk(&change.name, it)));
+        lines.extend(change.rewordings.iter().flat_map(|it| hunk(change, it)));
         shown += 1;
     }
     let is_cut = lines.len() > detail.most(MOST_LINES);
     lines.truncate(detail.most(MOST_LINES));
     document.blocks.extend((!lines.is_empty()).then_some(Block::Diff(lines)));
     if is_cut {
-        let rest = text::count(all.len() - shown + 1, "tool");
+        let rest = text::count(all.len() - shown + 1, "change");
         document
             .paragraph(format!("The diff is cut here. `--verbose` shows the rest, for {rest}."));
     }
 }
 
-fn hunk(tool: &str, rewording: &Rewording) -> Vec<String> {
+fn hunk(change: &Change, rewording: &Rewording) -> Vec<String> {
+    let name = match change.kind {
+        Offering::Tool => label(&change.name),
+        kind => format!("{} {}", kind.as_str(), label(&change.name)).trim_end().into(),
+    };
     let place = match &*rewording.part {
-        "" => label(tool),
-        part => format!("{}: {}", label(tool), text::clip(part, 100)),
+        "" => name,
+        part => format!("{name}: {}", text::clip(part, 100)),
     };
     let [old, new] = [&rewording.old, &rewording.new].map(|text| sentences(text.as_deref()));
     let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);

@@ -1,9 +1,11 @@
 //! The first line of a report: whether the run passed, and why.
 
-use super::{diff, label, own_tests};
+use super::{calls, diff, label, own_tests};
 use crate::model::{FailOn, Level, Outcome, Problem, RegressionKind, Report, TargetReport};
 use crate::render::document::{Block, Document, Verdict};
 use crate::text;
+
+const NOTHING_FOUND: &str = "no errors or warnings";
 
 pub(crate) fn add(document: &mut Document, report: &Report) {
     let block = match gated(report)[..] {
@@ -45,7 +47,10 @@ pub(crate) fn of_target(report: &Report, position: usize) -> Block {
     let failures = report.failures(position);
     if !failures.is_empty() {
         let causes = in_words(&failures, changes.is_some(), target.tests.len());
-        return Block::Verdict(Verdict::Failed, format!("{subject}: {}", causes.join(", ")));
+        return Block::Verdict(
+            Verdict::Failed,
+            with_count(&subject, &causes.join(", "), &[target]),
+        );
     }
     let problems = serious(report.problems(position));
     let mut said = match changes {
@@ -56,14 +61,32 @@ pub(crate) fn of_target(report: &Report, position: usize) -> Block {
     if said.is_empty() {
         said.push(nothing_found(&[target]));
     }
-    let is_idle = target.exercised().is_some_and(|it| it.tools > 0 && it.called == 0);
-    let caveat = match unenforced(&problems, &[target]) {
-        "" if is_idle && changes.is_none() && !super::is_narrow(target) => {
-            ", but no tool was called"
+    let said = said.join(", ") + unenforced(&problems, &[target]);
+    Block::Verdict(Verdict::Passed, with_evidence(&subject, &said, &[target]))
+}
+
+fn with_count(subject: &str, said: &str, targets: &[&TargetReport]) -> String {
+    let working = calls::working(targets).map(|it| format!("; {it}")).unwrap_or_default();
+    format!("{subject}: {said}{working}")
+}
+
+/// A pass says what it rests on. The count goes first where the line would wrap before it.
+fn with_evidence(subject: &str, said: &str, targets: &[&TargetReport]) -> String {
+    const ROOM: usize = 80 - "PASSED ".len();
+    let Some(working) = calls::working(targets) else { return format!("{subject}: {said}") };
+    let line = with_count(subject, said, targets);
+    match said {
+        _ if targets.iter().any(|it| calls::has_no_working_tool(it)) => {
+            let rest =
+                if said.starts_with(NOTHING_FOUND) { String::new() } else { format!("; {said}") };
+            format!("{subject}: {working}{rest}")
         }
-        caveat => caveat,
-    };
-    Block::Verdict(Verdict::Passed, format!("{subject}: {}{caveat}", said.join(", ")))
+        NOTHING_FOUND if working == calls::NONE_CALLED => {
+            format!("{subject}: {said}, but {working}")
+        }
+        _ if line.chars().count() > ROOM => format!("{subject}: {working}; {said}"),
+        _ => line,
+    }
 }
 
 fn of_several(report: &Report, positions: &[usize]) -> Block {
@@ -93,7 +116,11 @@ fn of_several(report: &Report, positions: &[usize]) -> Block {
         let said = in_words(&problems, false, tests).join(", ");
         (Verdict::Passed, said + unenforced(&problems, &targets))
     };
-    Block::Verdict(verdict, format!("{subject}: {said}"))
+    match verdict {
+        Verdict::Incomplete => Block::Verdict(verdict, format!("{subject}: {said}")),
+        Verdict::Failed => Block::Verdict(verdict, with_count(&subject, &said, &targets)),
+        Verdict::Passed => Block::Verdict(verdict, with_evidence(&subject, &said, &targets)),
+    }
 }
 
 /// "3 tests passed, 1 skipped", if there are tests and none failed.
@@ -130,7 +157,7 @@ fn nothing_found(targets: &[&TargetReport]) -> String {
     } else if findings.any(|(rule, _)| rule.level != Level::Note) {
         "no errors or warnings but accepted ones"
     } else {
-        "no errors or warnings"
+        NOTHING_FOUND
     }
     .into()
 }
@@ -140,7 +167,7 @@ pub(crate) fn in_words(problems: &[Problem], are_new: bool, tests: usize) -> Vec
     use RegressionKind::*;
     let kinds = [Problem::FailedTest, Problem::FailedUnderLoad]
         .into_iter()
-        .chain([BreakingChange, TokenGrowth, Slowdown].map(Problem::Regression))
+        .chain([TestsNotRun, BreakingChange, TokenGrowth, Slowdown].map(Problem::Regression))
         .chain(Level::ALL.map(Problem::Finding));
     let words = |kind: Problem| {
         let number = problems.iter().filter(|it| **it == kind).count();
@@ -148,6 +175,7 @@ pub(crate) fn in_words(problems: &[Problem], are_new: bool, tests: usize) -> Vec
             Problem::FailedTest => format!("{number} of {} failed", text::count(tests, "test")),
             Problem::FailedUnderLoad => "errors under load".into(),
             Problem::Regression(BreakingChange) => text::count(number, "breaking change"),
+            Problem::Regression(TestsNotRun) => "the baseline's tests did not run".into(),
             Problem::Regression(TokenGrowth) => "token growth not within its limit".into(),
             Problem::Regression(Slowdown) => "cold start not within its limit".into(),
             Problem::Finding(level) => text::count(

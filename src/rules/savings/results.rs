@@ -1,5 +1,7 @@
 //! JSON within the text of results, weighed again without white space and without `\u` escapes.
 
+use std::collections::HashSet;
+
 use serde::de::IgnoredAny;
 
 use super::Kind::{self, Indentation, UnicodeEscapes};
@@ -24,15 +26,17 @@ pub(crate) fn measure(
     tally: &mut Tally,
 ) -> Option<SavingsTotal> {
     let before = weight_of_results(measured).filter(|_| !kinds.is_empty())?;
-    let (mut saved, mut is_first_part) = (0, true);
+    let (mut saved, mut seen) = (0, HashSet::new());
     record.in_parts(|part| {
-        // A reply that stayed in memory is in every part.
-        for exchange in fetched(part).filter(|x| is_first_part || x.set_aside.is_some()) {
+        // A call may be made twice, and a reply that stayed in memory is in every part.
+        let request = |x: &Exchange| {
+            format!("{} {} {}", x.method(), x.subject(), x.request.params["arguments"])
+        };
+        for exchange in fetched(part).filter(|x| seen.insert(request(x))) {
             for text in json_texts(exchange) {
                 saved += measure_text(text, kinds, exchange.subject(), tally).unwrap_or(0);
             }
         }
-        is_first_part = false;
     });
     Some(SavingsTotal { before, lossless: saved, combined: saved })
 }
@@ -47,9 +51,13 @@ pub(crate) fn first_waste<'a>(exchange: &'a Exchange, rule: &str) -> Option<(&'a
 }
 
 fn weight_of_results(measured: Measurements) -> Option<u64> {
+    // The results of tests are not in the record, so they are not rewritten.
+    let mut seen = HashSet::new();
     let calls = measured.calls.iter().filter(|call| {
         call.outcome == CallOutcome::Ok
+            && !call.by_test
             && matches!(call.arguments, Arguments::Plain | Arguments::Given)
+            && seen.insert((&call.tool, &call.arguments_digest))
     });
     let sizes = calls
         .map(|call| call.size)

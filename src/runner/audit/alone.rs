@@ -129,12 +129,12 @@ impl Audit<'_> {
         if was_silent && patience.is_none() {
             return;
         }
-        let first_try = self.take_first_try(retry);
+        let crashes = self.take_first_try(retry);
         let end = sleep(patience.filter(|_| was_silent).unwrap_or(Duration::MAX));
         let opened = giving_up_at(end, async |it| self.open(retry.opening, Some(it)).await).await;
         let Some(session) = opened else { return };
         if copies_coexist {
-            let crashes = first_try.into_iter().filter_map(crash_at_start);
+            let crashes = crashes;
             self.record.borrow_mut().crashes.extend(crashes);
         }
         let is_lead = retry.opening.scenario.is_none()
@@ -161,12 +161,17 @@ impl Audit<'_> {
         is_owed.then(|| LEAST_GRACE.max(3 * quickest))
     }
 
-    fn take_first_try(&self, retry: &Retry) -> Vec<Transcript> {
+    /// Sets the first try apart, and gives its exits at the start.
+    fn take_first_try(&self, retry: &Retry) -> Vec<Crash> {
         let is_first_try = |it: &mut Transcript| {
             first_request(it)
                 .is_some_and(|first| retry.first_try.iter().any(|it| Arc::ptr_eq(it, first)))
         };
-        self.record.borrow_mut().transcripts.extract_if(.., is_first_try).collect()
+        let mut record = self.record.borrow_mut();
+        let first_try = Vec::from_iter(record.transcripts.extract_if(.., is_first_try));
+        let crashes = first_try.iter().filter_map(crash_at_start).collect();
+        record.first_tries.extend(first_try);
+        crashes
     }
 }
 
@@ -186,7 +191,7 @@ fn copies_coexist(record: &Record) -> bool {
     spans.windows(2).any(|pair| pair[1].0 < pair[0].1)
 }
 
-fn crash_at_start(transcript: Transcript) -> Option<Crash> {
+fn crash_at_start(transcript: &Transcript) -> Option<Crash> {
     let Failure::Exited(how) = transcript.exchanges.first()?.death()?.clone() else { return None };
-    Some(Crash { occasion: Occasion::BesideCopies, how, stderr: transcript.stderr })
+    Some(Crash { occasion: Occasion::BesideCopies, how, stderr: transcript.stderr.clone() })
 }

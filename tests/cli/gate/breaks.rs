@@ -85,12 +85,12 @@ fn each_break_fails_unless_allowed_and_its_opposite_passes() {
         let broken = edited(current(), edit);
         let ran = between(&current(), &broken, &[]);
         assert_says(&ran, 1, words);
-        assert!(ran.stdout.starts_with("## FAILED notes: 1 breaking change\n"), "{}", ran.stdout);
+        assert!(ran.stdout.starts_with("## FAILED notes: 1 breaking change;"), "{}", ran.stdout);
         let allowed = between(&current(), &broken, &["--allow-breaking"]);
         assert_says(&allowed, 0, words);
         assert_says(&allowed, 0, "## PASSED notes: 1 allowed breaking change");
-        assert_says(&between(&broken, &current(), &[]), 0, "## PASSED notes: 1 change\n");
-        assert_says(&between(&broken, &broken, &[]), 0, "## PASSED notes: no changes\n");
+        assert_says(&between(&broken, &current(), &[]), 0, "## PASSED notes: 1 change;");
+        assert_says(&between(&broken, &broken, &[]), 0, "## PASSED notes: no changes;");
     }
 }
 
@@ -225,7 +225,9 @@ fn a_failed_test_fails_whatever_the_baseline_holds() {
         edited(current(), |it| it["tests"] = json!([{"name": "reads back", "outcome": "fail"}]));
     assert_says(&between(&failed, &failed, &[]), 1, "## FAILED notes: 1 of 1 test failed");
     assert_says(&between(&failed, &failed, &["--fail-on", "never"]), 0, "under --fail-on never");
-    assert_says(&between(&failed, &current(), &[]), 0, "## PASSED");
+    assert_says(&between(&failed, &current(), &[]), 1, "the baseline's tests did not run");
+    let mended = edited(failed.clone(), |it| it["tests"][0]["outcome"] = json!("pass"));
+    assert_says(&between(&failed, &mended, &[]), 0, "## PASSED");
 
     let mut compared = report(&[edited(failed, |it| it["name"] = json!("base")), current()]);
     (0..2).for_each(|at| compared["targets"][at]["rules"] = json!([]));

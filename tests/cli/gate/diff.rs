@@ -44,7 +44,7 @@ fn a_breaking_change_fails_unless_it_is_allowed() {
 #[test]
 fn other_changes_are_shown_and_pass() {
     let changes: [(Edit, &str); 6] = [
-        (|it| it["name"] = json!("renamed"), "## PASSED renamed: no changes\n"),
+        (|it| it["name"] = json!("renamed"), "## PASSED renamed: no changes;"),
         (grow, "| tool added | add | +10 |"),
         (
             |it| search_schema(it)["properties"]["state"] = json!({"type": "string"}),
@@ -81,7 +81,7 @@ fn what_was_not_measured_is_neither_removed_nor_fixed() {
         assert_says(
             &diff_after(&[], edit),
             0,
-            "## PASSED notes: no changes in what could be compared\n",
+            "## PASSED notes: no changes in what could be compared",
         );
     }
 }

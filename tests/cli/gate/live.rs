@@ -20,7 +20,7 @@ fn a_baseline_holds_old_findings_and_stops_new_ones() {
         folder.audit(&["--baseline", "dirty.json", "--fail-on", "warning", "-o", "a.md"], &DIRTY);
     assert_says(&again, 0, "the baseline holds it");
     assert!(
-        folder.read("a.md").lines().next().unwrap().ends_with("against the baseline: no changes")
+        folder.read("a.md").lines().next().unwrap().contains("against the baseline: no changes;")
     );
     assert_says(&folder.run(&["diff", "dirty.json", "clean.json"]), 0, "1 fixed finding");
 

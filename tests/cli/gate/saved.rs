@@ -11,7 +11,7 @@ fn reports_of_format_1_open_in_every_release() {
     for name in ["report-format-1.json", "report-format-1-minimal.json"] {
         let path = support::root().join("fixtures/compat").join(name);
         let path = path.to_str().unwrap();
-        assert_says(&support::run(&["diff", path, path]), 0, ": no changes\n");
+        assert_says(&support::run(&["diff", path, path]), 0, ": no changes");
         for format in ["text", "markdown", "json", "html", "junit", "sarif"] {
             let ran = support::run(&["report", path, "--format", format]);
             assert_says(&ran, 1, "stdio/dirty-stdout");

@@ -1,0 +1,51 @@
+//! Tells a request that hangs from one that is only slow, where the gate needs to know.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::Target;
+use crate::caller::Caller;
+use crate::model::{CallPolicy, Hang, Offering};
+use crate::record::probes::{CALL, GET_PROMPT, READ, SCRIPTED, WAITED_OUT};
+use crate::record::{Exchange, Origin, ProbeSet, Record, Request, Role};
+use crate::text;
+
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+/// One is enough to fail the gate, and each costs the whole patience.
+const MOST_TRIES: usize = 3;
+
+/// Sends each unanswered request again, alone on a new connection and with more patience.
+pub(super) async fn confirm(caller: Caller<'_>, target: &Target, record: &Record) -> Vec<Hang> {
+    let Some(must_answer) = &target.must_answer else { return Vec::new() };
+    let is_compared = |x: &&Exchange| matches!(x.probe(), CALL | SCRIPTED | READ | GET_PROMPT);
+    let answered = record.exchanges().filter(|x| x.is_ordinary_call() && x.has_reply());
+    let mut settled: HashSet<_> = answered.filter(is_compared).map(Exchange::subject).collect();
+    let unanswered = Vec::from_iter(record.exchanges().filter(is_compared).filter(|x| {
+        x.is_silent() && must_answer.shows(x.subject()) && settled.insert(x.subject())
+    }));
+    // No call that could change the server's data is made a second time.
+    let caller =
+        if caller.sandbox().is_some() { caller } else { caller.at_most(CallPolicy::ReadOnly) };
+    let patience = LEAST_PATIENCE.max(3 * target.calls.timeout);
+    let mut hangs = Vec::new();
+    for first in unanswered.into_iter().take(MOST_TRIES) {
+        let Some(mut session) = caller.fresh(ProbeSet::ToolCalls, first.revision).await else {
+            caller.stop_server().await;
+            break;
+        };
+        let request = Request::clone(&first.request).within(patience);
+        let again =
+            session.send(Request { probe: WAITED_OUT, origin: Origin::Derived, ..request }).await;
+        session.finish().await;
+        caller.stop_server().await;
+        if again.is_some_and(|it| it.is_silent()) {
+            let kind = match first.role() {
+                Role::Read => Offering::Resource,
+                Role::Prompt => Offering::Prompt,
+                _ => Offering::Tool,
+            };
+            hangs.push(Hang { kind, name: first.subject().into(), ms: text::to_ms(patience) });
+        }
+    }
+    hangs
+}
