@@ -115,27 +115,22 @@ fn is_no_host(text: &str, range: std::ops::Range<usize>) -> bool {
             || (found.starts_with("10.") && !network.is_match(&text[around])))
 }
 
-/// The hosts and the ports in a server's settings, such as `DB=10.0.0.5:5432` or `--port 5432`.
-pub(crate) fn hosts_and_ports(settings: &str) -> impl Iterator<Item = &str> {
-    let part = pattern!(
-        r"(?x)([\w.-]*):(\d{2,5})(?:$|[^\w@]) | (?i:port)[=\ ](\d{2,5})\b
-        | \b(\d{1,3}(?:\.\d{1,3}){3})\b(?::(\d{2,5}))? | \b([a-z][a-z0-9.-]*\.(?:internal|local|lan|corp|svc))\b"
+/// The hosts in a server's settings, such as that of `DB=10.0.0.5:5432`.
+pub(crate) fn hosts(settings: &str) -> impl Iterator<Item = &str> {
+    let host = pattern!(
+        r"(?x)([\w.-]+):\d{2,5}(?:$|[^\w@]) | \b(\d{1,3}(?:\.\d{1,3}){3})\b
+        | \b([a-z][a-z0-9.-]*\.(?:internal|local|lan|corp|svc))\b"
     );
-    let groups =
-        part.captures_iter(settings).flat_map(|it| Vec::from_iter(it.iter().skip(1).flatten()));
-    groups.map(|it| it.as_str()).filter(|it| !it.is_empty())
+    host.captures_iter(settings).filter_map(|it| Some(it.iter().flatten().last()?.as_str()))
 }
 
-/// Whether `address` is made of these hosts and ports. This machine has many names, so its port is enough.
-pub(crate) fn is_among(address: &str, parts: &[String]) -> bool {
-    let split = pattern!(r#"^(\[?::1\]?|[\w.-]+)(?:[:"'), (]+(?:port[ =])?([0-9]{2,5}))?$"#);
-    let Some(found) = split.captures(address) else { return false };
-    let is_given = |part: &str| parts.iter().any(|it| it == part);
-    let is_loopback = pattern!(r"^(?:127\.|localhost|\[?::1)").is_match(address);
-    match found.get(2) {
-        Some(port) if is_loopback => is_given(port.as_str()),
-        _ => is_given(&found[1]),
-    }
+/// Whether `address` is on loopback, which shows nothing of a network, or on one of these hosts.
+pub(crate) fn is_local_or_among(address: &str, hosts: &[String]) -> bool {
+    let split = pattern!(r#"^(\[?::1\]?|[\w.-]+)(?:[:"'), (]+(?:port[ =])?[0-9]{2,5})?$"#);
+    split.captures(address).is_some_and(|found| {
+        pattern!(r"^(?:127\.|localhost$|\[?::1)").is_match(&found[1])
+            || hosts.iter().any(|host| *host == found[1])
+    })
 }
 
 /// Each e-mail address in `text`. One of a role, or one that is part of a Git address, is `Low`.

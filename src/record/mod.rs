@@ -83,7 +83,7 @@ pub struct Record {
     pub left_out: Vec<(String, Omission)>,
     /// Absent unless the server asked for a token or the user said that it would.
     pub auth: Option<auth::AuthRecord>,
-    /// The hosts and ports that the user gave the server, and that its failures repeat.
+    /// The hosts that the user gave the server, and that its failures repeat.
     #[serde(default)]
     pub configured: Vec<String>,
     /// The findings that did not happen a second time.

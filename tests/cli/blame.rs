@@ -84,7 +84,7 @@ fn a_stack_trace_for_a_large_body_names_the_size() {
 
 #[test]
 fn an_address_that_the_user_gave_is_a_note() {
-    let options = ["--only", "leak", "-e", "NOTEBOOK=127.0.0.1:5999"];
+    let options = ["--only", "leak", "-e", "NOTEBOOK=10.0.3.7:5999"];
     let rule = audit_fixture(&options, &["--quirk", "repeats-its-backend"]).rule("leak/internals");
     assert_eq!(
         json!([rule["level"], rule["findings"][0]["key"]]),

@@ -19,7 +19,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
     summary: "a failure shows a private address, an account or database name, a connection string or a stack trace",
     why: "A failure's text goes to the model, and from there to the user, the provider and whoever can steer the conversation. \
           The caller's own arguments, paths and links to documentation do not count. \
-          An address from the server's own arguments or variables is a note.",
+          A loopback address, or one from the server's own arguments or variables, is a note.",
     fix: "Catch the failure, log its details to stderr, and return a sentence written for the model.",
     idle: "no tool could be made to fail",
     check: internals,
@@ -42,7 +42,7 @@ fn internals(j: &mut Judge) {
             .for_each(|reply| json::each_string(&reply.value, &mut |text| texts.push(text)));
         texts.extend(exchange.stray.iter().map(|stray| &*stray.text));
         let is_known = |it: &str| is_known(it, exchange, j.measured.url);
-        let is_configured = |it: &str| disclosure::is_among(it, &j.record.configured);
+        let is_configured = |it: &str| disclosure::is_local_or_among(it, &j.record.configured);
         let first = |is_excused: &dyn Fn(&str) -> bool| {
             let mut all = texts.iter().map(|text| (*text, disclosure::internals(text, is_excused)));
             all.find(|(_, found)| !found.is_empty())
@@ -55,8 +55,10 @@ fn internals(j: &mut Judge) {
                 (j.fail(unknown.1[0].0.key, message), unknown)
             }
             None => {
-                let message =
-                    format!("{} repeats an address that the server was given", failure(exchange));
+                let message = format!(
+                    "{} shows a loopback address, or one that the server was given",
+                    failure(exchange)
+                );
                 (j.fail("configured-address", message).at_most(Level::Note), any)
             }
         };

@@ -124,18 +124,20 @@ fn a_stack_trace_for_malformed_input_is_not_laid_on_a_method() {
 #[test]
 fn an_address_that_the_user_gave_is_a_note() {
     let judge = |settings: &str, failure: &str| {
-        let parts = crate::guess::disclosure::hosts_and_ports(settings).map(Into::into).collect();
+        let parts = crate::guess::disclosure::hosts(settings).map(Into::into).collect();
         let case = call_with("other").result(said(failure, true));
         case.with(|it| it.record.configured = parts).judge("leak/internals")
     };
     for (settings, failure) in [
-        ("DB=localhost:5432", "connect ECONNREFUSED ::1:5432"),
-        ("--port 5432", "Connect call failed ('127.0.0.1', 5432)"),
+        ("--db postgres:5432", "connect ECONNREFUSED postgres:5432"),
         ("HOST=10.0.3.7", "connect ECONNREFUSED 10.0.3.7:5432"),
         ("URL=http://db.internal/x", "getaddrinfo ENOTFOUND db.internal"),
     ] {
         assert!(judge(settings, failure).starts_with("(note) configured-address"), "{failure}");
         assert!(judge("DB=10.0.3.8:6000", failure).starts_with("address"), "{failure}");
+    }
+    for failure in ["connect ECONNREFUSED ::1:5432", "Connect call failed ('127.0.0.1', 5432)"] {
+        assert!(judge("", failure).starts_with("(note) configured-address"), "{failure}");
     }
     assert!(
         judge("DB=db:5432", "cannot reach postgres://app@db:5432/a")

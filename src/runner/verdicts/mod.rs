@@ -133,7 +133,7 @@ impl Verdicts {
     }
 }
 
-/// Notes which hosts and ports in the server's failures come from its own arguments and variables.
+/// Notes which hosts in the server's failures come from its own arguments and variables.
 pub(crate) fn note_configured(target: &Target, record: &mut Record) {
     let Some(command) = &target.endpoint.command else { return };
     let inherited = std::env::vars_os().filter(|_| !command.clean_env);
@@ -147,8 +147,7 @@ pub(crate) fn note_configured(target: &Target, record: &mut Record) {
         x.reply.as_ref().map(|it| &*it.text).or(x.stray.as_ref().map(|it| &*it.text))
     }));
     let is_repeated = |part: &&str| failures.iter().any(|text| text.contains(part));
-    record.configured =
-        disclosure::hosts_and_ports(&settings).filter(is_repeated).map(Into::into).collect();
+    record.configured = disclosure::hosts(&settings).filter(is_repeated).map(Into::into).collect();
 }
 
 fn with_route(command: &[String], target: &Target) -> Vec<String> {
