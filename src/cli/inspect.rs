@@ -196,6 +196,11 @@ impl RequestArgs {
             inspect::ask(access, target, call, &options, user.waited_for(target.endpoint.timeout))
                 .await
         })?;
+        if user.was_cut_off() {
+            // What a quick server replies to the cancelled question is not the call's result.
+            output::say("error: --max-time ran out before the question was answered");
+            return Ok(Exit::Unmeasured);
+        }
         asked.map_or(Ok(Exit::Unmeasured), |reply| self.show(&reply?))
     }
 

@@ -1,6 +1,7 @@
 //! The person at the terminal during a call: sees its progress and logs, and answers its questions.
 
 use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::future::OptionFuture;
@@ -20,11 +21,17 @@ pub(crate) struct User {
     may_be_asked: bool,
     /// The time that went into answering, which is not the server's.
     thinking: Mutex<Duration>,
+    was_cut_off: AtomicBool,
 }
 
 impl User {
     pub(crate) fn new(may_be_asked: bool) -> Self {
-        Self { may_be_asked, thinking: Mutex::default() }
+        Self { may_be_asked, thinking: Mutex::default(), was_cut_off: false.into() }
+    }
+
+    /// Whether `--max-time` ended a question before the user had answered it.
+    pub(crate) fn was_cut_off(&self) -> bool {
+        self.was_cut_off.load(Ordering::Relaxed)
     }
 
     pub(crate) fn capabilities(&self) -> Map<String, Value> {
@@ -54,7 +61,9 @@ impl User {
             (Instant::now(), params.clone(), oneshot::channel());
         // A read of stdin cannot be cancelled, and the runtime would wait for a thread of its own.
         std::thread::spawn(move || sender.send(elicit(&params, &mut io::stdin().lock())));
-        let answer = deadline::limit(answer).await.ok().and_then(Result::ok).flatten();
+        let answer = deadline::limit(answer).await;
+        self.was_cut_off.store(answer.is_err(), Ordering::Relaxed);
+        let answer = answer.ok().and_then(Result::ok).flatten();
         *thinking += started.elapsed();
         answer.unwrap_or_else(|| json!({"action": "cancel"}))
     }

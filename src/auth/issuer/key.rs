@@ -65,7 +65,8 @@ impl Key {
 
 fn fresh_pem() -> Result<String, AnyError> {
     let der = KeyPair::generate(KeySize::Rsa2048)?.as_der()?;
-    Ok(pem::encode(&pem::Pem::new("PRIVATE KEY", der.as_ref())))
+    let style = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+    Ok(pem::encode_config(&pem::Pem::new("PRIVATE KEY", der.as_ref()), style))
 }
 
 fn write_fresh(path: &Path) -> Result<(), AnyError> {
