@@ -134,7 +134,6 @@ impl Audit<'_> {
         let opened = giving_up_at(end, async |it| self.open(retry.opening, Some(it)).await).await;
         let Some(session) = opened else { return };
         if copies_coexist {
-            let crashes = crashes;
             self.record.borrow_mut().crashes.extend(crashes);
         }
         let is_lead = retry.opening.scenario.is_none()
