@@ -127,7 +127,7 @@ impl Connection {
 
 /// Whether any of these is running or waiting to run, and the milliseconds that they have had.
 fn activity(family: &[u32]) -> (bool, u64) {
-    let table = Table::read_with(ProcessRefreshKind::nothing().with_cpu());
+    let table = Table::read_some(family, ProcessRefreshKind::nothing().with_cpu());
     let processes = || family.iter().filter_map(|pid| table.get(*pid));
     let is_active =
         |status| matches!(status, ProcessStatus::Run | ProcessStatus::UninterruptibleDiskSleep);
@@ -140,7 +140,7 @@ fn activity(family: &[u32]) -> (bool, u64) {
 async fn survivors(family: &[u32]) -> Vec<String> {
     let started = Instant::now();
     loop {
-        let table = Table::read();
+        let table = Table::read_some(family, ProcessRefreshKind::nothing());
         let running = family.iter().filter(|pid| table.is_running(**pid));
         let names: Vec<_> = running
             .filter_map(|pid| Some(table.get(*pid)?.name().to_string_lossy().into_owned()))

@@ -20,23 +20,25 @@ pub struct Table {
 
 impl Table {
     pub fn read() -> Self {
-        Self::read_with(ProcessRefreshKind::nothing())
+        Self::read_with(ProcessesToUpdate::All, ProcessRefreshKind::nothing())
     }
 
-    pub fn read_with(details: ProcessRefreshKind) -> Self {
+    /// Reads only `pids`. Polling the whole table would hold up the other conversations.
+    pub fn read_some(pids: &[u32], details: ProcessRefreshKind) -> Self {
+        let pids: Vec<_> = pids.iter().copied().map(Pid::from_u32).collect();
+        Self::read_with(ProcessesToUpdate::Some(&pids), details)
+    }
+
+    fn read_with(which: ProcessesToUpdate, details: ProcessRefreshKind) -> Self {
         let mut system = System::new();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
+        system.refresh_processes_specifics(which, true, details.without_tasks());
         Self { system, jobs: jobs::members() }
     }
 
     /// The [`Self::family`] of `root`, with `details` of those processes and of no others.
     pub fn read_family(root: u32, details: ProcessRefreshKind) -> (Self, Vec<u32>) {
-        let mut table = Self::read();
-        let family = table.family(root);
-        let pids: Vec<_> = family.iter().copied().map(Pid::from_u32).collect();
-        let members = ProcessesToUpdate::Some(&pids);
-        table.system.refresh_processes_specifics(members, true, details.without_tasks());
-        (table, family)
+        let family = Self::read().family(root);
+        (Self::read_some(&family, details), family)
     }
 
     pub fn get(&self, pid: u32) -> Option<&sysinfo::Process> {
@@ -178,10 +180,10 @@ pub(crate) fn terminate_all() {
 }
 
 pub(crate) fn kill(pids: impl IntoIterator<Item = u32>) {
-    let mut pids = pids.into_iter().peekable();
-    if pids.peek().is_some() {
-        let table = Table::read();
-        for process in pids.filter_map(|pid| table.get_unless_stranger(pid)) {
+    let pids = Vec::from_iter(pids);
+    if !pids.is_empty() {
+        let table = Table::read_some(&pids, ProcessRefreshKind::nothing());
+        for process in pids.iter().filter_map(|pid| table.get_unless_stranger(*pid)) {
             process.kill();
         }
     }

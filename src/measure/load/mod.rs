@@ -246,7 +246,8 @@ async fn drive(
 }
 
 fn own_cpu_time() -> Duration {
-    let table = tree::Table::read_with(ProcessRefreshKind::nothing().with_cpu());
+    let table =
+        tree::Table::read_some(&[std::process::id()], ProcessRefreshKind::nothing().with_cpu());
     Duration::from_millis(
         table.get(std::process::id()).map_or(0, sysinfo::Process::accumulated_cpu_time),
     )
