@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use mcpbench::internals::protocol::{Revision, headers, json};
-use mcpbench::internals::scenario::generate::Input;
 use mcpbench::internals::caller::Calls;
+use mcpbench::internals::protocol::{Revision, headers, json};
 use mcpbench::internals::scenario::arguments;
+use mcpbench::internals::scenario::generate::Input;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let schema = json::reparse(text);

@@ -7,11 +7,14 @@ use indexmap::IndexMap;
 use super::consent::subject;
 use super::{Action, Caller, Session};
 use crate::record::probes::MEANT_TO_FAIL;
-use crate::record::{Await, Exchange, Kind, Omission, Origin, Probe, Request};
+use crate::record::{Await, Exchange, Kind, Omission, Origin, Probe, ProbeSet, Request};
 
 /// A modern conversation calls each tool twice before it repeats any: once plainly, once for logs.
 const FIRST_CALLS_IF_MODERN: usize = 2;
 const FIRST_CALLS_IF_LEGACY: usize = 1;
+
+/// The token checks come late. They need a call for each of two good tokens, and one to show a fault.
+const CALLS_FOR_TOKEN_CHECKS: usize = 3;
 
 /// What the audit has used up, on all connections and launches.
 #[derive(Default)]
@@ -44,10 +47,22 @@ fn is_charged(request: &Request) -> bool {
 }
 
 impl Caller<'_> {
-    /// How many more calls with valid arguments the whole audit may make to `tool`.
+    /// How many more calls with valid arguments the audit may make to `tool`, apart from its token checks.
     pub fn calls_left(&self, tool: &str) -> usize {
+        self.all_calls_left(tool).saturating_sub(self.kept_for_token_checks())
+    }
+
+    fn all_calls_left(&self, tool: &str) -> usize {
         let spent = self.ledger.spending.borrow().by_tool.get(tool).copied().unwrap_or(0);
         self.calls.max_calls().map_or(usize::MAX, |most| most.saturating_sub(spent))
+    }
+
+    /// It leaves at least one call for the rest of the audit.
+    fn kept_for_token_checks(&self) -> usize {
+        let has_token =
+            self.authority.header_token.is_some() || self.authority.settings.has_source();
+        let most = self.calls.max_calls().filter(|_| has_token);
+        most.map_or(0, |most| CALLS_FOR_TOKEN_CHECKS.min(most.saturating_sub(1)))
     }
 
     /// Gives the scenarios that a limit has kept from their work since the last time, with the reason.
@@ -59,6 +74,8 @@ impl Caller<'_> {
             !have_called.contains(id)
                 || (*reason == Omission::RateLimited && spending.is_server_limited)
         };
+        // The ladder notes for each token whether it could be tried.
+        spending.refused.shift_remove(ProbeSet::Ladder.id());
         let left_out = spending.refused.drain(..).filter(is_left_out);
         left_out.map(|(id, reason)| (id.into(), reason)).collect()
     }
@@ -68,7 +85,7 @@ impl Session<'_> {
     /// How many more calls with valid arguments this conversation may make to `tool`.
     pub fn room_for(&self, tool: &str) -> usize {
         let Some(most) = self.calls.max_calls() else { return usize::MAX };
-        let usable = most.saturating_sub(self.share.reserve).max(1);
+        let usable = most.saturating_sub(self.share.reserve + self.kept_for_token_checks()).max(1);
         let share = self.share.is_measured_era.map_or(usable, |is_measured| {
             let (own, other) = match self.revision.is_modern() {
                 true => (FIRST_CALLS_IF_MODERN, FIRST_CALLS_IF_LEGACY),
@@ -113,7 +130,11 @@ impl Session<'_> {
             let count = requests.iter().filter(|it| is_charged(it) && subject(it) == name).count();
             // A probe of headers or tokens is refunded when it is refused, so it needs no share.
             let has_share = matches!(request.probe.kind, Kind::Ordinary | Kind::Repeat);
-            let room = if has_share { self.room_for(name) } else { self.calls_left(name) };
+            let room = match has_share {
+                _ if self.scenario == ProbeSet::Ladder.id() => self.all_calls_left(name),
+                true => self.room_for(name),
+                false => self.calls_left(name),
+            };
             self.can_afford(name, count, room)?;
         }
         Ok(())

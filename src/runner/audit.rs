@@ -293,9 +293,9 @@ impl<'a> Audit<'a> {
         }
     }
 
-    /// Keeps some of each tool's budget for the capable client, the ladder and generated calls.
+    /// Keeps some of each tool's budget for the capable client and for generated calls.
     fn share_of(&self, session: &Session<'_>, role: Role) -> Share {
-        let (calls, authority) = (self.caller.calls, self.caller.authority);
+        let calls = self.caller.calls;
         let is_planned = |set| self.plan.scenarios.iter().any(|it| it.sends == set);
         let spoken = &self.record.borrow().revisions;
         let has_both_eras = spoken.iter().any(|it| it.is_modern() != session.revision.is_modern());
@@ -305,12 +305,6 @@ impl<'a> Audit<'a> {
         }
         if is_planned(ProbeSet::GeneratedCalls) {
             reserve += calls.examples().min(calls.max_calls().unwrap_or(0) * 2 / 3);
-        }
-        let may_be_protected = authority.settings.has_source() || authority.header_token.is_some();
-        if is_planned(ProbeSet::Ladder) && may_be_protected {
-            // The ladder repeats a call for each rung only if the opening needs no token.
-            let is_guarded = session.opening.as_ref().is_some_and(|it| it.was_challenged);
-            reserve += if is_guarded { 1 } else { 3 };
         }
         let takes_turns = has_both_eras && self.plan.every_revision;
         Share { reserve, is_measured_era: takes_turns.then_some(role == Role::Measured) }

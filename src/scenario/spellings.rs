@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::overlap::CALLS_OF_A_TOOL;
 use super::variation::{OWN_KEY, Usual, free_text};
-use crate::caller::Session;
+use crate::caller::{Action, Session};
 use crate::protocol::{Transport, json, meta, schema};
 use crate::record::probes::{TOLERATED, VARIED_CALL};
 use crate::record::variations::{
@@ -104,7 +104,7 @@ pub(super) async fn of_headers(session: &mut Session<'_>) -> Option<()> {
 /// Calls without an `arguments` that would be empty, and with each default spelled out.
 pub(super) async fn optional_arguments(session: &mut Session<'_>) -> Option<()> {
     let mut answered = session.quick_repeatable(1);
-    answered.retain(|it| it.disposition == Disposition::Served);
+    answered.retain(|it| it.disposition == Disposition::Served && it.call.action != Action::Read);
     let most = session.most_repeats();
     let bare =
         answered.iter().filter(|it| it.call.arguments.as_object().is_some_and(|it| it.is_empty()));

@@ -84,6 +84,22 @@ fn every_rule_fails_alone_on_its_own_fault() {
 }
 
 #[test]
+fn a_whole_audit_leaves_calls_for_the_token_checks() {
+    let whole = [BUILTIN, &["--only", "auth,http,rpc,result,lifecycle,leak"]].concat();
+    let own = ["--own-issuer", "--upstream", "{upstream}"];
+    for (flags, failed) in
+        [(&["--open-catalogue"][..], &[][..]), (&["--fault", "auth/scope"], &["auth/scope"])]
+    {
+        let ran = protected(&whole, &[&own[..], flags].concat());
+        assert_eq!(with_outcome(&ran, "fail"), failed, "{flags:?}");
+        assert_eq!(
+            with_outcome(&ran, "skip"),
+            with_outcome(&protected(BUILTIN, &[&own[..], flags].concat()), "skip")
+        );
+    }
+}
+
+#[test]
 fn a_sound_verifier_passes_every_rule() {
     for style in [&[][..], &["--introspect"], &["--open-catalogue"], &["--scope-per-tool"]] {
         let ran =

@@ -128,6 +128,8 @@ fn the_reference_server_has_no_error_or_warning_on_either_transport() {
         let target = ran.target();
         assert_eq!((ran.code, ran.serious()), (0, vec![]), "{}", ran.stdout);
         assert_eq!(target["revisions"].as_array().unwrap().len(), 5);
+        // Only its resource takes no arguments, and a read has none to leave out.
+        assert_eq!(rule(&target, "result/optional-arguments")["outcome"], "skip");
         assert_eq!(target["rules"].as_array().unwrap().len(), registry().len());
         for rule in target["rules"].as_array().unwrap() {
             assert_eq!(rule["outcome"] == "skip", rule["reason"].is_string(), "{rule}");
