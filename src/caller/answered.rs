@@ -102,6 +102,15 @@ impl Session<'_> {
 
     /// The quick ones among them. Leaves out tools that write, unless there is no other tool.
     pub fn quick_repeatable(&self, count: usize) -> Vec<AnsweredCall> {
+        self.quick_repeatable_if(count, |_| true)
+    }
+
+    /// A call that is not wanted is never noted as one that the budget has left out.
+    pub fn quick_repeatable_if(
+        &self,
+        count: usize,
+        is_wanted: impl Fn(&AnsweredCall) -> bool,
+    ) -> Vec<AnsweredCall> {
         let mut all = self.allowed_repeats();
         // The check of cancellation needs one call of the slowest tool, and no other tool will do.
         let slow =
@@ -111,6 +120,7 @@ impl Session<'_> {
         all.retain(AnsweredCall::is_quick);
         let has_reader = all.iter().any(AnsweredCall::is_read_only_tool);
         all.retain(|it| !(has_reader && it.writes));
+        all.retain(is_wanted);
         // Two calls of one tool would draw on one budget.
         let (mut seen, is_limited) = (HashSet::new(), self.calls.max_calls().is_some());
         all.retain(|it| !is_limited || seen.insert((it.call.action, it.call.name.clone())));

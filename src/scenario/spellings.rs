@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::overlap::CALLS_OF_A_TOOL;
 use super::variation::{OWN_KEY, Usual, free_text};
-use crate::caller::{Action, Session};
+use crate::caller::{Action, AnsweredCall, Session};
 use crate::protocol::{Transport, json, meta, schema};
 use crate::record::probes::{TOLERATED, VARIED_CALL};
 use crate::record::variations::{
@@ -103,21 +103,19 @@ pub(super) async fn of_headers(session: &mut Session<'_>) -> Option<()> {
 
 /// Calls without an `arguments` that would be empty, and with each default spelled out.
 pub(super) async fn optional_arguments(session: &mut Session<'_>) -> Option<()> {
-    let mut answered = session.quick_repeatable(1);
-    answered.retain(|it| it.disposition == Disposition::Served && it.call.action != Action::Read);
+    let is_bare =
+        |it: &AnsweredCall| it.call.action != Action::Read && it.call.arguments == json!({});
+    let answered = session.quick_repeatable_if(1, |it| {
+        it.disposition == Disposition::Served && (is_bare(it) || !unsent_defaults(it).is_empty())
+    });
     let most = session.most_repeats();
-    let bare =
-        answered.iter().filter(|it| it.call.arguments.as_object().is_some_and(|it| it.is_empty()));
-    for usual in bare.take(most).map(Usual::call) {
+    for usual in answered.iter().filter(|it| is_bare(it)).take(most).map(Usual::call) {
         let mut varied = usual.copy();
         varied.params.as_object_mut()?.shift_remove("arguments");
         usual.vary(session, LEFT_OUT, varied).await?;
     }
     let with_defaults = answered.iter().filter_map(|answered| {
-        let properties = json::entries(&answered.schema["properties"]);
-        let unsent = properties.filter(|(name, _)| answered.call.arguments.get(name).is_none());
-        let defaults: Vec<_> =
-            unsent.filter_map(|(name, it)| Some((&**name, default(it)?.clone()))).collect();
+        let defaults = unsent_defaults(answered);
         (!defaults.is_empty())
             .then(|| (Usual::call(answered), answered.call.changed(defaults).request(VARIED_CALL)))
     });
@@ -125,6 +123,12 @@ pub(super) async fn optional_arguments(session: &mut Session<'_>) -> Option<()> 
         usual.vary(session, DEFAULTS, varied).await?;
     }
     Some(())
+}
+
+fn unsent_defaults(answered: &AnsweredCall) -> Vec<(&str, Value)> {
+    let properties = json::entries(&answered.schema["properties"]);
+    let unsent = properties.filter(|(name, _)| answered.call.arguments.get(name).is_none());
+    unsent.filter_map(|(name, it)| Some((&**name, default(it)?.clone()))).collect()
 }
 
 /// Generators write `"default": null` for "there is none" too, where null is not allowed.
