@@ -8,6 +8,7 @@
 pub mod internals;
 
 mod auth;
+mod backend;
 mod caller;
 mod census;
 mod cli;
@@ -16,11 +17,14 @@ mod config;
 mod deadline;
 mod gate;
 mod guess;
+mod host;
 mod limits;
 mod measure;
 mod model;
+mod package;
 mod progress;
 mod protocol;
+mod proxy;
 mod record;
 mod render;
 mod rules;

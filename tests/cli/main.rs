@@ -2,6 +2,7 @@
 
 mod advice;
 mod auth;
+mod backend;
 mod bad_input;
 mod blame;
 mod calls;
@@ -14,13 +15,17 @@ mod coverage;
 mod endings;
 mod gate;
 mod generated;
+mod host;
 mod html;
 mod http;
 mod inspect;
+mod lifetime;
 mod load;
 mod own_tests;
 #[cfg(unix)]
 mod processes;
+mod proxy;
+mod publish;
 mod reports;
 mod rules;
 mod run;
@@ -32,3 +37,4 @@ mod trace;
 #[cfg(unix)]
 mod tutorial;
 mod usage;
+mod working;

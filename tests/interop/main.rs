@@ -4,10 +4,13 @@ mod action;
 mod advice;
 mod answers;
 mod auth;
+mod backend;
 mod gate;
+mod hosts;
 mod html;
 mod isolated;
 mod public;
+mod publish;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod sdks;

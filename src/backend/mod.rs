@@ -1,0 +1,1 @@
+//! The stand-in for the HTTP services that a server calls.

@@ -1,0 +1,1 @@
+//! Running a real host against a scripted model.

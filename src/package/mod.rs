@@ -1,0 +1,1 @@
+//! What an author publishes: packages, bundles and registry entries.

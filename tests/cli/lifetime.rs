@@ -1,0 +1,1 @@
+//! A server's whole life in a host.

@@ -1,0 +1,1 @@
+//! Packages, bundles, registry entries and directories.

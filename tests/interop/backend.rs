@@ -1,0 +1,1 @@
+//! Real HTTP clients against the stand-in.

@@ -1,0 +1,1 @@
+//! Real hosts and clients, through the proxy.

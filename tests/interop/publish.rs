@@ -1,0 +1,1 @@
+//! The bundled servers, packed as users get them.
