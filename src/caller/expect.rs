@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::time::Duration;
 
 use regex::Regex;
 use serde_json::Value;
 
 use super::query::Query;
 use super::step::{Snapshot, Step};
-use crate::pattern;
 use crate::protocol::{content, exact, json};
 use crate::record::{Exchange, Unmet};
+use crate::{pattern, secrets};
+
+const EXCERPT_BYTES: usize = 200;
 
 #[derive(Clone, Debug)]
 pub enum Capture {
@@ -24,10 +27,12 @@ pub struct Expectation {
     /// Whether the call must fail, or must succeed.
     pub error: Option<bool>,
     pub status: Option<u16>,
-    /// Text that the result must contain.
-    pub contains: Option<String>,
+    /// Texts that the result must contain.
+    pub contains: Vec<String>,
+    pub not_contains: Vec<String>,
     pub json: Vec<(Query, Value)>,
     pub max_tokens: Option<u64>,
+    pub max_time: Option<Duration>,
     pub snapshot: Option<Snapshot>,
 }
 
@@ -39,7 +44,8 @@ impl Expectation {
     pub fn is_stated(&self) -> bool {
         self.error.is_some()
             || self.status.is_some()
-            || self.contains.is_some()
+            || !self.contains.is_empty()
+            || !self.not_contains.is_empty()
             || !self.json.is_empty()
     }
 
@@ -102,6 +108,25 @@ pub(crate) fn outcome(exchange: &Exchange) -> Cow<'_, Value> {
     }
 }
 
+/// Looks in all that a host may show a model, and not only in the text blocks.
+fn check_absence(unwanted: &str, words: &str, outcome: &Value) -> Result<(), Unmet> {
+    let mut places = vec![Cow::Borrowed(words)];
+    let parsed = content::texts(outcome).filter(|it| it.contains('\\')).map(json::reparse);
+    let parsed = Vec::from_iter(parsed);
+    for data in
+        ["structuredContent", "data"].iter().filter_map(|key| outcome.get(key)).chain(&parsed)
+    {
+        places.push(exact::to_string(data).into());
+        // In the text of JSON, a string may be spelled with escapes.
+        json::each_string(data, &mut |text| places.push(text.into()));
+    }
+    let found = places.iter().find_map(|place| Some((place, place.find(unwanted)?)));
+    found.map_or(Ok(()), |(place, offset)| {
+        let around = secrets::excerpt(place, offset, EXCERPT_BYTES);
+        Err(Unmet::HasText { text: unwanted.into(), around })
+    })
+}
+
 impl Step {
     /// Holds the exchange against the expectations, and keeps what the step captures.
     pub fn check(
@@ -117,9 +142,12 @@ impl Step {
         };
         let words =
             if words.is_empty() && !outcome.is_null() { exact::to_string(outcome) } else { words };
-        let wanted = self.expect.contains.as_ref().map(|text| captured.fill_text(text));
-        if let Some(wanted) = wanted.filter(|wanted| !words.contains(&**wanted)) {
+        let mut wanted = self.expect.contains.iter().map(|text| captured.fill_text(text));
+        if let Some(wanted) = wanted.find(|wanted| !words.contains(&**wanted)) {
             return Err(Unmet::LacksText(wanted.into()));
+        }
+        for unwanted in &self.expect.not_contains {
+            check_absence(&captured.fill_text(unwanted), &words, outcome)?;
         }
         for (query, expected) in &self.expect.json {
             query.expect(outcome, captured.fill(expected))?;

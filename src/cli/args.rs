@@ -6,7 +6,7 @@ use super::census::CensusArgs;
 use super::compare::{CompareArgs, ReportArgs};
 use super::gate::DiffArgs;
 use super::init::InitArgs;
-use super::inspect::{CallArgs, InspectArgs, LIST_EXAMPLES, PromptArgs, ReadArgs};
+use super::inspect::{CallArgs, LIST_EXAMPLES, ListArgs, PromptArgs, ReadArgs};
 use super::load::LoadArgs;
 use super::measure::MeasureArgs;
 use super::rules::RulesArgs;
@@ -46,7 +46,7 @@ pub(crate) enum Command {
     Test(Box<TestArgs>),
     /// Show a server's tools, resources, templates and prompts
     #[command(after_help = LIST_EXAMPLES)]
-    List(Box<InspectArgs>),
+    List(Box<ListArgs>),
     /// Call one tool, and show its result
     Call(Box<CallArgs>),
     /// Read one resource

@@ -14,6 +14,7 @@ use crate::model::read::OpenError;
 use crate::record::auth::Rung;
 use crate::rules;
 use crate::runner::inspect::NotSent;
+use crate::scenario::names::UnknownName;
 use crate::text::{ReadError, some_of, suggestion};
 use crate::transport::CommandLineError;
 use crate::transport::trace::DamagedTrace;
@@ -46,6 +47,8 @@ pub(crate) enum UsageError {
 
     #[error(transparent)]
     NotSent(#[from] NotSent),
+    #[error(transparent)]
+    Unlisted(#[from] UnknownName),
 
     #[error("a server is required: give its URL, or `--` and its command")]
     NoServer,
@@ -146,6 +149,8 @@ pub(crate) enum UsageError {
     Stdout(io::Error),
     #[error("the trace needs a temporary file: {0}")]
     TraceFile(io::Error),
+    #[error("cannot watch for changes: {0}")]
+    Watch(#[from] notify::Error),
     #[error("cannot start: {0}")]
     Runtime(io::Error),
 }

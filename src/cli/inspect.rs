@@ -12,16 +12,19 @@ use crate::caller::{Action, Call};
 use crate::client::Profile;
 use crate::measure::tokens;
 use crate::model::{Level, RuleResult};
-use crate::record::Origin;
+use crate::protocol::ListKind;
+use crate::record::{Listing, Origin};
 use crate::render::sections::findings;
 use crate::render::{offers, result};
 use crate::runner::inspect::{self, CallOptions, Reply};
 use crate::runner::{self, Access, Cause, Target};
+use crate::scenario::names::{self, UnknownName};
 use crate::{secrets, text};
 
 pub(crate) const LIST_EXAMPLES: &str = "\
 Examples:
   mcpbench list -- node server.js
+  mcpbench list --tool search -- node server.js
   mcpbench list https://mcp.example.com/mcp --format json";
 
 const CALL_EXAMPLES: &str = r#"Examples:
@@ -42,7 +45,16 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct InspectArgs {
+pub(crate) struct ListArgs {
+    /// Show only this tool, with its whole definition
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    #[command(flatten)]
+    common: InspectArgs,
+}
+
+#[derive(clap::Args)]
+struct InspectArgs {
     #[command(flatten)]
     target: TargetArgs,
     /// The format for stdout
@@ -107,9 +119,12 @@ struct RequestArgs {
     common: InspectArgs,
 }
 
-pub(crate) fn list(common: &InspectArgs) -> Outcome {
+pub(crate) fn list(ListArgs { tool, common }: &ListArgs) -> Outcome {
     let listed = common.talk(async |access, target| inspect::list(access, target).await)?;
     let Some(offers) = listed else { return Ok(Exit::Unmeasured) };
+    if let Some(name) = tool {
+        return show_tool(&offers.listings, name, common.format);
+    }
     let server = runner::server_info(&offers.greeting).unwrap_or_default();
     let named = [Some(server.name), server.version].into_iter().flatten();
     let title = format!("{} (revision {})", Vec::from_iter(named).join(" "), offers.revision);
@@ -128,6 +143,25 @@ pub(crate) fn list(common: &InspectArgs) -> Outcome {
         }
     }
     Ok(exit)
+}
+
+fn show_tool(listings: &[Listing], name: &str, format: Format) -> Outcome {
+    let Some(tools) = listings.iter().find(|listing| listing.kind == ListKind::Tools) else {
+        let (noun, name, listed) = (ListKind::Tools.noun(), name.into(), Vec::new());
+        return Err(UnknownName::Item { noun, name, listed }.into());
+    };
+    names::find(tools, name)?;
+    let mut both = tools.items().zip(tools.raw_items());
+    let Some((tool, sent)) = both.find(|(tool, _)| ListKind::Tools.identity(tool) == name) else {
+        let trouble = tools.trouble().map(|it| it.to_string()).unwrap_or_default();
+        output::say(&format!("error: the list of tools is incomplete: {trouble}"));
+        return Ok(Exit::Unmeasured);
+    };
+    match format {
+        Format::Json => output::print(&offers::definition_as_json(sent.get()))?,
+        Format::Text => output::print_styled(&offers::tool_as_text(tool, sent.get()))?,
+    }
+    Ok(Exit::Passed)
 }
 
 pub(crate) fn call(args: &CallArgs) -> Outcome {

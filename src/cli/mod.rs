@@ -17,6 +17,7 @@ mod runtime;
 mod targets;
 mod test;
 mod user;
+mod watch;
 
 use std::process::ExitCode;
 

@@ -36,7 +36,7 @@ fn watch_for_interrupts() -> io::Result<()> {
 
 /// Listens from the call on, and resolves to the number of the first signal.
 #[cfg(unix)]
-fn interrupts() -> io::Result<impl Future<Output = i32>> {
+pub(super) fn interrupts() -> io::Result<impl Future<Output = i32>> {
     use tokio::signal::unix::{SignalKind, signal};
     let listen = |kind: SignalKind| {
         let mut stream = signal(kind)?;
@@ -53,7 +53,7 @@ fn interrupts() -> io::Result<impl Future<Output = i32>> {
 }
 
 #[cfg(windows)]
-fn interrupts() -> io::Result<impl Future<Output = i32>> {
+pub(super) fn interrupts() -> io::Result<impl Future<Output = i32>> {
     let mut stream = tokio::signal::windows::ctrl_c()?;
     Ok(async move { stream.recv().await.map_or(0, |()| 2) })
 }

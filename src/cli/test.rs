@@ -1,15 +1,20 @@
 //! `mcpbench test`.
 
+use std::path::Path;
+
 use super::connect::ConnectArgs;
 use super::error::{Result, UsageError};
 use super::gate::{Gate, Reference};
 use super::output::{self, OutputArgs};
 use super::progress::Bar;
 use super::targets::{TargetArgs, Targets};
-use super::{Outcome, measure};
+use super::{Outcome, measure, watch};
+use crate::config::file;
 use crate::gate::Policy;
-use crate::runner;
 use crate::runner::suite::{Snapshots, reason_to_skip};
+use crate::runner::{self, TestSettings};
+use crate::setting::Merge;
+use crate::text;
 
 /// The flags of a policy that are about a baseline, which `test` does not take.
 const FOR_BASELINES: [&str; 4] =
@@ -25,6 +30,7 @@ fn hide_if_for_baselines(flag: clap::Arg) -> clap::Arg {
 Examples:
   mcpbench test
   mcpbench test --filter ticket --update
+  mcpbench test --watch
   mcpbench test --config mcpbench.toml -o junit.xml -- node dist/server.js
 
 Exit codes:
@@ -38,9 +44,14 @@ pub(crate) struct TestArgs {
     /// Run only the tests whose names hold this text
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
-    /// Write the snapshots that are missing or differ
+    /// Write the snapshots that are missing or differ, and name those that no test uses
     #[arg(long)]
     update: bool,
+    /// Run again whenever a file of the server or its tests changes
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    settings: TestSettings,
     #[command(flatten)]
     connect: ConnectArgs,
     #[command(flatten)]
@@ -53,6 +64,10 @@ pub(crate) fn run(args: &TestArgs) -> Outcome {
     let mut targets = args.target.read_to_talk(&args.connect)?;
     args.choose_tests(&mut targets)?;
     let outputs = targets.outputs(&args.output, &args.connect)?;
+    if args.watch {
+        return watch::run(&targets, &outputs);
+    }
+    targets.list.iter_mut().for_each(|target| target.testing.merge(args.settings.clone()));
     let gate = Gate::new(args.policy.clone(), &mut targets.list, Reference::Nothing)?;
     let mut snapshots = Snapshots::new(args.update);
     let report = measure::traced(&outputs, async |trace| {
@@ -63,9 +78,18 @@ pub(crate) fn run(args: &TestArgs) -> Outcome {
         let folder = path.parent().unwrap_or(path);
         std::fs::create_dir_all(folder).map_err(|error| UsageError::Write(folder.into(), error))?;
         output::write_with(path, |file| file.write_all(text.as_bytes()))?;
-        output::say(&format!("Wrote {}", path.strip_prefix(".").unwrap_or(path).display()));
+        output::say(&format!("Wrote {}", shown(path)));
+    }
+    if let Some(config) = targets.path.as_ref().filter(|_| args.update) {
+        for path in file::unused_snapshots(config, &text::read_file(config)?)? {
+            output::say(&format!("No test uses {}; you can delete it", shown(&path)));
+        }
     }
     gate.conclude(report, &outputs)
+}
+
+fn shown(path: &Path) -> std::path::Display<'_> {
+    path.strip_prefix(".").unwrap_or(path).display()
 }
 
 impl TestArgs {

@@ -28,6 +28,9 @@ pub(crate) fn register_secrets(target: &Target) {
             secrets::add_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
     }
+    for (name, value) in target.tests.iter().flat_map(|test| &test.env) {
+        secrets::add_variable(name, value);
+    }
     for step in target.tests.iter().flat_map(|test| &test.steps).chain(&target.calls.script) {
         register_arguments(&step.call);
         let forms = step.answers.elicitation.iter();

@@ -8,7 +8,7 @@ use super::check::{TargetError, check_target};
 use crate::caller::CallSettings;
 use crate::model::CallPolicy;
 use crate::rules::{Budgets, Selection};
-use crate::runner::{AuditSettings, Target};
+use crate::runner::{AuditSettings, Target, TestSettings};
 use crate::sandbox::{Sandbox, SandboxError, ServerCommand};
 use crate::setting::Merge;
 use crate::transport::http::is_loopback;
@@ -27,6 +27,9 @@ pub(crate) struct MeasureSettings {
     pub audit: AuditSettings,
     #[command(flatten)]
     #[schemars(flatten)]
+    pub testing: TestSettings,
+    #[command(flatten)]
+    #[schemars(flatten)]
     pub budgets: Budgets,
 }
 
@@ -35,6 +38,7 @@ impl MeasureSettings {
         target.calls.settings.merge(self.calls);
         target.selection.merge(self.selection);
         target.audit.merge(self.audit);
+        target.testing.merge(self.testing);
         target.budgets.merge(self.budgets);
     }
 }
@@ -60,16 +64,19 @@ pub(crate) fn complete(target: &mut Target) -> Result<(), TargetError> {
     Ok(())
 }
 
-fn confine(Target { connect, endpoint, .. }: &mut Target) -> Result<(), SandboxError> {
+fn confine(Target { connect, endpoint, tests, .. }: &mut Target) -> Result<(), SandboxError> {
     let command = endpoint.command.as_mut().ok_or(SandboxError::NotLaunched)?;
     let url = endpoint.url.as_ref().and_then(|url| url.replace("{port}", "1").parse().ok());
     if url.is_some_and(|url| !is_loopback(&url)) {
         return Err(SandboxError::NotLoopback);
     }
+    // A test's variables may name files too, which the server must then see.
+    let of_tests = tests.iter().flat_map(|test| &test.env).filter(|(name, _)| name != "PATH");
+    let variables = Vec::from_iter(of_tests.chain(&command.env).cloned());
     let server = ServerCommand {
         name: command.program_name(),
         words: &command.words,
-        variables: &command.env,
+        variables: &variables,
         cwd: command.cwd.as_deref().unwrap_or(Path::new(".")),
     };
     command.sandbox = Some(Sandbox::new(&server, &connect.sandbox_paths)?);

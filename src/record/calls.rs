@@ -90,6 +90,11 @@ pub enum Unmet {
     Succeeded,
     Failed,
     LacksText(String),
+    HasText {
+        text: String,
+        /// A redacted excerpt of the place.
+        around: String,
+    },
     /// The pattern of a capture.
     NoMatch(String),
     WantsInput,
@@ -120,6 +125,7 @@ impl Unmet {
             Self::Succeeded => format!("was expected to fail, and got {outcome}"),
             Self::Failed => format!("was expected to succeed, and got {outcome}"),
             Self::LacksText(text) => format!("gave a result without the text \"{text}\""),
+            Self::HasText { text, .. } => format!("gave a result with the text \"{text}\""),
             Self::NoMatch(query) | Self::Absent { query, .. } => {
                 format!("gave a result in which `{query}` matches nothing")
             }

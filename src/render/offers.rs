@@ -16,8 +16,29 @@ pub(crate) fn as_json(listings: &[Listing]) -> String {
         let items = listings.iter().filter(|it| it.kind == kind).flat_map(Listing::raw_items);
         format!(r#""{}":[{}]"#, kind.key(), Vec::from_iter(items.map(|it| it.get())).join(","))
     });
-    let whole = format!("{{{}}}", lists.join(","));
-    super::result::faithful_json(&json::map_strings(&whole, secrets::redact_identifier))
+    definition_as_json(&format!("{{{}}}", lists.join(",")))
+}
+
+pub(crate) fn definition_as_json(sent: &str) -> String {
+    super::result::faithful_json(&json::map_strings(sent, secrets::redact_identifier))
+}
+
+/// One tool in words, and then all of it as it was `sent`.
+pub(crate) fn tool_as_text(tool: &Value, sent: &str) -> String {
+    let mut page = Page { lines: Lines::default(), verbose: true };
+    page.add_item(ListKind::Tools, tool, weight(sent));
+    page.lines.gap();
+    page.lines.styled(DIM, "Its definition");
+    page.lines.push(definition_as_json(sent).trim_end());
+    page.lines.0
+}
+
+fn weight(sent: &str) -> Option<u64> {
+    tokens::count(&json::compact(sent)).ok()
+}
+
+fn in_tokens(weight: u64) -> String {
+    text::count(weight as usize, "token")
 }
 
 /// `verbose` shows descriptions whole, and not only their start.
@@ -39,21 +60,23 @@ struct Page {
 impl Page {
     fn add_list(&mut self, listing: &Listing) {
         let kind = listing.kind;
-        let weights = listing.raw_items().map(|raw| tokens::count(&json::compact(raw.get())).ok());
-        let weights: Vec<_> = weights.collect();
-        let in_tokens = |weight: u64| text::count(weight as usize, "token");
+        let weights = Vec::from_iter(listing.raw_items().map(|raw| weight(raw.get())));
         let total = weights.iter().copied().sum::<Option<u64>>().filter(|_| listing.is_complete());
         let total = total.map(|it| format!(", {}", in_tokens(it))).unwrap_or_default();
         self.lines.gap();
         self.lines.styled(DIM, &format!("{}{total}", text::count(weights.len(), kind.noun())));
         for (item, weight) in listing.items().zip(weights) {
-            let facts = weight.map(in_tokens).into_iter().chain(traits(item).map(Into::into));
-            let (name, facts) = (kind.identity(item), Vec::from_iter(facts).join(", "));
             self.lines.gap();
-            self.lines.styled(BOLD, &text::printable(&format!("{name}  ({facts})")));
-            self.add_line("  ", &item["description"]);
-            self.add_arguments(item);
+            self.add_item(kind, item, weight);
         }
+    }
+
+    fn add_item(&mut self, kind: ListKind, item: &Value, weight: Option<u64>) {
+        let facts = weight.map(in_tokens).into_iter().chain(traits(item).map(Into::into));
+        let (name, facts) = (kind.identity(item), Vec::from_iter(facts).join(", "));
+        self.lines.styled(BOLD, &text::printable(&format!("{name}  ({facts})")));
+        self.add_line("  ", &item["description"]);
+        self.add_arguments(item);
     }
 
     fn add_arguments(&mut self, item: &Value) {

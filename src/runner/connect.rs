@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Target;
 use super::cause::{self, Cause};
 use crate::auth::{Announce, Authority, SetupError};
-use crate::caller::{Caller, Calls, FailedOpenings, Ledger, Session};
+use crate::caller::{Caller, FailedOpenings, Ledger, Session};
 use crate::client::{Profile, Shutdown};
 use crate::deadline;
 use crate::protocol::{Revision, Transport};
@@ -39,10 +39,6 @@ impl Access {
         Ok(Self { authority, dialer, ledger })
     }
 
-    pub(crate) fn caller<'a>(&'a self, calls: &'a Calls) -> Caller<'a> {
-        Caller::new(&self.dialer, &self.authority, calls, &self.ledger)
-    }
-
     /// Opens a session at `wanted`, or else at the newest revision that the server speaks.
     pub(crate) async fn connect<'a>(
         &'a self,
@@ -50,24 +46,35 @@ impl Access {
         profile: &Profile,
         wanted: Option<Revision>,
     ) -> Result<Session<'a>, Cause> {
+        self.connect_through(&self.dialer, target, profile, wanted).await
+    }
+
+    /// Like [`Self::connect`], where `dialer` may have a launch of its own.
+    pub(crate) async fn connect_through<'a>(
+        &'a self,
+        dialer: &'a Dialer,
+        target: &'a Target,
+        profile: &Profile,
+        wanted: Option<Revision>,
+    ) -> Result<Session<'a>, Cause> {
+        let caller = Caller::new(dialer, &self.authority, &target.calls, &self.ledger);
         let mut failed = FailedOpenings::default();
-        if let Some(mut session) =
-            self.caller(&target.calls).find(profile, wanted, &mut failed).await
-        {
+        if let Some(mut session) = caller.find(profile, wanted, &mut failed).await {
             listen_for_questions(&mut session, profile).await;
             return Ok(session);
         }
         let mut cause = cause::find(&failed.record, wanted, failed.dial_failure);
         cause::explain_refusal(&self.authority, &failed.record, &mut cause).await;
         let mut cause = cause.unwrap_or_else(|| Cause::plain("no connection could be made".into()));
-        cause.stderr = self.stop().await.unwrap_or(cause.stderr);
-        super::describe_sandbox::advise(&self.dialer.endpoint, &mut cause);
+        let stopped = dialer.stop(Shutdown::PROMPT.term_grace).await;
+        cause.stderr = stopped.map_or(cause.stderr, |(_, output)| output);
+        super::describe_sandbox::advise(&dialer.endpoint, &mut cause);
         Err(cause)
     }
 
-    /// Stops a launched HTTP server, and gives the end of its output.
-    pub(crate) async fn stop(&self) -> Option<String> {
-        Some(self.dialer.stop(Shutdown::PROMPT.term_grace).await?.1)
+    /// Stops a launched HTTP server.
+    pub(crate) async fn stop(&self) {
+        self.dialer.stop(Shutdown::PROMPT.term_grace).await;
     }
 }
 

@@ -41,7 +41,7 @@ pub use examine::examine;
 pub use plan::Plan;
 pub(crate) use references::{Reference, References};
 pub use target::Target;
-pub(crate) use target::{AuditSettings, ConnectSettings};
+pub(crate) use target::{AuditSettings, ConnectSettings, TestSettings};
 use verdicts::Verdicts;
 
 /// A target on its way through the run.

@@ -1,5 +1,6 @@
 //! What to measure, and how: the settings of each module below, side by side.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -60,6 +61,16 @@ impl ConnectSettings {
     }
 }
 
+/// How the user's own tests run, under `test` and in an audit.
+#[derive(Clone, Debug, Default, Args, Deserialize, JsonSchema, Merge)]
+#[serde(default, rename_all = "kebab-case")]
+#[merge(strategy = setting::replace)]
+pub struct TestSettings {
+    /// Tests that run at once [default: one for each core with {scratch} or --sandbox, else 1]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
 /// The settings of an audit that are about neither calls, budgets nor the choice of rules.
 #[derive(Clone, Debug, Default, Args, Deserialize, JsonSchema, Merge)]
 #[serde(default, rename_all = "kebab-case")]
@@ -83,6 +94,7 @@ pub struct Target {
     pub audit: AuditSettings,
     pub calls: Calls,
     pub tests: Vec<TestCase>,
+    pub testing: TestSettings,
     /// Asks for the verbose form of any report that has this target.
     pub verbose: bool,
     pub selection: Selection,

@@ -19,6 +19,8 @@ pub struct TestCase {
     pub name: String,
     /// Those of its token, in place of the ones that the server asks for.
     pub scopes: Option<Vec<String>>,
+    /// Variables that only its own launch gets.
+    pub env: Vec<(String, String)>,
     pub steps: Vec<Step>,
     /// What relative roots start from.
     pub folder: PathBuf,
@@ -33,6 +35,7 @@ impl TestCase {
             && !first.expect.is_failure()
             && !Captured::has_reference(&first.call.arguments.to_string())
             && self.scopes.is_none()
+            && self.env.is_empty()
             && self.steps.iter().all(|it| it.answers.roots.is_none());
         stands_alone.then_some(first)
     }

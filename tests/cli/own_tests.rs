@@ -1,8 +1,13 @@
 //! `mcpbench test`, `mcpbench init`, and tests within `run` and `compare`.
 
+mod expectations;
 mod init;
 mod mistakes;
 mod results;
+#[cfg(unix)]
+mod side_by_side;
+#[cfg(unix)]
+mod watch;
 
 use std::fs;
 

@@ -22,6 +22,7 @@ use crate::setting::{Merge, Words};
 use crate::transport::{Command, Endpoint};
 
 pub(crate) type Text = Spanned<String>;
+pub(super) type Variables = IndexMap<String, Spanned<Value>>;
 
 /// mcpbench.toml, or one target in it. Keys at the top are every target's defaults.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -45,7 +46,7 @@ pub(crate) struct Entry {
     url: Option<Text>,
 
     /// Variables for the server. ${VAR} in a value is read from the environment.
-    env: IndexMap<String, Spanned<Value>>,
+    env: Variables,
     /// HTTP headers. ${VAR} in a value is read from the environment.
     headers: IndexMap<String, Text>,
     auth: Option<AuthSettings>,
@@ -54,7 +55,7 @@ pub(crate) struct Entry {
     /// Calls that the audit makes in order, whatever `calls` says.
     call: Vec<Spanned<StepEntry>>,
     /// Tests for `mcpbench test`, `run` and `compare`.
-    test: Vec<TestEntry>,
+    pub test: Vec<TestEntry>,
     policy: Policy,
 
     #[serde(skip)]
@@ -134,14 +135,7 @@ impl Entry {
             }
             command.words.push(parsed(word, |it| expand_noting("", it, references))?);
         }
-        for (name, value) in &self.env {
-            let text = match value.get_ref() {
-                Value::String(text) => expand_noting(name, text, references),
-                scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(scalar.to_string()),
-                _ => return Err(Mistake::at(value, Cause::NotAString(name.clone()))),
-            };
-            command.env.push((name.clone(), text.map_err(|cause| Mistake::at(value, cause))?));
-        }
+        command.env.extend(variables(&self.env, references)?);
         Ok(())
     }
 
@@ -167,6 +161,21 @@ impl Entry {
         }
         Ok(())
     }
+}
+
+pub(super) fn variables(
+    written: &Variables,
+    references: &mut References,
+) -> Result<Vec<(String, String)>, Mistake> {
+    let expand = |(name, value): (&String, &Spanned<Value>)| {
+        let text = match value.get_ref() {
+            Value::String(text) => expand_noting(name, text, references),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(scalar.to_string()),
+            _ => return Err(Mistake::at(value, Cause::NotAString(name.clone()))),
+        };
+        Ok((name.clone(), text.map_err(|cause| Mistake::at(value, cause))?))
+    };
+    written.iter().map(expand).collect()
 }
 
 pub(crate) fn parsed<T, E: Into<Cause>>(

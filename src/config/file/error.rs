@@ -60,6 +60,8 @@ pub(crate) enum Cause {
     OnlyInTests,
     #[error("`ignore` needs `snapshot = true`")]
     IgnoreWithoutSnapshot,
+    #[error("this list is empty, so it would check nothing")]
+    EmptyList,
     #[error("an HTTP status is a number from 200 to 599")]
     Status,
     #[error(r#"a plain string is a regular expression; write JSONPath as {{ path = "$.…" }}"#)]

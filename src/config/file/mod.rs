@@ -10,7 +10,7 @@ mod template;
 mod test_case;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
@@ -68,6 +68,13 @@ pub(crate) fn read_for_build(
     target.endpoint.command = given.map(|it| Command { words: it.words, cwd: it.cwd, ..own });
     (target.endpoint.url, target.connect.cwd) = (build.url, shared.connect.cwd);
     Ok(target)
+}
+
+/// The saved snapshots that no test of any target uses.
+pub(crate) fn unused_snapshots(path: &Path, text: &str) -> Result<Vec<PathBuf>, FileError> {
+    let (top, sections) = parse(text).map_err(|mistake| mistake.in_file(path, text))?;
+    let entries = sections.iter().chain([&top]).map(|section| &section.entry);
+    Ok(test_case::unused_snapshots(entries, folder_of(path)))
 }
 
 /// The JSON Schema of the file. Editors use it, and it names the keys that are known.

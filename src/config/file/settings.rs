@@ -37,6 +37,7 @@ impl Settings {
             calls: read(table)?,
             selection: read(table)?,
             audit: read(table)?,
+            testing: read(table)?,
             budgets: read(table)?,
         };
         Ok(Self { connect: read(table)?, measure })

@@ -17,6 +17,7 @@ use crate::caller::{Action, Call, Step};
 use crate::config::{VariableError, expand_variables};
 use crate::protocol::{ListKind, exact};
 use crate::record::Origin;
+use crate::setting::TimeSpan;
 
 /// One call. It has one of `tool`, `resource`, `prompt` and `list`.
 #[derive(Deserialize, JsonSchema)]
@@ -75,13 +76,17 @@ struct ExpectEntry {
     error: Option<bool>,
     /// The HTTP status. Only in a test.
     status: Option<Spanned<u16>>,
-    /// Text that it holds.
-    contains: Option<String>,
+    /// A text that it holds, or several.
+    contains: Option<Spanned<OneOrMore<String>>>,
+    /// A text that is in neither its text nor its structured content, or several.
+    not_contains: Option<Spanned<OneOrMore<String>>>,
     /// JSONPath queries over the result, each with the value that it selects.
     #[serde(default)]
     json: IndexMap<String, Spanned<Any>>,
     /// The most that it may weigh. Only in a test.
     max_tokens: Option<Spanned<u64>>,
+    /// The longest that it may take, such as "500ms". Only in a test.
+    max_time: Option<Spanned<TimeSpan>>,
     /// Whether it equals its file in mcpbench.snapshots. Only in a test.
     snapshot: Option<Spanned<bool>>,
     /// JSONPath queries for what the snapshot leaves out.
@@ -183,6 +188,12 @@ fn to_object(table: &toml::Table) -> Result<Map<String, Value>, VariableError> {
     table.iter().map(|(key, value)| Ok((expand_variables(key)?, to_json(value)?))).collect()
 }
 
+impl StepEntry {
+    pub(super) fn has_snapshot(&self) -> bool {
+        self.expect.snapshot.as_ref().is_some_and(|it| *it.get_ref())
+    }
+}
+
 pub(crate) fn scripted_call(spanned: &Spanned<StepEntry>) -> Result<Step, Mistake> {
     fn span<T>(value: &Option<Spanned<T>>) -> Option<std::ops::Range<usize>> {
         value.as_ref().map(Spanned::span)
@@ -195,6 +206,7 @@ pub(crate) fn scripted_call(spanned: &Spanned<StepEntry>) -> Result<Step, Mistak
         span(answer),
         span(&expect.status),
         span(&expect.max_tokens),
+        span(&expect.max_time),
         span(&expect.snapshot),
         expect.ignore.first().map(Spanned::span),
     ];
@@ -207,7 +219,7 @@ pub(crate) fn scripted_call(spanned: &Spanned<StepEntry>) -> Result<Step, Mistak
 /// `snapshot` is where its snapshot would be.
 pub(crate) fn test_step(spanned: &Spanned<StepEntry>, snapshot: PathBuf) -> Result<Step, Mistake> {
     let StepEntry { answer, expect, .. } = spanned.get_ref();
-    let has_snapshot = expect.snapshot.as_ref().is_some_and(|it| *it.get_ref());
+    let has_snapshot = spanned.get_ref().has_snapshot();
     if let (Some(query), None) = (expect.ignore.first(), &expect.snapshot) {
         return Err(Mistake::at(query, Cause::IgnoreWithoutSnapshot));
     }
@@ -270,6 +282,15 @@ fn step(spanned: &Spanned<StepEntry>, origin: Origin) -> Result<Step, Mistake> {
     Ok(Step { capture, expect: expectation(&entry.expect)?, ..call.into() })
 }
 
+fn texts(written: &Option<Spanned<OneOrMore<String>>>) -> Result<Vec<String>, Mistake> {
+    let Some(written) = written else { return Ok(Vec::new()) };
+    match written.get_ref() {
+        OneOrMore::One(text) => Ok(vec![text.clone()]),
+        OneOrMore::More(texts) if texts.is_empty() => Err(Mistake::at(written, Cause::EmptyList)),
+        OneOrMore::More(texts) => Ok(texts.clone()),
+    }
+}
+
 fn expectation(entry: &ExpectEntry) -> Result<Expectation, Mistake> {
     let json = entry.json.iter().map(|(query, value)| {
         let query = query.parse().map_err(|cause| Mistake::at(value, cause))?;
@@ -281,9 +302,11 @@ fn expectation(entry: &ExpectEntry) -> Result<Expectation, Mistake> {
     Ok(Expectation {
         error: entry.error,
         status: entry.status.as_ref().map(|it| *it.get_ref()),
-        contains: entry.contains.clone(),
+        contains: texts(&entry.contains)?,
+        not_contains: texts(&entry.not_contains)?,
         json: json.collect::<Result<_, Mistake>>()?,
         max_tokens: entry.max_tokens.as_ref().map(|it| *it.get_ref()),
+        max_time: entry.max_time.as_ref().map(|it| it.get_ref().0),
         snapshot: None,
     })
 }

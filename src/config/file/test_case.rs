@@ -1,17 +1,20 @@
 //! A `[[test]]`.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use walkdir::WalkDir;
 
-use super::entry::Text;
+use super::entry::{self, Entry, Text, Variables};
 use super::error::{Cause, Mistake};
 use super::spanned::Spanned;
 use super::step::{self, StepEntry};
 use crate::caller::Step;
 use crate::caller::expect::Captured;
 use crate::protocol::json;
+use crate::runner::References;
 use crate::scenario::test_case::TestCase;
 use crate::text;
 
@@ -25,8 +28,40 @@ pub(crate) struct TestEntry {
     name: Text,
     /// The scopes of this test's token. It needs `issuer = "builtin"`.
     scopes: Option<Vec<String>>,
+    /// Variables for this test's launch, beside the target's own.
+    #[serde(default)]
+    env: Variables,
     #[serde(default)]
     step: Vec<Spanned<StepEntry>>,
+}
+
+impl TestEntry {
+    /// Each step, with the place where its snapshot would be.
+    fn steps(
+        &self,
+        owner: Option<&Text>,
+        folder: &Path,
+    ) -> impl Iterator<Item = (&Spanned<StepEntry>, PathBuf)> {
+        let mut snapshots = folder.join(SNAPSHOTS);
+        snapshots.extend(owner.map(|owner| file_name(owner.get_ref())));
+        let name = file_name(self.name.get_ref());
+        let places = (1..).map(move |number| snapshots.join(format!("{name}.{number}.json")));
+        self.step.iter().zip(places)
+    }
+}
+
+/// The snapshots in `folder` that belong to no step of `entries`.
+pub(super) fn unused_snapshots<'a>(
+    entries: impl Iterator<Item = &'a Entry>,
+    folder: &Path,
+) -> Vec<PathBuf> {
+    let tests = entries.flat_map(|entry| entry.test.iter().map(|test| (test, entry.name.as_ref())));
+    let steps = tests.flat_map(|(test, owner)| test.steps(owner, folder));
+    let used: HashSet<_> =
+        steps.filter(|(step, _)| step.get_ref().has_snapshot()).map(|(_, path)| path).collect();
+    let saved = WalkDir::new(folder.join(SNAPSHOTS)).sort_by_file_name().into_iter().flatten();
+    let saved = saved.map(walkdir::DirEntry::into_path);
+    saved.filter(|it| it.extension().is_some_and(|it| it == "json") && !used.contains(it)).collect()
 }
 
 /// `owner` is the target under which it is written, and `folder` that of the file.
@@ -38,11 +73,7 @@ pub(crate) fn add(
 ) -> Result<(), Mistake> {
     let name = entry.name.get_ref();
     let at_name = |cause| Err(Mistake::at(&entry.name, cause));
-    let mut snapshots = folder.join(SNAPSHOTS);
-    snapshots.extend(owner.map(|owner| file_name(owner.get_ref())));
-    let steps = entry.step.iter().zip(1..).map(|(step, number)| {
-        step::test_step(step, snapshots.join(format!("{}.{number}.json", file_name(name))))
-    });
+    let steps = entry.steps(owner, folder).map(|(step, snapshot)| step::test_step(step, snapshot));
     let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
     let shares_a_snapshot = |other: &&TestCase| {
         let both = other
@@ -67,6 +98,7 @@ pub(crate) fn add(
     tests.push(TestCase {
         name: name.clone(),
         scopes: entry.scopes.clone(),
+        env: entry::variables(&entry.env, &mut References::default())?,
         steps,
         folder: folder.into(),
     });

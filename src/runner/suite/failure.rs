@@ -1,6 +1,7 @@
 //! Says why a test failed. Every text is redacted here.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -69,6 +70,7 @@ pub(crate) fn of_unmet(
         }
         Unmet::Absent { expected, .. } => (expected.as_ref().map(exact::to_string), whole()),
         Unmet::LacksText(text) => (Some(text.clone()), words().or_else(whole)),
+        Unmet::HasText { around, .. } => (None, Some(around.clone())),
         _ => (None, words().or_else(whole)),
     };
     // Of two long values, the part where they begin to differ is shown.
@@ -84,6 +86,18 @@ pub(crate) fn of_unmet(
         actual: actual.map(|it| excerpt(&it, common)),
         ..saying(&(unmet.in_words(Some(exchange)) + &hint))
     }
+}
+
+pub(crate) fn of_time(took: Duration, most: Duration) -> Checked {
+    let in_words = |time| text::millis(text::to_ms(time));
+    if took <= most {
+        return Ok(());
+    }
+    Err(Box::new(TestFailure {
+        expected: Some(format!("at most {}", in_words(most))),
+        actual: Some(in_words(took)),
+        ..saying("took longer than `max-time`")
+    }))
 }
 
 pub(crate) fn of_weight(tokens: Option<u64>, most: u64) -> Checked {

@@ -1,38 +1,38 @@
 //! Runs the user's own tests, each on a new connection, and has the rules judge what passed.
 
 mod failure;
+mod schedule;
 mod snapshot;
 mod steps;
+mod trial;
 
+use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::Value;
 
+use self::snapshot::Pending;
 pub(crate) use self::snapshot::Snapshots;
-use self::steps::Steps;
-use super::connect::listen_for_questions;
 use super::verdicts::Verdicts;
 use super::{Access, Cause, Target, describe, describe_sandbox};
-use crate::caller::{Caller, Session, Step};
-use crate::client::{Profile, Shutdown};
-use crate::limits::Limit;
-use crate::model::{Call, Exercised, Outcome, TargetReport, TestFailure, TestResult};
+use crate::caller::{Session, Step};
+use crate::client::Profile;
+use crate::model::{Call, Exercised, Outcome, TargetReport, TestResult};
 use crate::progress::Progress;
 use crate::protocol::Revision;
-use crate::record::{Failure, NoMessage};
-use crate::scenario::test_case::{Scripted, TestCase};
-use crate::transport::{Dialer, scratch};
-use crate::{deadline, secrets, text};
+use crate::scenario::test_case::TestCase;
+use crate::transport::Dialer;
+use crate::{deadline, secrets};
 
-/// What came of one target's tests.
+/// What came of one test, or of all the tests of a target.
 #[derive(Default)]
 pub(crate) struct Tested {
     results: Vec<TestResult>,
     calls: Vec<Call>,
     verdicts: Verdicts,
     warnings: Vec<String>,
+    /// Those of a test that has passed.
+    snapshots: Pending,
     greeting: Value,
     revision: Option<Revision>,
     /// The names of the tools that any test was offered.
@@ -50,18 +50,15 @@ pub(crate) struct Extras {
     pub awaits_exit: bool,
 }
 
+/// What a target's tests share.
 struct Suite<'a> {
     access: &'a Access,
     target: &'a Target,
-    snapshots: &'a mut Snapshots,
-    extras: Extras,
-    tested: Tested,
-}
-
-enum NotOpened {
-    /// The server answered the opening itself with this HTTP status.
-    Refused(u16),
-    Failed(Cause),
+    snapshots: &'a Snapshots,
+    weighs: bool,
+    awaits_exit: Cell<bool>,
+    /// The revision and the greeting of the first connection, or why there can be none.
+    reached: OnceCell<Result<(Revision, Value), Cause>>,
 }
 
 /// Why `test` cannot be run on `target`.
@@ -71,6 +68,8 @@ pub(crate) fn reason_to_skip(test: &TestCase, target: &Target) -> Option<&'stati
         Some("`scopes` needs --issuer builtin")
     } else if has_status && target.endpoint.url.is_none() {
         Some("`expect.status` needs a server on HTTP")
+    } else if !test.env.is_empty() && target.endpoint.command.is_none() {
+        Some("`env` needs a server that mcpbench launches")
     } else {
         None
     }
@@ -83,160 +82,44 @@ pub(crate) async fn run(
     extras: Extras,
     progress: Option<&dyn Progress>,
 ) -> Tested {
-    let mut suite = Suite { access, target, snapshots, extras, tested: Tested::default() };
-    suite.tested.cause = target.unusable.clone().map(Cause::plain);
-    for test in &target.tests {
-        let result = suite.run(test).await;
-        suite.tested.results.push(result);
-        progress.iter().for_each(|progress| progress.step());
+    let Extras { weighs, awaits_exit } = extras;
+    let unusable = target.unusable.clone().map(|cause| Err(Cause::plain(cause)));
+    let reached = unusable.map_or_else(OnceCell::new, OnceCell::from);
+    let suite =
+        Suite { access, target, snapshots, weighs, awaits_exit: awaits_exit.into(), reached };
+    let each = schedule::run_all(&suite, progress).await;
+    let mut all = Tested::default();
+    match suite.reached.into_inner() {
+        Some(Ok((revision, greeting))) => (all.revision, all.greeting) = (Some(revision), greeting),
+        Some(Err(cause)) => all.cause = Some(cause),
+        None => {}
     }
-    suite.tested
+    for one in each {
+        all.results.extend(one.results);
+        all.calls.extend(one.calls);
+        all.verdicts.absorb(one.verdicts);
+        all.warnings.extend(one.warnings);
+        all.listed.extend(one.listed);
+        snapshots.keep(one.snapshots);
+    }
+    all
 }
 
 impl<'a> Suite<'a> {
-    async fn run(&mut self, test: &TestCase) -> TestResult {
-        let result = |outcome| TestResult {
-            name: test.name.clone(),
-            outcome,
-            ms: None,
-            reason: None,
-            failure: None,
-        };
-        let skipped =
-            |reason: &str| TestResult { reason: Some(reason.into()), ..result(Outcome::Skip) };
-        if let Some(reason) = reason_to_skip(test, self.target) {
-            return skipped(reason);
-        }
-        let started = Instant::now();
-        let is_possible = self.tested.cause.is_none() && !deadline::has_passed();
-        let failure = if is_possible { self.make(test).await.err() } else { None };
-        match failure {
-            _ if self.tested.cause.is_some() => skipped(UNREACHED),
-            None if is_possible => {
-                TestResult { ms: Some(text::to_ms(started.elapsed())), ..result(Outcome::Pass) }
-            }
-            Some(failure) if !deadline::has_passed() => TestResult {
-                ms: Some(text::to_ms(started.elapsed())),
-                failure: Some(*failure),
-                ..result(Outcome::Fail)
-            },
-            _ => skipped(&Limit::Time.to_string()),
-        }
+    fn revision(&self) -> Option<Revision> {
+        Some(self.reached.get()?.as_ref().ok()?.0)
     }
 
-    async fn make(&mut self, test: &TestCase) -> Result<(), Box<TestFailure>> {
-        let (access, target) = (self.access, self.target);
-        let answers = Arc::new(Scripted::new(test, access.dialer.scratch.clone()));
-        let profile =
-            Profile { capabilities: test.capabilities(), responder: Some(answers.clone()) };
-        let mut with_scopes = None;
-        let done = match self.open(test, &profile, &mut with_scopes).await {
-            Ok(session) => self.converse(test, session, &answers).await,
-            Err(NotOpened::Refused(status)) => failure::of_refused_opening(test, status),
-            Err(NotOpened::Failed(cause)) => Err(failure::before_the_first_step(&cause).into()),
-        };
-        // Each test has a folder and a layer of its own, as it has over stdio.
-        if target.endpoint.mentions(scratch::PLACEHOLDER) || target.endpoint.sandbox().is_some() {
-            access.stop().await;
-        }
-        done
-    }
-
-    async fn converse(
-        &mut self,
-        test: &TestCase,
-        mut session: Session<'_>,
-        answers: &Scripted,
-    ) -> Result<(), Box<TestFailure>> {
-        let target = self.target;
-        let mut steps = Steps::new(&mut session, test, answers, self).await;
-        let done = steps.make_all(self).await;
-        let Steps { ends, pending, .. } = steps;
-        session.shutdown =
-            if self.extras.awaits_exit { Shutdown::POLITE } else { Shutdown::PROMPT };
-        let mut record = session.finish_alone().await;
-        // A server that ignores the end of its input is waited for only once.
-        let mut endings = record.transcripts.iter().flat_map(|it| &it.ending);
-        self.extras.awaits_exit &= endings.all(|it| it.exit_after.is_some());
-        let mut verdicts = Verdicts::of_conversation(target, &mut record);
-        let command = ["mcpbench", "test", &format!("--filter={}", test.name)].map(String::from);
-        verdicts.reproduce_by(&command, target);
-        let breaches = verdicts.breaches(target);
-        self.tested.verdicts.absorb(verdicts);
-        done?;
-        failure::of_breaches(test, &breaches, &record, &ends)?;
-        self.snapshots.keep(pending);
-        Ok(())
-    }
-
-    /// `with_scopes` holds the dialer of a test that has a token of its own.
-    async fn open<'s>(
-        &mut self,
-        test: &TestCase,
-        profile: &Profile,
-        with_scopes: &'s mut Option<Dialer>,
-    ) -> Result<Session<'s>, NotOpened>
-    where
-        'a: 's,
-    {
-        let Some(scopes) = &test.scopes else {
-            let opened = self.connect(profile).await;
-            if opened.is_err() && self.tested.revision.is_none() {
-                match &opened {
-                    Err(cause) if profile.capabilities.is_empty() => {
-                        self.tested.cause = Some(cause.clone())
-                    }
-                    _ => _ = self.find_revision().await,
-                }
-            }
-            return opened.map_err(NotOpened::Failed);
-        };
-        let plain = |text: String| NotOpened::Failed(Cause::plain(text));
-        let revision = self.find_revision().await.map_err(NotOpened::Failed)?;
-        let Access { authority, dialer, ledger } = self.access;
-        let url = dialer.url().await.map_err(|failure| plain(failure.to_string()))?;
-        let token = authority.limited_to(scopes, &url).await.map_err(|it| plain(it.to_string()))?;
-        let dialer = with_scopes.insert(dialer.with_credentials(token));
-        let caller = Caller::new(dialer, authority, &self.target.calls, ledger);
-        let mut session =
-            caller.dial(profile.clone(), revision).await.map_err(|failure| match failure {
-                Failure::NoMessage(NoMessage::Denied(status)) => {
-                    NotOpened::Refused(status.as_u16())
-                }
-                failure => plain(failure.to_string()),
-            })?;
-        match session.open(None).await {
-            Ok(()) => {
-                listen_for_questions(&mut session, profile).await;
-                Ok(session)
-            }
-            Err(opening) => Err(match opening.head().filter(|head| head.is_denied()) {
-                Some(head) => NotOpened::Refused(head.status.as_u16()),
-                None => plain(opening.trouble()),
-            }),
-        }
+    fn is_unreachable(&self) -> bool {
+        self.reached.get().is_some_and(Result::is_err)
     }
 
     /// The first connection finds the revision, and the others ask for it at once.
-    async fn connect(&mut self, profile: &Profile) -> Result<Session<'a>, Cause> {
-        let wanted = self.tested.revision.or(self.target.connect.revision);
-        let session = self.access.connect(self.target, profile, wanted).await?;
-        if self.tested.revision.replace(session.revision).is_none() {
-            self.tested.greeting = session.greeting().clone();
-        }
+    async fn connect(&self, dialer: &'a Dialer, profile: &Profile) -> Result<Session<'a>, Cause> {
+        let wanted = self.revision().or(self.target.connect.revision);
+        let session = self.access.connect_through(dialer, self.target, profile, wanted).await?;
+        self.reached.get_or_init(|| Ok((session.revision, session.greeting().clone())));
         Ok(session)
-    }
-
-    /// As the plain client, with the usual token. A server that refuses that cannot be reached.
-    async fn find_revision(&mut self) -> Result<Revision, Cause> {
-        if let Some(revision) = self.tested.revision {
-            return Ok(revision);
-        }
-        let session = self.connect(&Profile::default()).await;
-        let session = session.inspect_err(|cause| self.tested.cause = Some(cause.clone()))?;
-        let revision = session.revision;
-        session.finish().await;
-        Ok(revision)
     }
 }
 

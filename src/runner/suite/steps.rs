@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::failure;
 use super::snapshot::Pending;
-use super::{Suite, failure};
+use super::trial::Trial;
 use crate::caller::expect::{self, Captured};
 use crate::caller::{Action, Session, Step};
 use crate::measure::weights;
@@ -16,7 +17,7 @@ use crate::protocol::{ListKind, exact, json};
 use crate::record::probes::ROOTS_CHANGED;
 use crate::record::{Exchange, Omission, Probe, Request, Unmet};
 use crate::runner::describe_calls;
-use crate::scenario::names;
+use crate::scenario::names::{self, UnknownName};
 use crate::scenario::test_case::{Scripted, TestCase};
 
 /// Marks the requests that are steps, and not the opening or the list that they need.
@@ -40,26 +41,26 @@ impl<'a, 's> Steps<'a, 's> {
         session: &'a mut Session<'s>,
         test: &'a TestCase,
         answers: &'a Scripted,
-        suite: &mut Suite<'_>,
+        trial: &mut Trial<'_>,
     ) -> Self {
         // As a host does, and since the rules need each tool's schemas.
         if test.steps.iter().any(|it| it.call.action == Action::Call)
             && let Some(tools) = session.list_if_offered(ListKind::Tools).await
         {
-            suite.tested.listed.extend(tools.identities().into_iter().map(Into::into));
+            trial.tested.listed.extend(tools.identities().into_iter().map(Into::into));
         }
         let mut captured = Captured::default();
-        if let Some(path) = suite.access.dialer.scratch.get() {
+        if let Some(path) = trial.dialer.scratch.get() {
             captured.insert("scratch", path.into());
         }
         session.scenario = SCENARIO;
         Self { session, test, answers, captured, ends: Vec::new(), pending: Pending::new() }
     }
 
-    pub(crate) async fn make_all(&mut self, suite: &mut Suite<'_>) -> Result<(), Box<TestFailure>> {
+    pub(crate) async fn make_all(&mut self, trial: &mut Trial<'_>) -> Result<(), Box<TestFailure>> {
         for (step, number) in self.test.steps.iter().zip(1..) {
             let start = self.session.log_position();
-            if let Err(failure) = self.make(step, number, suite).await {
+            if let Err(failure) = self.make(step, number, trial).await {
                 let stderr = self.session.logged_since(start).await;
                 return Err(
                     TestFailure { stderr, ..failure::at(self.test, number, *failure) }.into()
@@ -73,29 +74,39 @@ impl<'a, 's> Steps<'a, 's> {
         &mut self,
         step: &Step,
         number: usize,
-        suite: &mut Suite<'_>,
+        trial: &mut Trial<'_>,
     ) -> Result<(), Box<TestFailure>> {
+        let suite = trial.suite;
+        let unlisted = self.unlisted(step);
+        // Most servers ignore such an argument, so the step would pass without testing it.
+        if let Some(unknown @ UnknownName::Argument { .. }) = &unlisted
+            && !step.expect.is_failure()
+        {
+            return Err(failure::saying(&format!("was not made: {unknown}")).into());
+        }
         let has_new_roots = self.answers.begin(&step.answers, &self.captured);
         if (has_new_roots || number == 1) && !self.session.revision.is_modern() {
             self.offer_roots(has_new_roots).await;
         }
         let patience = suite.target.endpoint.timeout.max(suite.target.calls.timeout);
+        let patience = patience.max(step.expect.max_time.unwrap_or_default());
+        let started = Instant::now();
         let (exchange, whole_list) = self.send(step, patience).await?;
+        let took = started.elapsed();
         self.ends.push(exchange.index);
-        suite.tested.calls.extend(describe_calls::call(&exchange, suite.extras.weighs));
+        trial.tested.calls.extend(describe_calls::call(&exchange, suite.weighs));
         if let Some(question) =
             self.answers.unanswered().filter(|it| it.key != "roots" || exchange.needs_input())
         {
             return Err(failure::of_question(&question).into());
         }
         let outcome = whole_list.map_or_else(|| expect::outcome(&exchange), Cow::Owned);
-        let unlisted = self.unlisted(step);
         if let Err(unmet) = step.check(&exchange, &outcome, &mut self.captured) {
             let unlisted = unlisted.filter(|_| matches!(unmet, Unmet::Failed));
             return Err(failure::of_unmet(&unmet, &exchange, &outcome, unlisted).into());
         }
         if let Some(unknown) = unlisted.filter(|_| step.expect.error == Some(true)) {
-            suite.tested.warn(
+            trial.tested.warn(
                 self.test,
                 number,
                 &format!("may fail for the wrong reason: {unknown}"),
@@ -103,7 +114,10 @@ impl<'a, 's> Steps<'a, 's> {
         }
         for key in self.answers.unused() {
             let what = format!("has an `answer.{key}` that the server did not ask for");
-            suite.tested.warn(self.test, number, &what);
+            trial.tested.warn(self.test, number, &what);
+        }
+        if let Some(most) = step.expect.max_time {
+            failure::of_time(took, most)?;
         }
         if let Some(most) = step.expect.max_tokens {
             failure::of_weight(weight(step, &exchange, &outcome), most)?;
@@ -152,10 +166,10 @@ impl<'a, 's> Steps<'a, 's> {
         Ok((listing.last_page().clone(), Some(whole)))
     }
 
-    fn unlisted(&self, step: &Step) -> Option<names::UnknownName> {
+    fn unlisted(&self, step: &Step) -> Option<UnknownName> {
         let tools =
             self.session.listing(ListKind::Tools).filter(|_| step.call.action == Action::Call)?;
-        names::check(&tools, &step.call.name, &step.call.arguments).err()
+        names::check(&tools, &step.call.name, &self.captured.fill(&step.call.arguments)).err()
     }
 }
 
