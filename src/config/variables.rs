@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use regex::Captures;
 use serde_json::Value;
 
+pub(crate) use crate::render::test_text::escape_variables as escape;
 use crate::runner::{Reference, References};
 use crate::{pattern, secrets, text};
 
@@ -70,11 +71,6 @@ pub(crate) fn expand_noting(
     let mut expander = Expander::default();
     let expanded = expander.expand(owner, template, references);
     expander.errors.pop().map_or(Ok(expanded), Err)
-}
-
-/// Writes `text` so that expanding it in mcpbench's own syntax gives it back.
-pub(crate) fn escape(text: &str) -> String {
-    text.replace("${", "${$}{")
 }
 
 #[derive(Default)]

@@ -50,7 +50,7 @@ fn limits(policy: &Policy) -> ChangeLimits {
     let threshold = policy.max_slowdown.map_or(timing::THRESHOLD_PERCENT, |Percent(most)| most);
     ChangeLimits {
         max_token_growth: policy.max_token_growth.map(|allowance| match allowance {
-            Allowance::Tokens(most) => most.to_string(),
+            Allowance::Count(most) => most.to_string(),
             Allowance::Share(_) => allowance.to_string(),
         }),
         max_slowdown_percent: (policy.gate_timings == Some(true)).then_some(threshold),

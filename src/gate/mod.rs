@@ -12,12 +12,13 @@ pub(crate) mod timing;
 mod tools;
 mod wording;
 
+use crate::setting::{Allowance, Percent};
 pub use diff::against_baseline;
 pub(crate) use diff::{against_target, counterparts};
 pub(crate) use exceptions::{apply_exceptions, apply_policies};
 pub(crate) use findings::forget_baseline;
 pub use policy::Policy;
-pub(crate) use policy::{Acceptance, Allowance, LevelChange, Percent};
+pub(crate) use policy::{Acceptance, LevelChange};
 
 use crate::model::Report;
 

@@ -1,6 +1,5 @@
 //! What the user has decided should fail, from flags and from `mcpbench.toml`.
 
-use std::fmt;
 use std::str::FromStr;
 
 use clap::ValueEnum;
@@ -11,7 +10,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use crate::model::{FailOn, Level};
-use crate::setting::{self, Merge};
+use crate::setting::{self, Allowance, Merge, Percent};
 use crate::{rules, text};
 
 #[derive(Debug, thiserror::Error)]
@@ -29,10 +28,6 @@ pub enum PolicyError {
     Level,
     #[error("write it as 'RULE: REASON' or 'RULE=KEY: REASON'; the reason is required")]
     Acceptance,
-    #[error("write a percentage with its sign, like \"10%\"")]
-    Percent,
-    #[error("write a number of tokens, like 200, or a percentage, like \"5%\"")]
-    Allowance,
 }
 
 /// What fails the run.
@@ -88,19 +83,6 @@ pub struct Acceptance {
     pub subjects: Option<Vec<String>>,
     #[serde(deserialize_with = "stated_reason")]
     pub reason: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "toml::Value")]
-#[schemars(with = "String")]
-pub struct Percent(pub f64);
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "toml::Value")]
-#[schemars(with = "serde_json::Value", extend("type" = ["integer", "string"]))]
-pub enum Allowance {
-    Tokens(u64),
-    Share(Percent),
 }
 
 impl Policy {
@@ -164,65 +146,6 @@ impl FromStr for Acceptance {
     }
 }
 
-impl FromStr for Percent {
-    type Err = PolicyError;
-
-    /// The sign is required, since `0.1` could mean 10% as well.
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = text.strip_suffix('%').and_then(|number| number.trim().parse().ok());
-        let number = number.filter(|number: &f64| number.is_finite() && *number >= 0.0);
-        number.map(Self).ok_or(PolicyError::Percent)
-    }
-}
-
-impl FromStr for Allowance {
-    type Err = PolicyError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let share = |_| text.parse().map(Self::Share);
-        let allowance = text.parse().map(Self::Tokens).or_else(share);
-        allowance.or(Err(PolicyError::Allowance))
-    }
-}
-
-fn parse_value<T: FromStr>(value: &toml::Value) -> Result<T, T::Err> {
-    value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
-}
-
-impl TryFrom<toml::Value> for Percent {
-    type Error = PolicyError;
-
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        parse_value(&value)
-    }
-}
-
-impl TryFrom<toml::Value> for Allowance {
-    type Error = PolicyError;
-
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        parse_value(&value)
-    }
-}
-
-impl Allowance {
-    pub fn permits(self, growth: i64, old: u64) -> bool {
-        match self {
-            Self::Tokens(most) => i128::from(growth) <= most.into(),
-            Self::Share(Percent(most)) => growth as f64 * 100.0 <= most * old as f64,
-        }
-    }
-}
-
-impl fmt::Display for Allowance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Tokens(most) => f.write_str(&text::thousands(most)),
-            Self::Share(Percent(most)) => write!(f, "{most}%"),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -240,7 +163,7 @@ mod tests {
             accept = [{ rule = "budget/result-tokens", key = "x://y?a=b", reason = "big" }]"#,
         )
         .unwrap();
-        assert_eq!(policy.max_token_growth, Some(Allowance::Tokens(200)));
+        assert_eq!(policy.max_token_growth, Some(Allowance::Count(200)));
         assert_eq!(policy.max_slowdown, Some(Percent(12.5)));
         assert_eq!(policy.level, ["stdio/exit-on-eof=note: a: b".parse().unwrap()]);
         assert_eq!(policy.accept, ["budget/result-tokens=x://y?a=b: big".parse().unwrap()]);
@@ -250,8 +173,8 @@ mod tests {
     fn a_mistake_in_the_table_is_named() {
         for (table, cause) in [
             ("max-slowdown = 0.1", "with its sign"),
-            ("max-token-growth = -5", "number of tokens"),
-            ("max-token-growth = 'NaN%'", "number of tokens"),
+            ("max-token-growth = -5", "whole number"),
+            ("max-token-growth = 'NaN%'", "whole number"),
             ("accept = [{ rule = 'stdio/exit-on-eof' }]", "reason"),
             ("accept = [{ rule = 'stdio/exit-on-eof', reason = ' ' }]", "needs a reason"),
             ("accept = [{ rule = 'stdio/exit-on-eoff', reason = 'r' }]", "did you mean"),

@@ -33,6 +33,8 @@ pub struct Attempt<'a> {
     pub reads_as_failure: bool,
     /// Where the arguments of a tool call came from.
     pub arguments: Option<Arguments>,
+    /// How many of its arguments mcpbench has looked for, in place of making them up.
+    pub found_arguments: usize,
     /// What the server answered, or why no answer can come.
     pub error: Option<&'a str>,
     pub stderr: Option<&'a str>,
@@ -97,6 +99,7 @@ impl Call {
             outcome: self.outcome,
             reads_as_failure: self.reads_as_failure,
             arguments: Some(self.arguments),
+            found_arguments: self.sources.len(),
             error: if is_unanswered { &self.cause } else { &self.error }.as_deref(),
             stderr: self.stderr.as_deref(),
         })
@@ -128,7 +131,16 @@ fn fetch<'a>(
 ) -> Option<Attempt<'a>> {
     let outcome = outcome.or((size != Size::default()).then_some(CallOutcome::Ok))?;
     let [error, stderr] = texts.map(Option::as_deref);
-    Some(Attempt { kind, name, outcome, reads_as_failure: false, arguments: None, error, stderr })
+    Some(Attempt {
+        kind,
+        name,
+        outcome,
+        reads_as_failure: false,
+        arguments: None,
+        found_arguments: 0,
+        error,
+        stderr,
+    })
 }
 
 impl TargetReport {

@@ -121,8 +121,13 @@ pub struct Prompt {
 pub struct Call {
     pub tool: String,
     pub arguments: Arguments,
-    /// Calls with equal arguments have equal digests.
+    /// Calls that were made in the same way have equal digests. An argument in `sources` counts
+    /// by its source, and not by its value.
     pub arguments_digest: Option<String>,
+    /// Where each argument that is not the plain one came from, by its JSON pointer.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[traverse(with = "super::redact::with_keys")]
+    pub sources: IndexMap<String, String>,
     /// A step of one of the user's tests made it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_test: bool,
@@ -149,7 +154,7 @@ pub struct Call {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Arguments {
-    /// Derived from the schema.
+    /// Derived from the schema, or found as `sources` says.
     Plain,
     /// Supplied by the user.
     Given,

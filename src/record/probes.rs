@@ -26,6 +26,10 @@ pub(crate) const GET_PROMPT: Probe = Probe::new("get-prompt", Kind::Ordinary);
 pub(crate) const NO_ARGUMENTS: Probe = Probe::new("no-arguments", Kind::BadCall);
 
 pub(crate) const CALL: Probe = Probe::new("call", Kind::Ordinary);
+/// A call with arguments that are more likely to work than the plain ones.
+pub(crate) const ADAPTED_CALL: Probe = Probe::new("adapted-call", Kind::Ordinary);
+/// A request that is made, or made again, only for the values or the state that it gives.
+pub(crate) const PREPARING: Probe = Probe::new("preparing", Kind::Repeat);
 
 pub(crate) const OTHER_ERA_CALL: Probe = Probe::new("other-era-call", Kind::Ordinary);
 

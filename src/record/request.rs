@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use super::{HttpOptions, Spelling};
+use super::{HttpOptions, Source, Spelling};
 use crate::protocol::headers;
 
 /// A name that is written in the source.
@@ -145,6 +145,9 @@ pub struct Request {
     pub case: Name,
     /// The arguments as the user wrote them, if captured values were put in.
     pub template: Option<Value>,
+    /// The JSON pointer of each argument that mcpbench has looked for, and where it found the value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<(String, Source)>,
 }
 
 impl Request {
@@ -165,6 +168,7 @@ impl Request {
             http,
             case: "",
             template: None,
+            sources: Vec::new(),
         }
     }
 

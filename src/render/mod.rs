@@ -13,6 +13,7 @@ mod sarif;
 pub(crate) mod sections;
 mod shell;
 mod terminal;
+pub(crate) mod test_text;
 
 use std::path::Path;
 

@@ -3,7 +3,8 @@
 use super::Judge;
 use crate::protocol::{Message, codes, meta};
 use crate::record::probes::{
-    CALL, GET_PROMPT, GET_STREAM, LISTEN, READ, SCRIPTED, UNKNOWN_METHOD, UNKNOWN_NOTIFICATION,
+    ADAPTED_CALL, CALL, GET_PROMPT, GET_STREAM, LISTEN, READ, SCRIPTED, UNKNOWN_METHOD,
+    UNKNOWN_NOTIFICATION,
 };
 use crate::record::{Exchange, Probe, Record, Transcript};
 use serde_json::Value;
@@ -44,11 +45,12 @@ pub(crate) fn is_plain_notification(exchange: &Exchange) -> bool {
 }
 
 /// Whether a handler was asked for its result, by the user, by another client or by the audit's
-/// plain call. The audit's further calls of the same handler only test something else.
+/// search for a call that works. The audit's further calls of the same handler only test something else.
 pub(crate) fn is_plain_call(exchange: &Exchange) -> bool {
     let probe = exchange.probe();
     exchange.is_ordinary_call()
-        && (probe.is_observed() || matches!(probe, CALL | SCRIPTED | READ | GET_PROMPT))
+        && (probe.is_observed()
+            || matches!(probe, CALL | ADAPTED_CALL | SCRIPTED | READ | GET_PROMPT))
 }
 
 /// Whether it is the stream that a client opens with GET for its session, and no resumed one.

@@ -7,7 +7,7 @@ use super::Selection;
 use crate::model::CallPolicy;
 use crate::protocol::Revision;
 use crate::setting;
-use crate::setting::{Merge, TimeSpan, Words};
+use crate::setting::{Allowance, Merge, TimeSpan, Words};
 
 #[derive(Clone, Copy)]
 pub struct Criteria<'a> {
@@ -42,6 +42,9 @@ pub struct Budgets {
     /// Fail if the median cold start is longer
     #[arg(long, value_name = "D")]
     pub max_cold_start: Option<TimeSpan>,
+    /// Fail if fewer tools gave a result that is no failure; a percentage is of all listed tools
+    #[arg(long, value_name = "N|P%")]
+    pub min_working_tools: Option<Allowance>,
 }
 
 impl Budgets {

@@ -1,6 +1,6 @@
 //! What a rule may know beside the record: where the server is, and what was weighed and timed.
 
-use crate::model::{Call, Catalogue, CatalogueTokens, Prompt, Resource, Savings};
+use crate::model::{Call, Catalogue, CatalogueTokens, Exercised, Prompt, Resource, Savings};
 use crate::model::{TargetReport, Tool};
 
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ pub struct Measurements<'a> {
     pub tools: &'a [Tool],
     pub tokens: Option<&'a CatalogueTokens>,
     pub calls: &'a [Call],
+    pub exercised: Option<Exercised>,
     pub resources: &'a [Resource],
     pub prompts: &'a [Prompt],
     pub savings: Option<&'a Savings>,
@@ -37,6 +38,7 @@ impl<'a> From<&'a TargetReport> for Measurements<'a> {
             tools: report.tools(),
             tokens: report.tokens(),
             calls: &report.calls,
+            exercised: report.count_exercised(),
             resources: &report.resources,
             prompts: &report.prompts,
             savings: report.savings.as_ref(),

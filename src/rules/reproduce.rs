@@ -2,7 +2,7 @@
 
 use crate::protocol::{exact, meta};
 use crate::record::probes::{
-    ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, DECLINING, FETCH, GENERATED,
+    ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, ADAPTED_CALL, CALL, DECLINING, FETCH, GENERATED,
     GENERATED_INVALID, GET_PROMPT, MEANT_TO_FAIL, MISSING_ARGUMENT, NO_ARGUMENTS, READ,
     READ_ONLY_ALONE, SCRIPTED, WRONG_TYPE,
 };
@@ -11,6 +11,7 @@ use crate::record::{Exchange, Probe};
 /// The probes that are an ordinary request, sent while nothing else is open.
 const SINGLE_CALLS: &[Probe] = &[
     CALL,
+    ADAPTED_CALL,
     MISSING_ARGUMENT,
     WRONG_TYPE,
     READ,
@@ -64,7 +65,11 @@ fn stands_alone(exchange: &Exchange) -> bool {
             exchange.started_task().is_none() && !asks_for("sampling/") && !asks_for("roots/list")
         }
         // A captured value comes from an earlier call.
-        probe => SINGLE_CALLS.contains(&probe) && exchange.request.template.is_none(),
+        probe => {
+            SINGLE_CALLS.contains(&probe)
+                && exchange.request.template.is_none()
+                && !exchange.request.sources.iter().any(|(_, source)| source.is_live())
+        }
     }
 }
 

@@ -1,17 +1,17 @@
 //! What the report says of each call, read and prompt.
 
 use indexmap::IndexMap;
-use serde_json::Value;
 
 use crate::caller::Calls;
 use crate::measure::weights;
 use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size};
+use crate::protocol::exact;
 use crate::record::probes::{
-    CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
+    ADAPTED_CALL, CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
 use crate::record::{
     Exchange, Failure, FinishedTasks, Kind, NoMessage, NotCalled, Omission, Origin, Probe, Record,
-    Role,
+    Request, Role, Source,
 };
 use crate::{secrets, text};
 
@@ -86,7 +86,7 @@ fn is_continued(exchange: &Exchange, next: Option<&Exchange>) -> bool {
 
 pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
     let arguments = match exchange.probe() {
-        CALL => Arguments::Plain,
+        CALL | ADAPTED_CALL => Arguments::Plain,
         SCRIPTED | MEANT_TO_FAIL => Arguments::Given,
         MISSING_ARGUMENT => Arguments::Missing,
         WRONG_TYPE => Arguments::WrongType,
@@ -105,18 +105,25 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
     let expected_to_fail = exchange.probe() == MEANT_TO_FAIL;
     let should_work =
         !expected_to_fail && !matches!(arguments, Arguments::Missing | Arguments::WrongType);
-    let error = error(exchange).filter(|_| should_work);
+    let error = error(exchange).filter(|_| should_work).map(|it| without_live_values(it, request));
     Call {
         tool: exchange.subject().into(),
         arguments,
-        arguments_digest: Some(digest(
-            request.template.as_ref().unwrap_or(&request.params["arguments"]),
-        )),
+        arguments_digest: Some(digest(request)),
+        sources: request
+            .sources
+            .iter()
+            .map(|(at, source)| (at.clone(), source.to_string()))
+            .collect(),
         by_test: request.origin == Origin::Test,
         expected_to_fail,
         outcome,
         reads_as_failure: outcome == CallOutcome::Ok && exchange.hides_failure(),
-        stderr: exchange.logged.clone().filter(|_| error.is_some()),
+        stderr: exchange
+            .logged
+            .clone()
+            .filter(|_| error.is_some())
+            .map(|it| without_live_values(it, request)),
         error,
         cause: loss(exchange).filter(|_| outcome == CallOutcome::Unanswered),
         ms: exchange.elapsed().filter(|_| !exchange.late).map(text::to_ms),
@@ -171,9 +178,25 @@ fn loss(exchange: &Exchange) -> Option<String> {
     Some(secrets::brief(&failure.to_string()))
 }
 
+/// A refusal often repeats an argument. Reports are shared and committed, so one that came from the
+/// server's data is written as `{name}`.
+fn without_live_values(mut said: String, request: &Request) -> String {
+    for (pointer, _) in request.sources.iter().filter(|(_, source)| source.is_live()) {
+        let Some(value) = request.params["arguments"].pointer(pointer) else { continue };
+        let name = format!("{{{}}}", pointer.trim_start_matches('/'));
+        said = Source::replace_value(&said, &exact::to_text(value), &name);
+    }
+    said
+}
+
 /// Secrets are left out, since a short one could be guessed from its digest.
-fn digest(arguments: &Value) -> String {
-    let mut sorted = arguments.clone();
+fn digest(request: &Request) -> String {
+    let mut sorted = request.template.as_ref().unwrap_or(&request.params["arguments"]).clone();
+    for (pointer, source) in &request.sources {
+        if let Some(value) = sorted.pointer_mut(pointer) {
+            *value = source.to_string().into();
+        }
+    }
     sorted.sort_all_objects();
     text::digest(&secrets::redact(&sorted.to_string()), 8)
 }

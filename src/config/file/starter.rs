@@ -1,19 +1,18 @@
 //! The `mcpbench.toml` that `init` writes.
 
-use std::borrow::Cow;
-
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::template::Templates;
+use crate::caller::Action;
 use crate::model::CallPolicy;
 use crate::pattern;
 use crate::protocol::{ListKind, json};
+use crate::render::test_text::{StepText, TestText, bare_or_quoted, change_strings, in_toml};
 use crate::runner::sample::Sample;
 use crate::runner::{ConnectSettings, Target};
 use crate::secrets;
 use crate::setting::TimeSpan;
-use crate::text;
 use crate::transport::Endpoint;
 
 const HEAD: &str = "\
@@ -56,7 +55,7 @@ pub(crate) fn write(
     // `${VAR}` is not read in these keys, so a secret is left for the user to see to.
     let auth = secrets::redact_json(&serde_json::to_string(&target.auth)?);
     file.add_settings("auth.", &json::reparse(&auth));
-    file.add_test(sample);
+    file.text += &first_test(sample).text();
     Ok(Starter { unset: templates.into_unset(), ..file })
 }
 
@@ -102,119 +101,57 @@ impl Starter {
             self.key(&format!("headers.{}", bare_or_quoted(name)), value.into());
         }
     }
+}
 
-    fn add_test(&mut self, sample: &Sample) {
-        // What a server says goes into the file only if it is plain, and would be read back as it is.
-        let is_plain = |text: &str| {
-            text.len() <= 500
-                && !text.contains("${")
-                && secrets::find(text).is_empty()
-                && text::printable(text) == text
-        };
-        let call = sample.call.as_ref().filter(|(call, _)| {
-            let arguments = &call.arguments;
-            is_plain(&call.name)
-                && is_plain(&arguments.to_string())
-                && toml::Value::try_from(arguments).is_ok()
-        });
-        let mut begin = |name: String| {
-            self.text += "\n[[test]]\n";
-            self.key("name", name.into());
-            self.text += "\n[[test.step]]\n";
-        };
-        match (call, sample.listed.as_ref().filter(|(_, name)| is_plain(name))) {
-            (Some((call, result)), _) => {
-                begin(format!("{} succeeds", call.name));
-                self.key("tool", call.name.clone().into());
-                if call.arguments != json!({}) {
-                    self.key("arguments", call.arguments.clone());
-                }
-                self.key("expect.error", false.into());
-                self.add_hints(result);
-            }
-            (None, Some((kind, name))) => {
-                begin(format!("{name} is listed"));
-                self.key("list", format!("{}s", kind.noun()).into());
-                let field = kind.identity_key();
-                let query = format!(
-                    "$.{}[?@.{field} == '{}'].{field}",
-                    kind.key(),
-                    name.replace('\\', r"\\").replace('\'', r"\'")
-                );
-                self.key("expect.json", json!({query: name}));
-                if *kind == ListKind::Tools {
-                    self.text += "\n# No tool was seen to give a sound result. A test may call any tool:\n# [[test.step]]\n";
-                    self.text += &format!(
-                        "# tool = {}\n# arguments = {{}}\n# expect.contains = \"some text\"\n",
-                        in_toml(&json!(name))
-                    );
-                }
-            }
-            (None, None) => {
-                begin("the server answers".into());
-                self.key("list", "tools".into());
-                self.key("expect.error", (!sample.lists_tools).into());
-            }
-        }
-    }
+fn first_test(sample: &Sample) -> TestText {
+    let of_call = sample.call.as_ref().map(|(call, result)| {
+        let mut step = StepText::new(Action::Call, &call.name, call.arguments.clone());
+        step.expect.insert("error", false.into());
+        step.hints = hints(result);
+        TestText { name: format!("{} succeeds", call.name), steps: vec![step] }
+    });
+    of_call.filter(TestText::is_whole).unwrap_or_else(|| test_of_a_list(sample))
+}
 
-    fn add_hints(&mut self, result: &Value) {
-        let is_word = |key: &&String| {
-            pattern!("^[A-Za-z_][A-Za-z0-9_]{0,40}$").is_match(key) && secrets::find(key).is_empty()
-        };
-        let field = json::entries(&result["structuredContent"]).map(|it| it.0).find(is_word);
-        let query =
-            field.map_or("$.content[0].text".into(), |it| format!("$.structuredContent.{it}"));
-        self.text += &format!(
-            "# expect.contains = \"some text\"
-# expect.json = {{ \"{query}\" = \"a value\" }}
-# expect.snapshot = true  # `mcpbench test --update` writes it
-# capture.id = {{ path = \"{query}\" }}  # \"{{id}}\" in a later step
-"
-        );
+fn test_of_a_list(sample: &Sample) -> TestText {
+    let is_plain = |name: &str| {
+        name.len() <= 500
+            && secrets::find(name).is_empty()
+            && crate::text::printable(name) == name
+            && !name.contains("${")
+    };
+    let Some((kind, name)) = sample.listed.as_ref().filter(|(_, name)| is_plain(name)) else {
+        let mut step = StepText::new(Action::List(ListKind::Tools), "", json!({}));
+        step.expect.insert("error", (!sample.lists_tools).into());
+        return TestText { name: "the server answers".into(), steps: vec![step] };
+    };
+    let (field, quoted) = (kind.identity_key(), name.replace('\\', r"\\").replace('\'', r"\'"));
+    let query = format!("$.{}[?@.{field} == '{quoted}'].{field}", kind.key());
+    let mut steps = vec![StepText::new(Action::List(*kind), "", json!({}))];
+    steps[0].expect.insert("json", json!({query: name}));
+    if *kind == ListKind::Tools {
+        let mut step = StepText::to_fill_in(&json!({"name": name}));
+        step.remark =
+            Some("No tool was seen to give a sound result. A test may call any tool:".into());
+        step.is_commented_out = true;
+        steps.push(step);
     }
+    TestText { name: format!("{name} is listed"), steps }
+}
+
+fn hints(result: &Value) -> Vec<String> {
+    let is_word = |key: &&String| pattern!("^[A-Za-z_][A-Za-z0-9_]{0,40}$").is_match(key);
+    let field = json::entries(&result["structuredContent"]).map(|it| it.0).find(is_word);
+    let query = field.map_or("$.content[0].text".into(), |it| format!("$.structuredContent.{it}"));
+    vec![
+        r#"expect.contains = "some text""#.into(),
+        format!(r#"expect.json = {{ "{query}" = "a value" }}"#),
+        "expect.snapshot = true  # `mcpbench test --update` writes it".into(),
+        format!(r#"capture.id = {{ path = "{query}" }}  # "{{id}}" in a later step"#),
+    ]
 }
 
 /// TOML refuses a key that is given twice. The later value is the one that the server gets.
 fn last_of_each(pairs: &[(String, String)]) -> IndexMap<&String, &String> {
     pairs.iter().map(|(name, value)| (name, value)).collect()
-}
-
-fn change_strings(value: &mut Value, change: &mut impl FnMut(&str) -> String) {
-    match value {
-        Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|it| change_strings(it, change)),
-        Value::Object(members) => members.values_mut().for_each(|it| change_strings(it, change)),
-        _ => {}
-    }
-}
-
-/// The `toml` crate would write line breaks, tabs and bidirectional controls as they are.
-fn in_toml(value: &Value) -> String {
-    match value {
-        Value::String(text) => quoted(text),
-        Value::Array(items) => {
-            format!("[{}]", Vec::from_iter(items.iter().map(in_toml)).join(", "))
-        }
-        Value::Object(members) => {
-            let pairs = members
-                .iter()
-                .map(|(key, it)| format!("{} = {}", bare_or_quoted(key), in_toml(it)));
-            format!("{{ {} }}", Vec::from_iter(pairs).join(", "))
-        }
-        scalar => scalar.to_string(),
-    }
-}
-
-/// TOML takes JSON's escapes, but JSON leaves most invisible characters as they are.
-fn quoted(text: &str) -> String {
-    let spell = |character: char| match text::printable(character.encode_utf8(&mut [0; 4])) {
-        Cow::Borrowed(visible) => visible.to_owned(),
-        Cow::Owned(_) => format!("\\U{:08X}", u32::from(character)),
-    };
-    json::quote(text).chars().map(spell).collect()
-}
-
-fn bare_or_quoted(key: &str) -> String {
-    if pattern!("^[A-Za-z0-9_-]+$").is_match(key) { key.into() } else { quoted(key) }
 }

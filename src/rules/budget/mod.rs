@@ -10,7 +10,7 @@ use super::judge::Draft;
 use super::{Group, Judge, Rule};
 use crate::limits::Limit;
 use crate::model::Size;
-use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
+use crate::record::ProbeSet::{CapableCalls, GeneratedCalls, Prompts, ResourceReads, ToolCalls};
 use crate::record::{Exchange, Failure, Kind, Omission, Transcript};
 use crate::rules::Measurement;
 use crate::rules::Needs::{Passive, Probes};
@@ -64,6 +64,15 @@ static RULES: &[Rule] = &[
         ..BUDGET
     },
     Rule {
+        id: "budget/working-tools",
+        needs: Passive(&[ToolCalls, GeneratedCalls, CapableCalls]),
+        summary: "fewer tools gave a result than --min-working-tools asks for",
+        fix: "Mend the tools that fail, or write a test with arguments that work. --sandbox also calls the tools that write.",
+        asked: Some(|criteria| criteria.budgets.min_working_tools.is_some()),
+        check: working_tools,
+        ..BUDGET
+    },
+    Rule {
         id: "budget/revision",
         needs: Probes(super::lifecycle::EVIDENCE_OF_CALLS),
         summary: "the server does not speak a revision named by --require-revision",
@@ -108,6 +117,22 @@ fn unverified(j: &mut Judge, cause: &str) {
     } else if j.measured.is_measured {
         j.fail("unverified", format!("{cause}, so the budget cannot be shown to hold"))
             .fix("Remove the cause, or the budget.");
+    }
+}
+
+fn working_tools(j: &mut Judge) {
+    let Some((it, least)) = j.measured.exercised.zip(j.criteria.budgets.min_working_tools) else {
+        return unverified(j, "The tools could not be listed");
+    };
+    let tools = text::count(it.tools as usize, "tool");
+    let counts = format!("{} of {tools} worked ({} called)", it.succeeded, it.called);
+    // A server that has lost all its tools does not reach a share of them.
+    if least.is_reached(it.succeeded, it.tools.max(1)) {
+        j.pass();
+    } else if j.is_out_of_time() || j.record.exchanges().any(Exchange::is_rate_limited) {
+        unverified(j, &format!("Only {counts}"));
+    } else {
+        j.fail("working", format!("{counts}, and the budget asks for {least}"));
     }
 }
 
