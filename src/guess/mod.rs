@@ -12,6 +12,7 @@ pub(crate) mod effect;
 pub(crate) mod failure;
 pub(crate) mod parameter;
 pub(crate) mod sdk;
+pub(crate) mod start;
 
 use regex::Regex;
 

@@ -35,7 +35,7 @@ pub enum Failure {
 pub enum LaunchError {
     #[error("command not found: `{0}`{hint}", hint = if .0.contains(' ') { " (give each word as its own argument)" } else { "" })]
     NotFound(String),
-    #[error("`{0}` is not executable")]
+    #[error("`{0}` is not executable{hint}", hint = if cfg!(unix) { ": it lacks the run bit, which `chmod +x` sets" } else { "" })]
     NotExecutable(String),
     #[error("`{program}` could not be started: {cause}")]
     Spawn { program: String, cause: String },

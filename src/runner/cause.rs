@@ -1,11 +1,13 @@
 //! Says why a target could not be measured.
 
 use crate::auth::{Authority, Keyring, TokenError};
+use crate::guess::start;
 use crate::limits::Limit;
 use crate::protocol::{ListKind, Revision};
 use crate::record::auth::HOW_TO_ENABLE;
 use crate::record::probes::AUTHORIZATION;
-use crate::record::{Exchange, Failure, Record, Transcript};
+use crate::record::{Exchange, Failure, LaunchError, Record, Transcript};
+use crate::transport::{Endpoint, script};
 use crate::{secrets, text};
 
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
@@ -15,11 +17,29 @@ pub(crate) struct Cause {
     pub stderr: String,
     /// The server wants credentials, and all the selected work can be done without them.
     pub is_expected: bool,
+    /// The server could not be launched, or exited before its first reply.
+    #[serde(default)]
+    is_at_start: bool,
 }
 
 impl Cause {
     pub(crate) fn plain(text: String) -> Self {
         Self { text, ..Self::default() }
+    }
+
+    /// Adds why the server did not start, where its sandbox, its file or its log shows that.
+    pub(crate) fn explain_start(&mut self, endpoint: &Endpoint) {
+        let Some(command) = &endpoint.command else { return };
+        let of_sandbox = endpoint.sandbox().and_then(|it| it.advice(&command.words, &self.stderr));
+        let of_server = || {
+            let defect = command.locate().ok().and_then(|path| script::defect(&path));
+            let of_file = defect.map(|it| format!("`{}` {it}", command.program()));
+            let words = of_file.or_else(|| Some(start::failed_start(&self.stderr)?.words))?;
+            Some(text::printable(&secrets::excerpt(&words, 0, 400)).into_owned())
+        };
+        if let Some(why) = of_sandbox.or_else(|| self.is_at_start.then(of_server)?) {
+            self.text += &format!("; {why}");
+        }
     }
 }
 
@@ -46,12 +66,12 @@ pub(crate) fn find(
         .iter()
         .filter_map(|transcript| Some((transcript, transcript.opening()?)));
     let Some((transcript, opening)) = openings.min_by_key(|(_, opening)| vagueness(opening)) else {
-        return Some(Cause::plain(
-            dial_failure.map_or_else(
-                || "no connection could be made".into(),
-                |failure| failure.to_string(),
-            ),
-        ));
+        let is_at_start = matches!(
+            dial_failure,
+            Some(Failure::Exited(_) | Failure::Launch(LaunchError::Spawn { .. }))
+        );
+        let text = dial_failure.map_or("no connection could be made".into(), |it| it.to_string());
+        return Some(Cause { is_at_start, ..Cause::plain(text) });
     };
     let mut text = match (&opening.failure, opening.result()) {
         (_, Some(result)) if opening.method() == "initialize" => {
@@ -79,7 +99,8 @@ pub(crate) fn find(
             first.stray.brief()
         );
     }
-    Some(Cause { text, stderr: transcript.stderr.clone(), is_expected: false })
+    let (stderr, is_at_start) = (transcript.stderr.clone(), opening.has_exited());
+    Some(Cause { stderr, is_at_start, ..Cause::plain(text) })
 }
 
 /// A server that greets and then gives no answer about its tools, or fails to list them, has not been
@@ -99,7 +120,7 @@ fn broken_catalogue(record: &Record) -> Option<Cause> {
         Some(crash) => format!("the server exits by itself, whatever it is sent: it {}", crash.how),
         None => page.trouble(),
     };
-    is_broken.then(|| Cause { text, stderr: main.stderr.clone(), is_expected: false })
+    is_broken.then(|| Cause { stderr: main.stderr.clone(), ..Cause::plain(text) })
 }
 
 /// Ranks an opening: the one that tells most is lowest. A legacy server's refusal of `server/discover` tells nothing.

@@ -68,7 +68,7 @@ impl Access {
         let mut cause = cause.unwrap_or_else(|| Cause::plain("no connection could be made".into()));
         let stopped = dialer.stop(Shutdown::PROMPT.term_grace).await;
         cause.stderr = stopped.map_or(cause.stderr, |(_, output)| output);
-        super::describe_sandbox::advise(&dialer.endpoint, &mut cause);
+        cause.explain_start(&dialer.endpoint);
         Err(cause)
     }
 

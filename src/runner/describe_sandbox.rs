@@ -1,6 +1,5 @@
 //! What the report says of a sandbox.
 
-use super::Cause;
 use crate::model::Sandbox;
 use crate::transport::{Endpoint, scratch};
 
@@ -12,12 +11,4 @@ pub(crate) fn writes(endpoint: &Endpoint) -> Option<Sandbox> {
     writes.sort_by(|a, b| (&a.path, &a.tool).cmp(&(&b.path, &b.tool)));
     writes.dedup_by(|a, b| (&a.path, &a.tool) == (&b.path, &b.tool));
     Some(described)
-}
-
-/// Adds the remedy, where the sandbox may be why the server did not start.
-pub(crate) fn advise(endpoint: &Endpoint, cause: &mut Cause) {
-    let words = endpoint.command.as_ref().map_or(&[][..], |command| &command.words);
-    if let Some(advice) = endpoint.sandbox().and_then(|it| it.advice(words, &cause.stderr)) {
-        cause.text += &format!("; {advice}");
-    }
 }

@@ -3,7 +3,7 @@
 use super::cause::{self, Cause};
 use super::suite::{Extras, Snapshots};
 use super::verdicts::{Confirmer, Verdicts, note_configured};
-use super::{Access, Plan, Subject, audit, describe, describe_sandbox, from_trace, hangs, suite};
+use super::{Access, Plan, Subject, audit, describe, from_trace, hangs, suite};
 use crate::auth::SetupError;
 use crate::caller::{Caller, Calls};
 use crate::client::Shutdown;
@@ -58,7 +58,7 @@ pub async fn examine(
         cause.stderr = output;
     }
     if let Some(cause) = &mut cause {
-        describe_sandbox::advise(&target.endpoint, cause);
+        cause.explain_start(&target.endpoint);
         cause.is_expected =
             lacks_credentials && record.auth.is_some() && is_only_auth(target, &selected);
     }

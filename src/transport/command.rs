@@ -101,8 +101,14 @@ impl Command {
             cause: error.to_string(),
         })?;
         let program = self.program();
-        which::which_in(program, search, &cwd).map_err(|_| {
-            let is_there = cwd.join(program).is_file() && program.contains(std::path::is_separator);
+        which::which_in(program, search.as_ref(), &cwd).map_err(|_| {
+            let is_there = match program.contains(std::path::is_separator) {
+                true => cwd.join(program).is_file(),
+                false => search
+                    .iter()
+                    .flat_map(std::env::split_paths)
+                    .any(|it| it.join(program).is_file()),
+            };
             (if is_there { LaunchError::NotExecutable } else { LaunchError::NotFound })(
                 program.into(),
             )

@@ -13,6 +13,7 @@ mod jobs;
 mod platform;
 pub(crate) mod process;
 pub(crate) mod scratch;
+pub(crate) mod script;
 mod server_log;
 mod stdio;
 pub(crate) mod trace;

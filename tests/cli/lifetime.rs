@@ -1,1 +1,4 @@
 //! A server's whole life in a host.
+
+#[cfg(unix)]
+mod start;
