@@ -1,6 +1,7 @@
 //! Text: reading it, wording numbers and lists, and making what is untrusted safe to show.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -48,6 +49,20 @@ pub(crate) fn read_file(path: &Path) -> Result<String, ReadError> {
     }
 }
 
+/// The first line of a program that is a script, as far as Linux reads it.
+pub(crate) fn first_line_of(program: &Path) -> Option<String> {
+    let mut head = Vec::new();
+    std::fs::File::open(program).ok()?.take(256).read_to_end(&mut head).ok()?;
+    let head = Some(String::from_utf8_lossy(&head)).filter(|it| !it.contains('\0'))?;
+    head.split('\n').next().map(Into::into)
+}
+
+/// The program that a script's first line names, directly or through `env`.
+pub(crate) fn interpreter_of(script: &Path) -> Option<String> {
+    let line = first_line_of(script)?;
+    Some(pattern!(r"^#! ?(?:\S*/env +(?:-\S+ +)*)?(\S+)").captures(&line)?[1].into())
+}
+
 /// Text from bytes, with those that are not UTF-8 spelled as `\xNN`.
 pub(crate) fn from_bytes(bytes: &[u8]) -> String {
     bytes
@@ -62,6 +77,18 @@ pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
         Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
         None => Cow::Borrowed(text),
     }
+}
+
+/// The whole sentences that fit into `most` characters, and at least the first one.
+pub(crate) fn first_sentences(text: &str, most: usize) -> &str {
+    let ends = pattern!(r"[.!?]\s+[^\s\p{Ll}]").find_iter(text).map(|found| found.start() + 1);
+    // A full stop within code or a quotation ends none of the text's own sentences.
+    let is_outside = |end: &usize| {
+        ['`', '"'].iter().all(|mark| text[..*end].matches(*mark).count().is_multiple_of(2))
+    };
+    let mut ends = ends.filter(is_outside).chain([text.len()]);
+    let first = ends.next().unwrap_or_default();
+    &text[..ends.take_while(|end| text[..*end].chars().count() <= most).last().unwrap_or(first)]
 }
 
 /// The last `most` lines of a log. Where the line that names the error is earlier, as it is above
@@ -226,6 +253,9 @@ mod tests {
         assert_eq!(some_of(&["a", "b", "c"], 2), "a, b and 1 more");
         assert_eq!([millis(2.104), millis(1386.2)], ["2.10 ms", "1,386 ms"]);
         assert_eq!(clip("héllo", 3), "hé…");
+        let said = "It got `a. B` back, e.g. here. Then it left. And more";
+        let kept = [5, 50, 60].map(|most| first_sentences(said, most));
+        assert_eq!(kept, [&said[..30], &said[..44], said]);
         assert_eq!(words("X-apiKey_ID"), ["x", "api", "key", "id"]);
     }
 }

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::pattern;
+use crate::{pattern, text};
 
 const SYSTEM: [&str; 11] = [
     "/usr",
@@ -93,7 +92,7 @@ impl View {
         let parts = || words.iter().flat_map(|word| word.split_whitespace().chain([word.as_str()]));
         for program in parts().chain(RUNTIMES).filter_map(find) {
             self.show_installation(&program);
-            let interpreter = interpreter_of(&program).and_then(|name| find(&name));
+            let interpreter = text::interpreter_of(&program).and_then(|name| find(&name));
             interpreter.iter().for_each(|it| self.show_installation(it));
         }
         let is_script = pattern!(r"\.(?:[cm]?[jt]s|py|pyz|rb|php|pl|sh|jar|dll)$");
@@ -242,14 +241,6 @@ impl View {
 
 fn is_project(folder: &Path) -> bool {
     MANIFESTS.iter().any(|name| folder.join(name).is_file())
-}
-
-/// The program that a script's first line names, directly or through `env`.
-fn interpreter_of(script: &Path) -> Option<String> {
-    let mut start = Vec::new();
-    File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
-    let start = String::from_utf8_lossy(&start);
-    Some(pattern!(r"^#! ?(?:\S*/env +(?:-\S+ +)*)?(\S+)").captures(&start)?[1].into())
 }
 
 #[cfg(all(test, unix))]

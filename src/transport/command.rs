@@ -142,10 +142,25 @@ impl Command {
         latest.into_values().collect()
     }
 
+    /// Leaves out those of another runtime than the server's, where the command shows that.
     pub fn influential_variables(&self) -> Vec<String> {
         let environment = self.environment(&Placeholders::default());
+        let interpreter =
+            self.locate().ok().and_then(|program| crate::text::interpreter_of(&program));
+        let name = interpreter.as_deref().and_then(|it| it.rsplit('/').next());
+        // A version manager's `node` or `python` is a shell script.
+        let name = name.filter(|it| !it.ends_with("sh")).unwrap_or(self.program_name());
+        let foreign: &[&str] = match name.trim_end_matches(|c: char| !c.is_alphabetic()) {
+            "node" | "npx" | "npm" | "pnpm" | "yarn" | "tsx" | "bun" | "bunx" | "deno" => {
+                &["PYTHON", "JAVA"]
+            }
+            "python" | "py" | "uv" | "uvx" | "pipx" | "poetry" => &["NODE", "JAVA"],
+            "java" => &["NODE", "PYTHON"],
+            _ => &[],
+        };
         INFLUENTIAL
             .into_iter()
+            .filter(|name| !foreign.iter().any(|runtime| name.starts_with(runtime)))
             .filter(|name| environment.contains_key(OsStr::new(name)))
             .map(Into::into)
             .collect()

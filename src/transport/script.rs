@@ -1,21 +1,12 @@
 //! What the first line of a program's file says about why a Unix system cannot start it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-/// Linux reads no more of a `#!` line.
-const HEAD_BYTES: u64 = 256;
+use crate::text;
 
 /// Continues a sentence that starts with the program's name, and ends with the remedy.
 pub(crate) fn defect(program: &Path) -> Option<String> {
-    let mut head = Vec::new();
-    File::open(program).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
-    if cfg!(windows) || head.contains(&0) {
-        return None;
-    }
-    let head = String::from_utf8_lossy(&head);
-    let line = head.split('\n').next().unwrap_or_default();
+    let line = text::first_line_of(program).filter(|_| !cfg!(windows))?;
     Some(match line.strip_prefix("#!") {
         Some(_) if line.ends_with('\r') => {
             "has a `#!` line that ends in CR LF; save it with LF".into()

@@ -81,7 +81,7 @@ fn first_few(findings: &[(&RuleResult, &Finding)], detail: Detail) -> Vec<String
     if detail == Detail::Brief && rule.level == Level::Note {
         let more = findings.len() - 1;
         let more = if more > 0 { format!(" (and {more} more)") } else { String::new() };
-        let message = text::clip(first.message.trim_end_matches('.'), 200);
+        let message = text::first_sentences(&first.message, 200).trim_end_matches('.');
         return vec![format!("`{}`: {message}{more}.", rule.id)];
     }
     let shown = if findings.len() > detail.most(3) { detail.most(3) - 1 } else { findings.len() };

@@ -8,7 +8,7 @@ use super::rewrite::{Edit, Original};
 use super::waste::Finder;
 use crate::model::{SavingScope, SavingsTotal, Tool};
 
-pub(crate) const KINDS: [Kind; 8] = [
+pub(crate) const KINDS: [Kind; 9] = [
     UnusedDefinitions,
     TwinDefinitions,
     DefaultDialect,
@@ -17,6 +17,7 @@ pub(crate) const KINDS: [Kind; 8] = [
     OtherDialect,
     DerivedOutput,
     RepeatedText,
+    FormatPatterns,
 ];
 
 /// `values` and `tools` are the same definitions, as trees and as the text that was weighed.

@@ -1,5 +1,6 @@
 //! Tokens that a server could save. The parent module measures them.
 
+use crate::guess::sdk;
 use crate::model::{Saving, SavingScope};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
@@ -75,6 +76,14 @@ static RULES: &[Rule] = &[
         ..IN_CATALOGUE
     },
     Rule {
+        id: "savings/format-patterns",
+        summary: "a long `pattern` spells out what the `format` beside it says",
+        why: "Zod 4 writes a pattern beside each `format` such as `email`, `uuid` or `date-time`, of up to 200 tokens. \
+              A model knows the format without it. Dropping it is a trade-off, since a client that validates may ignore `format`.",
+        fix: "Leave the pattern out of the listed schema, and keep validating in the server.",
+        ..IN_CATALOGUE
+    },
+    Rule {
         id: "savings/indented-json",
         summary: "a result's text is JSON with white space between its tokens",
         why: "The model pays for indentation on every call, and the value is the same without it.",
@@ -107,6 +116,10 @@ fn report(j: &mut Judge, scope: SavingScope) {
         let (record, first) = (j.record, &saving.subjects[0]);
         let key = if saving.lossless { "lossless" } else { "trade-off" };
         let draft = j.fail(key, message(saving, total.before));
+        let builder = record.listing(ListKind::Tools).and_then(|it| sdk::builder(it.items()));
+        if let Some(recipe) = builder.and_then(|builder| savings::recipes::of(id, builder)) {
+            draft.fix(recipe);
+        }
         for subject in &saving.subjects {
             draft.about(subject);
         }

@@ -3,6 +3,7 @@
 mod catalogue;
 pub(crate) mod checks;
 pub(super) mod definitions;
+mod recipes;
 mod results;
 mod rewrite;
 #[cfg(test)]
@@ -31,6 +32,7 @@ enum Kind {
     OtherDialect,
     DerivedOutput,
     RepeatedText,
+    FormatPatterns,
 }
 
 impl Kind {
@@ -42,6 +44,7 @@ impl Kind {
             Self::GeneratedTitles => "savings/generated-titles",
             Self::DerivedOutput => "savings/derived-output-schema",
             Self::RepeatedText => "savings/repeated-text",
+            Self::FormatPatterns => "savings/format-patterns",
             Self::Indentation => "savings/indented-json",
             Self::UnicodeEscapes => "savings/unicode-escapes",
         }
@@ -57,6 +60,7 @@ impl Kind {
             Self::GeneratedTitles => "Drop generated titles",
             Self::DerivedOutput => "Drop output schemas that only wrap text",
             Self::RepeatedText => "Say repeated sentences once",
+            Self::FormatPatterns => "Drop patterns that spell out a format",
             Self::Indentation => "Send JSON without white space",
             Self::UnicodeEscapes => "Send JSON without \\u escapes",
         }
@@ -64,7 +68,10 @@ impl Kind {
 
     fn is_lossless(self) -> bool {
         use Kind::*;
-        !matches!(self, SharedDefinitions | OtherDialect | DerivedOutput | RepeatedText)
+        !matches!(
+            self,
+            SharedDefinitions | OtherDialect | DerivedOutput | RepeatedText | FormatPatterns
+        )
     }
 }
 

@@ -182,3 +182,16 @@ fn a_rule_does_not_pass_on_what_was_not_weighed_or_rewritten() {
     let in_part = case().with(|it| it.report.savings = Some(savings));
     assert_snapshot!(in_part.judge("savings/unused-defs"), @"skip: `a` could not be rewritten");
 }
+
+#[test]
+fn only_a_pattern_that_adds_nothing_to_its_format_goes() {
+    let local = r"^[A-Za-z0-9_'+\-]+(?:\.[A-Za-z0-9_'+\-]+)*@";
+    let any = format!(r"{local}(?:[A-Za-z0-9\-]+\.)+[A-Za-z]{{2,}}$");
+    let own_domain = format!(r"{local}(?:[A-Za-z0-9\-]+\.)*example\.com$");
+    let is_dropped = |(format, pattern): (&str, &str)| {
+        let after = schema_after(FormatPatterns, json!({"format": format, "pattern": pattern}));
+        after == json!({"format": format})
+    };
+    let cases = [("email", &*any), ("email", &own_domain), ("email", "^a.*$"), ("login", &any)];
+    assert_eq!(cases.map(is_dropped), [true, false, false, false]);
+}

@@ -12,6 +12,7 @@ use crate::protocol::{ListKind, json, schema};
 
 /// Shorter sentences, such as "The project's id.", are cheaper said again than looked up.
 const SHORTEST_SENTENCE: usize = 30;
+const SHORTEST_GENERATED_PATTERN: usize = 60;
 /// A stub names no tool with a longer name, which keeps the size of a copy linear.
 const LONGEST_NAME: usize = 128;
 
@@ -39,6 +40,7 @@ impl<'a> Finder<'a> {
             unused_definitions(root, &definitions, &mut edits);
             twin_definitions(&definitions, &mut edits);
             stamps_and_titles(name, root, &mut edits);
+            format_patterns(root, &mut edits);
         }
         edits
     }
@@ -161,6 +163,27 @@ fn stamps_and_titles<'a>(tool: &str, root: &'a Value, edits: &mut Vec<Edit<'a>>)
     let is_default = stamps.iter().filter_map(|it| it.as_str()).all(|it| default.is_match(it));
     let kind = if is_default { DefaultDialect } else { OtherDialect };
     edits.extend(stamps.into_iter().map(|stamp| Edit::remove(kind, stamp)));
+}
+
+fn format_patterns<'a>(root: &'a Value, edits: &mut Vec<Edit<'a>>) {
+    let standard = pattern!("^(?:date-time|date|time|duration|email|hostname|ipv4|ipv6|uuid)$");
+    schema::walk(root, &mut |_, node| {
+        if node["format"].as_str().is_some_and(|format| standard.is_match(format))
+            && node["pattern"].as_str().is_some_and(is_general)
+        {
+            edits.push(Edit::remove(FormatPatterns, &node["pattern"]));
+        }
+    });
+}
+
+/// A generator's pattern is long and anchored. One with a word in it, such as a company's domain,
+/// says more than the format does.
+fn is_general(pattern: &str) -> bool {
+    let literals = pattern!(r"\\.|\[(?:\\.|[^\]\\])*\]|f{4,}").replace_all(pattern, " ");
+    pattern.len() >= SHORTEST_GENERATED_PATTERN
+        && pattern.starts_with('^')
+        && pattern.ends_with('$')
+        && !pattern!("[A-Za-z]{2}").is_match(&literals)
 }
 
 /// The tool's own name, or what the Python SDK makes of a function's.
