@@ -111,7 +111,9 @@ pub(crate) enum UsageError {
 
     #[error("give --baseline or --against, not both")]
     TwoReferences,
-    #[error("--max-token-growth, --max-slowdown and --gate-timings need --baseline or --against")]
+    #[error(
+        "--max-token-growth, --max-result-growth, --max-slowdown and --gate-timings need --baseline or --against"
+    )]
     NoReference,
     #[error("--against needs a second target to gate")]
     AgainstOnlyTarget,

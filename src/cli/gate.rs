@@ -132,9 +132,7 @@ impl Gate {
     pub(crate) fn new(flags: Policy, targets: &mut [Target], reference: Reference) -> Result<Self> {
         targets.iter_mut().for_each(|target| target.policy.merge(flags.clone()));
         match &reference {
-            Reference::Nothing
-                if flags.max_token_growth.is_some() || flags.gate_timings.is_some() =>
-            {
+            Reference::Nothing if flags.limits_growth() || flags.gate_timings.is_some() => {
                 return Err(UsageError::NoReference);
             }
             Reference::Nothing => {}

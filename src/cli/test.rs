@@ -17,8 +17,8 @@ use crate::setting::Merge;
 use crate::text;
 
 /// The flags of a policy that are about a baseline, which `test` does not take.
-const FOR_BASELINES: [&str; 4] =
-    ["max_token_growth", "max_slowdown", "gate_timings", "allow_breaking"];
+const FOR_BASELINES: [&str; 5] =
+    ["max_token_growth", "max_result_growth", "max_slowdown", "gate_timings", "allow_breaking"];
 
 fn hide_if_for_baselines(flag: clap::Arg) -> clap::Arg {
     if FOR_BASELINES.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }

@@ -42,7 +42,7 @@ pub(crate) enum TargetError {
     BudgetWithoutLaunches,
     #[error("a token budget cannot be checked with --skip tokens")]
     BudgetWithoutTokens,
-    #[error("--max-token-growth needs `tokens`, which --only or --skip leaves out")]
+    #[error("a limit on growth needs `tokens`, which --only or --skip leaves out")]
     GrowthWithoutTokens,
     #[error(
         "a slowdown can be gated only with `cold-start` selected and at least {FEWEST_SAMPLES} launches"
@@ -113,7 +113,7 @@ pub(crate) fn check_policy(target: &Target) -> Result<(), TargetError> {
     let is_weighed = target.selection.includes("tokens");
     let is_timed = target.launches() >= FEWEST_SAMPLES && target.selection.includes("cold-start");
     first_of([
-        (target.policy.max_token_growth.is_some() && !is_weighed, GrowthWithoutTokens),
+        (target.policy.limits_growth() && !is_weighed, GrowthWithoutTokens),
         (target.policy.gate_timings == Some(true) && !is_timed, SlowdownWithoutLaunches),
     ])
 }

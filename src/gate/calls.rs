@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::offerings::{Pair, pairs};
+use super::offerings::{Pair, Places, pairs};
 use crate::guess::{Confidence, cause};
 use crate::model::*;
 use crate::protocol::json;
@@ -31,9 +31,7 @@ enum NotCompared {
 type Verdicts<'a> = Vec<(Offering, &'a str, Verdict<'a>)>;
 
 pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
-    let mut places: HashMap<_, _> = (diff.changes.iter().enumerate().rev())
-        .map(|(place, change)| ((change.kind, change.name.clone()), place))
-        .collect();
+    let mut places = Places::of(diff);
     let mut not_compared: IndexMap<NotCompared, IndexSet<String>> = IndexMap::new();
     for (kind, name, verdict) in
         [tools(old, new), reads(old, new), prompts(old, new)].into_iter().flatten()
@@ -57,11 +55,7 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
                 continue;
             }
         };
-        let place = *places.entry((kind, name.into())).or_insert_with(|| {
-            diff.changes.push(Change::changed(kind, name, None));
-            diff.changes.len() - 1
-        });
-        let change = &mut diff.changes[place];
+        let change = places.change(diff, kind, name);
         if is_break && !change.now_fails {
             change.now_fails = true;
             change.breaking.insert(0, words);
@@ -96,7 +90,7 @@ fn is_rate_limited(attempt: &Attempt) -> bool {
 }
 
 fn now_fails(attempt: &Attempt) -> String {
-    let said = attempt.error.map(|error| format!(" ({})", text::clip(error, 200)));
+    let said = attempt.error.map(|error| format!(" ({})", text::first_sentences(error, 200)));
     format!(
         "worked before, and now gets {}{}",
         attempt.outcome_in_words(),

@@ -1,6 +1,8 @@
 //! Pairs targets with their earlier selves, and turns what changed into regressions.
 
-use super::{Percent, Policy, calls, exceptions, findings, offerings, own_tests, timing, tools};
+use super::{
+    Percent, Policy, calls, exceptions, findings, offerings, own_tests, results, timing, tools,
+};
 use crate::model::*;
 use crate::text::{self, millis, thousands};
 
@@ -63,6 +65,7 @@ fn compare(
     let jitter = tools::compare(old, new, &mut diff);
     offerings::compare(old, new, &mut diff);
     calls::compare(old, new, &mut diff);
+    let excesses = results::compare(old, new, policy, &mut diff);
     findings::compare(old, new, &mut diff);
     if let Some((old, new)) = old.clean_env.zip(new.clean_env).filter(|(old, new)| old != new) {
         let side = if new && !old { "This run" } else { "The baseline" };
@@ -81,6 +84,7 @@ fn compare(
             message: change.break_in_words(),
         }));
     }
+    diff.regressions.extend(excesses);
     let weights = old.tokens().zip(new.tokens());
     diff.tokens = weights.map(|(old, new)| TokenChange { old: old.tools, new: new.tools });
     if let Some(message) = excess_growth(diff.tokens, jitter, policy) {

@@ -40,6 +40,7 @@ pub(crate) fn saved_limits(target: &TargetReport) -> Policy {
     Policy {
         fail_on: target.fail_on.filter(|level| *level == FailOn::Warning),
         max_token_growth: limits.max_token_growth.and_then(|text| text.parse().ok()),
+        max_result_growth: limits.max_result_growth.and_then(|text| text.parse().ok()),
         max_slowdown: limits.max_slowdown_percent.map(Percent),
         gate_timings: limits.max_slowdown_percent.map(|_| true),
         ..Policy::default()
@@ -48,11 +49,13 @@ pub(crate) fn saved_limits(target: &TargetReport) -> Policy {
 
 fn limits(policy: &Policy) -> ChangeLimits {
     let threshold = policy.max_slowdown.map_or(timing::THRESHOLD_PERCENT, |Percent(most)| most);
+    let as_flag = |allowance| match allowance {
+        Allowance::Count(most) => most.to_string(),
+        Allowance::Share(_) => allowance.to_string(),
+    };
     ChangeLimits {
-        max_token_growth: policy.max_token_growth.map(|allowance| match allowance {
-            Allowance::Count(most) => most.to_string(),
-            Allowance::Share(_) => allowance.to_string(),
-        }),
+        max_token_growth: policy.max_token_growth.map(as_flag),
+        max_result_growth: policy.max_result_growth.map(as_flag),
         max_slowdown_percent: (policy.gate_timings == Some(true)).then_some(threshold),
     }
 }

@@ -44,6 +44,29 @@ pub(crate) fn growth(old: Option<u64>, new: Option<u64>) -> Option<i64> {
     Some(TokenChange { old: old?, new: new? }.growth())
 }
 
+/// Where each thing's change is in a diff, so that one thing gets one change.
+pub(super) struct Places(HashMap<(Offering, String), usize>);
+
+impl Places {
+    pub(super) fn of(diff: &TargetDiff) -> Self {
+        let changes = diff.changes.iter().enumerate().rev();
+        Self(changes.map(|(place, change)| ((change.kind, change.name.clone()), place)).collect())
+    }
+
+    pub(super) fn change<'a>(
+        &mut self,
+        diff: &'a mut TargetDiff,
+        kind: Offering,
+        name: &str,
+    ) -> &'a mut Change {
+        let place = *self.0.entry((kind, name.into())).or_insert_with(|| {
+            diff.changes.push(Change::changed(kind, name, None));
+            diff.changes.len() - 1
+        });
+        &mut diff.changes[place]
+    }
+}
+
 impl Change {
     pub fn added(kind: Offering, name: &str, weight: Option<u64>) -> Self {
         Self { change: Movement::Added, ..Self::changed(kind, name, growth(Some(0), weight)) }

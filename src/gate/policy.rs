@@ -50,6 +50,9 @@ pub struct Policy {
     /// Fail if the catalogue grows by more, in tokens or as a percentage
     #[arg(long, value_name = "N|P%")]
     pub max_token_growth: Option<Allowance>,
+    /// Fail if the same call's result grows by more, in tokens or as a percentage
+    #[arg(long, value_name = "N|P%")]
+    pub max_result_growth: Option<Allowance>,
     /// Fail on a cold start significantly slower by more; the flag implies --gate-timings [default: 10%]
     #[arg(long, value_name = "P%")]
     pub max_slowdown: Option<Percent>,
@@ -87,6 +90,10 @@ pub struct Acceptance {
 
 impl Policy {
     pub const HEADING: &str = "What fails the run";
+
+    pub fn limits_growth(&self) -> bool {
+        self.max_token_growth.or(self.max_result_growth).is_some()
+    }
 
     /// This policy, with `fallback` for whatever it leaves open.
     pub fn over(&self, fallback: &Self) -> Self {

@@ -10,6 +10,7 @@ pub(crate) mod cause;
 pub(crate) mod disclosure;
 pub(crate) mod effect;
 pub(crate) mod failure;
+pub(crate) mod key;
 pub(crate) mod parameter;
 pub(crate) mod sdk;
 pub(crate) mod start;

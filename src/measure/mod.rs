@@ -6,6 +6,7 @@ pub(crate) mod latency;
 pub(crate) mod load;
 pub(crate) mod machine;
 mod not_measured;
+pub(crate) mod shape;
 pub(crate) mod startup;
 pub(crate) mod stats;
 pub(crate) mod tokens;

@@ -145,6 +145,9 @@ pub struct Call {
     /// Why it went unanswered, if not for being slow.
     pub cause: Option<String>,
     pub ms: Option<f64>,
+    /// That of a result that is no failure.
+    #[traverse(skip)]
+    pub shape: Option<super::Shape>,
     #[serde(flatten)]
     pub size: Size,
 }

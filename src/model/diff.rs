@@ -30,6 +30,9 @@ pub struct TargetDiff {
     pub tokens: Option<TokenChange>,
     pub cold_start: Option<TimingChange>,
     pub changes: Vec<Change>,
+    /// The calls whose results have another weight, the greatest growth first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<ResultChange>,
     /// What fails the run, apart from findings.
     pub regressions: Vec<Regression>,
     pub new_findings: Vec<FindingChange>,
@@ -42,6 +45,15 @@ pub struct TargetDiff {
 pub struct TokenChange {
     pub old: u64,
     pub new: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ResultChange {
+    pub tool: String,
+    /// Only the user's tests make this call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_test: bool,
+    pub tokens: TokenChange,
 }
 
 #[skip_serializing_none]
@@ -134,6 +146,7 @@ pub enum RegressionKind {
     TokenGrowth,
     Slowdown,
     TestsNotRun,
+    ResultGrowth,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -212,8 +225,13 @@ impl Movement {
 impl RegressionKind {
     /// What stands for a rule's id in JUnit, SARIF and annotations.
     pub fn id(self) -> &'static str {
-        ["diff/breaking-change", "diff/token-growth", "diff/slowdown", "diff/tests-not-run"]
-            [self as usize]
+        [
+            "diff/breaking-change",
+            "diff/token-growth",
+            "diff/slowdown",
+            "diff/tests-not-run",
+            "diff/result-growth",
+        ][self as usize]
     }
 
     pub fn summary(self) -> &'static str {
@@ -222,6 +240,7 @@ impl RegressionKind {
             "the catalogue grew past --max-token-growth",
             "the cold start is significantly slower, by more than --max-slowdown",
             "tests that the baseline ran did not run",
+            "a call's result grew past --max-result-growth",
         ][self as usize]
     }
 }

@@ -13,6 +13,8 @@ use super::{Level, Outcome, RegressionKind, Report};
 pub struct ChangeLimits {
     /// The allowance, spelled as `--max-token-growth` takes it.
     pub max_token_growth: Option<String>,
+    /// The allowance, spelled as `--max-result-growth` takes it.
+    pub max_result_growth: Option<String>,
     /// Present if timings were gated on request.
     pub max_slowdown_percent: Option<f64>,
 }

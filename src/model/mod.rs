@@ -16,6 +16,7 @@ pub(crate) mod read;
 mod redact;
 mod rules;
 mod sandbox;
+mod shape;
 mod test_result;
 mod timing;
 
@@ -28,7 +29,7 @@ pub use self::advice::Loads;
 pub use self::diff::{TargetDiff, TimingChange, TimingVerdict};
 pub(crate) use self::{
     advice::*, attempts::*, catalogue::*, diff::*, failures::*, generated::*, ladder::*, load::*,
-    rules::*, sandbox::*, test_result::*, timing::*,
+    rules::*, sandbox::*, shape::*, test_result::*, timing::*,
 };
 use crate::protocol::Transport;
 

@@ -100,7 +100,7 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
                 diff.has_compared_tools()
                     && diff.changes.iter().all(|change| change.breaking.is_empty())
             }
-            TestsNotRun => false,
+            TestsNotRun | ResultGrowth => false,
             TokenGrowth => diff.tokens.is_some(),
             Slowdown => diff.cold_start.is_some_and(|it| it.gated && it.p_value.is_some()),
         };
@@ -111,9 +111,9 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
         };
         TestCase::new(kind.id(), status)
     };
-    let lacks_tests = diff.regressions.iter().any(|it| it.kind == TestsNotRun);
+    let has_failed = |kind: &RegressionKind| diff.regressions.iter().any(|it| it.kind == *kind);
     let kinds = [BreakingChange, TokenGrowth, Slowdown].into_iter();
-    kinds.chain(lacks_tests.then_some(TestsNotRun)).map(case).collect()
+    kinds.chain([TestsNotRun, ResultGrowth].into_iter().filter(has_failed)).map(case).collect()
 }
 
 fn skipped(reason: &str) -> TestCaseStatus {

@@ -4,6 +4,7 @@ pub(crate) mod census;
 pub(crate) mod document;
 pub(crate) mod github;
 mod html;
+mod json;
 mod junit;
 mod lines;
 mod markdown;
@@ -18,8 +19,8 @@ pub(crate) mod test_text;
 use std::path::Path;
 
 use crate::model::Report;
-use crate::pattern;
 use document::Document;
+pub(crate) use json::to_json;
 use sections::Detail;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -58,7 +59,7 @@ pub(crate) fn render_with(report: &Report, format: Format, verbose: bool) -> Str
     match format {
         Format::Text => terminal::render(&document(Detail::Brief)),
         Format::Markdown => markdown::render(&document(Detail::Folded)),
-        Format::Json => to_json(report),
+        Format::Json => json::of_report(report),
         Format::Html => html::render(report),
         Format::Junit => junit::render(report),
         Format::Sarif => sarif::render(report),
@@ -68,15 +69,4 @@ pub(crate) fn render_with(report: &Report, format: Format, verbose: bool) -> Str
 /// As Markdown if that is the format, else as text.
 pub fn render_document(document: &Document, format: Format) -> String {
     if format == Format::Markdown { markdown::render(document) } else { terminal::render(document) }
-}
-
-/// Indented JSON in which nothing can drive a terminal or a CI log.
-pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).expect("reports have only text keys") + "\n";
-    let escape = |found: &regex::Captures<'_>| {
-        found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>()
-    };
-    pattern!(r"[\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]|##(?:vso)?\[")
-        .replace_all(&json, escape)
-        .into_owned()
 }

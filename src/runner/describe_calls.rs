@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::caller::Calls;
-use crate::measure::weights;
+use crate::measure::{shape, weights};
 use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size};
 use crate::protocol::exact;
 use crate::record::probes::{
@@ -37,6 +37,7 @@ pub(crate) fn calls(record: &Record, weigh: bool) -> Vec<Call> {
         error: None,
         stderr: None,
         ms: None,
+        shape: shape::of_result(result, &listed.tool),
         size: weights::size_of_result(result, weigh),
         ..listed
     };
@@ -106,6 +107,7 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
     let should_work =
         !expected_to_fail && !matches!(arguments, Arguments::Missing | Arguments::WrongType);
     let error = error(exchange).filter(|_| should_work).map(|it| without_live_values(it, request));
+    let worked = result.filter(|_| should_work && error.is_none());
     Call {
         tool: exchange.subject().into(),
         arguments,
@@ -127,6 +129,7 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
         error,
         cause: loss(exchange).filter(|_| outcome == CallOutcome::Unanswered),
         ms: exchange.elapsed().filter(|_| !exchange.late).map(text::to_ms),
+        shape: worked.and_then(|result| shape::of_result(result, exchange.subject())),
         size: result.map(|result| weights::size_of_result(result, weigh)).unwrap_or_default(),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Target;
 use crate::caller::Caller;
 use crate::model::{CallPolicy, Hang, Offering};
-use crate::record::probes::{CALL, GET_PROMPT, READ, SCRIPTED, WAITED_OUT};
+use crate::record::probes::{ADAPTED_CALL, CALL, GET_PROMPT, READ, SCRIPTED, WAITED_OUT};
 use crate::record::{Exchange, Origin, ProbeSet, Record, Request, Role};
 use crate::text;
 
@@ -17,9 +17,10 @@ const MOST_TRIES: usize = 3;
 /// Sends each unanswered request again, alone on a new connection and with more patience.
 pub(super) async fn confirm(caller: Caller<'_>, target: &Target, record: &Record) -> Vec<Hang> {
     let Some(must_answer) = &target.must_answer else { return Vec::new() };
-    let is_compared = |x: &&Exchange| matches!(x.probe(), CALL | SCRIPTED | READ | GET_PROMPT);
-    let answered = record.exchanges().filter(|x| x.is_ordinary_call() && x.has_reply());
-    let mut settled: HashSet<_> = answered.filter(is_compared).map(Exchange::subject).collect();
+    let is_compared =
+        |x: &&Exchange| matches!(x.probe(), CALL | ADAPTED_CALL | SCRIPTED | READ | GET_PROMPT);
+    let worked = record.exchanges().filter(|x| x.is_ordinary_call() && x.success().is_some());
+    let mut settled: HashSet<_> = worked.filter(is_compared).map(Exchange::subject).collect();
     let unanswered = Vec::from_iter(record.exchanges().filter(is_compared).filter(|x| {
         x.is_silent() && must_answer.shows(x.subject()) && settled.insert(x.subject())
     }));

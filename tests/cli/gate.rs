@@ -6,6 +6,7 @@ mod evidence;
 mod formats;
 mod live;
 mod property;
+mod results;
 mod saved;
 
 use serde_json::{Value, json};

@@ -107,13 +107,24 @@ fn other_changes(diff: &TargetDiff, target: &TargetReport) -> Vec<String> {
         .map(|(number, noun)| text::count(number, noun))
         .collect();
     if let Some(growth) = diff.tokens.map(TokenChange::growth).filter(|growth| *growth != 0) {
-        let sign = if growth > 0 { '+' } else { '-' };
-        parts.push(format!("{sign}{}", text::count(growth.unsigned_abs() as usize, "token")));
+        parts.push(signed_tokens(growth));
+    }
+    for (sign, noun) in [(1, "heavier result"), (-1, "lighter result")] {
+        let growths = diff.results.iter().map(|it| it.tokens.growth());
+        let growths = Vec::from_iter(growths.filter(|growth| growth.signum() == sign));
+        if let Some(sum) = growths.iter().copied().reduce(i64::saturating_add) {
+            parts.push(format!("{} ({})", text::count(growths.len(), noun), signed_tokens(sum)));
+        }
     }
     if diff.cold_start.is_some_and(|it| it.gated && it.verdict == TimingVerdict::Faster) {
         parts.push("faster".into());
     }
     parts
+}
+
+fn signed_tokens(growth: i64) -> String {
+    let sign = if growth > 0 { '+' } else { '-' };
+    format!("{sign}{}", text::count(growth.unsigned_abs() as usize, "token"))
 }
 
 fn add_changes(document: &mut Document, report: &Report, diff: &TargetDiff, detail: Detail) {
@@ -135,6 +146,7 @@ fn add_changes(document: &mut Document, report: &Report, diff: &TargetDiff, deta
     add_problems(document, target, &diff.new_findings, detail);
     document.section("What changed", |document| {
         document.table(table(&diff.changes, detail));
+        document.table(results(&diff.results, detail));
         let figures = diff.tokens.map(tokens).into_iter().chain(diff.cold_start.map(cold_start));
         let exercised = calls::exercised(target).map(|said| format!("This run {said}."));
         // In a terminal, the figures that follow say it.
@@ -200,6 +212,19 @@ fn table(changes: &[Change], detail: Detail) -> Table {
         ]);
     }
     if let Some(rest @ [_, ..]) = changes.get(most..) {
+        table.row([format!("({} more, with --verbose)", thousands(rest.len() as u64))]);
+    }
+    table
+}
+
+fn results(changes: &[ResultChange], detail: Detail) -> Table {
+    let (shown, rest) = changes.split_at(changes.len().min(detail.most(MOST_LINES)));
+    let mut table = Table::new(["Result of", "Tokens before", "Now", "Growth"]);
+    for ResultChange { tool, by_test, tokens } in shown {
+        let name = label(tool) + if *by_test { " (in a test)" } else { "" };
+        table.row([name, thousands(tokens.old), thousands(tokens.new), plus(tokens.growth())]);
+    }
+    if !rest.is_empty() {
         table.row([format!("({} more, with --verbose)", thousands(rest.len() as u64))]);
     }
     table

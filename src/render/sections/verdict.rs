@@ -167,7 +167,10 @@ pub(crate) fn in_words(problems: &[Problem], are_new: bool, tests: usize) -> Vec
     use RegressionKind::*;
     let kinds = [Problem::FailedTest, Problem::FailedUnderLoad]
         .into_iter()
-        .chain([TestsNotRun, BreakingChange, TokenGrowth, Slowdown].map(Problem::Regression))
+        .chain(
+            [TestsNotRun, BreakingChange, TokenGrowth, ResultGrowth, Slowdown]
+                .map(Problem::Regression),
+        )
         .chain(Level::ALL.map(Problem::Finding));
     let words = |kind: Problem| {
         let number = problems.iter().filter(|it| **it == kind).count();
@@ -177,6 +180,7 @@ pub(crate) fn in_words(problems: &[Problem], are_new: bool, tests: usize) -> Vec
             Problem::Regression(BreakingChange) => text::count(number, "breaking change"),
             Problem::Regression(TestsNotRun) => "the baseline's tests did not run".into(),
             Problem::Regression(TokenGrowth) => "token growth not within its limit".into(),
+            Problem::Regression(ResultGrowth) => "result growth not within its limit".into(),
             Problem::Regression(Slowdown) => "cold start not within its limit".into(),
             Problem::Finding(level) => text::count(
                 number,
