@@ -50,6 +50,7 @@ jobs:
         with:
           name: ${{ matrix.runner }}
           path: dist
+          overwrite: true
 
   publish:
     name: Publish
@@ -61,6 +62,10 @@ jobs:
       contents: write # to create the release
       id-token: write # for trusted publishing on PyPI and npm
     steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+          sparse-checkout: packaging
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           path: dist
@@ -68,11 +73,9 @@ jobs:
       - name: GitHub
         env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          notes="In a workflow: \`uses: $GITHUB_REPOSITORY@$GITHUB_SHA # $GITHUB_REF_NAME\`"
-          gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --verify-tag --notes "$notes"
+          GH_REPO: ${{ github.repository }}
+        run: packaging/publish github dist
       - name: PyPI
-        run: pipx run twine==6.2.0 upload dist/*.whl
-      # The launcher comes last, so that nobody can install it before its binaries.
+        run: pipx install uv==0.13.15 && packaging/publish pypi dist
       - name: npm
-        run: for package in dist/mcpbench-[a-z]*.tgz dist/mcpbench-[0-9]*.tgz; do npx --yes npm@11 publish "./$package"; done
+        run: npx --yes --package npm@11 --call 'packaging/publish npm dist'

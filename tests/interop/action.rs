@@ -84,14 +84,20 @@ fn actionlint_passes_the_example_workflow_and_its_use_of_the_action() {
 #[test]
 fn the_action_passes_on_its_arguments_as_words_and_the_exit_code() {
     let folder = tempfile::tempdir().unwrap();
-    let step = |args: &str| {
+    let step = |system: &str, args: &str| {
         let mut script = Command::new(root().join("packaging/action/run"));
-        script.env_remove("GITHUB_ACTIONS").env("RUNNER_TEMP", folder.path());
+        script
+            .env_remove("GITHUB_ACTIONS")
+            .env("RUNNER_OS", system)
+            .env("RUNNER_TEMP", folder.path());
         finish(script.env("MCPBENCH", support::MCPBENCH).env("ARGS", args))
     };
     let fixture = support::fixture();
     let options = "--format json --launches 0 --only stdio --name 'a $(b) c'";
-    let ran = step(&format!("run {options}\n-- '{fixture}' --fault stdio/dirty-stdout"));
+    let ran = step("Linux", &format!("run {options}\n-- '{fixture}' --fault stdio/dirty-stdout"));
     assert_eq!((ran.code, &ran.target()["name"]), (1, &json!("a $(b) c")));
-    assert_ne!(step("--version 'unclosed").code, 0);
+    assert_ne!(step("Linux", "--version 'unclosed").code, 0);
+    let on_windows =
+        format!(r"run --format json --launches 0 --only stdio --name \\a\dist\b.js -- '{fixture}'");
+    assert_eq!(step("Windows", &on_windows).target()["name"], r"\\a\dist\b.js");
 }
