@@ -8,7 +8,7 @@ use clap::{ArgMatches, Args, FromArgMatches};
 use super::error::{Result, UsageError};
 use crate::auth::AuthSettings;
 use crate::config::check::TargetError;
-use crate::config::{self, expand_noting};
+use crate::config::{self, expand_noting, release};
 use crate::runner::{ConnectSettings, References, Target};
 use crate::sandbox::SandboxError;
 use crate::setting::Merge;
@@ -92,7 +92,18 @@ impl ConnectArgs {
         if self.auth.token_command.is_some() {
             target.auth.token_command_cwd = None;
         }
+        // `-e` needs a command to add to, before the package or its file has given one.
+        if release::is_launched_as_released(target) && target.unusable.is_none() {
+            target.endpoint.command.get_or_insert_default();
+        }
         self.add_pairs(target)?;
+        if release::needs_preparing(target) {
+            super::runtime::block_on(release::prepare(target))??;
+        }
+        let Target { endpoint, unusable, .. } = &target;
+        if endpoint.command.is_none() && endpoint.url.is_none() && unusable.is_none() {
+            return Err(UsageError::NoTarget);
+        }
         config::complete(target)?;
         if !target.connect.is_sandboxed() && !self.settings.sandbox_paths.is_empty() {
             return Err(TargetError::from(SandboxError::PathWithoutSandbox).into());

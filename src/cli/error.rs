@@ -10,6 +10,7 @@ use crate::config::VariableError;
 use crate::config::check::TargetError;
 use crate::config::file::FileError;
 use crate::config::hosts::HostFileError;
+use crate::config::release::ReleaseError;
 use crate::model::read::OpenError;
 use crate::record::auth::Rung;
 use crate::rules;
@@ -21,6 +22,9 @@ use crate::transport::trace::DamagedTrace;
 
 pub(crate) type Result<T, E = UsageError> = std::result::Result<T, E>;
 
+const CONFIG_TAKES: &str = "--config takes mcpbench.toml, a host's own file of servers, a registry's server.json, \
+                            or a bundle's .mcpb or manifest.json, and --package takes a .tgz or .whl";
+
 /// A malformed argument is never quoted, since it may hold a secret.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum UsageError {
@@ -30,6 +34,10 @@ pub(crate) enum UsageError {
     File(#[from] FileError),
     #[error("{0}: {1}")]
     HostFile(PathBuf, HostFileError),
+    #[error("{0}: {1}; {CONFIG_TAKES}")]
+    UnknownConfig(PathBuf, String),
+    #[error(transparent)]
+    Release(#[from] ReleaseError),
     #[error(transparent)]
     Report(#[from] OpenError),
     #[error("{0}: {1}")]
@@ -68,6 +76,10 @@ pub(crate) enum UsageError {
     SeveralTargets(Vec<String>),
     #[error("{DEFAULT_CONFIG} exists already, and `init` never overwrites it")]
     ConfigExists,
+    #[error(
+        "`init` needs the command of your checkout; --package then runs its tests on a package"
+    )]
+    InitOfRelease,
     #[error(
         "no test to run: with a server on the command line, tests are read only from --config FILE"
     )]

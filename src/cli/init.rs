@@ -39,6 +39,9 @@ pub(crate) fn run(args: &InitArgs) -> Outcome {
     })?;
     let (target, outputs) =
         (targets.only_one()?, targets.outputs(&OutputArgs::default(), &args.connect)?);
+    if crate::config::release::is_launched_as_released(target) {
+        return Err(UsageError::InitOfRelease);
+    }
     let taken = inspect::talk(target, &outputs, async |access, it| sample::take(access, it).await)?;
     let Some(sample) = taken else { return Ok(Exit::Unmeasured) };
     let own_name = runner::server_info(&sample.greeting).map(|server| server.name);

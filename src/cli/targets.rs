@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use super::connect::ConnectArgs;
 use super::error::{Result, UsageError};
 use super::output::{OutputArgs, Outputs};
-use crate::config::{check, file, hosts};
+use crate::config::hosts::HostFileError;
+use crate::config::{check, file, hosts, release};
 use crate::rules::Budgets;
 use crate::runner::Target;
-use crate::text;
 use crate::transport::{Command, Endpoint};
+use crate::{package, pattern, text};
 
 pub(crate) const DEFAULT_CONFIG: &str = "mcpbench.toml";
 
@@ -26,7 +27,7 @@ pub(crate) struct ServerArgs {
 pub(crate) struct TargetArgs {
     #[command(flatten)]
     pub server: ServerArgs,
-    /// mcpbench.toml, or a host's own file [default: mcpbench.toml, unless a server is given]
+    /// mcpbench.toml, a host's own file, server.json, or a bundle's .mcpb or manifest.json [default: mcpbench.toml, unless a server is given]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Which of the file's targets to use
@@ -59,10 +60,31 @@ pub(crate) fn given(endpoint: Endpoint, config: Option<&Path>) -> Result<Target>
         route.extend_from_slice(&command.words);
     }
     let target = match config {
-        Some(path) => file::read_for(path, &text::read_file(path)?, endpoint)?,
+        Some(path) if let Some(target) = release::read(path) => Target { endpoint, ..target },
+        Some(path) => file::read_for(path, &read_config(path)?, endpoint)?,
         None => Target { endpoint, ..Target::default() },
     };
     Ok(Target { route, ..target })
+}
+
+/// The text of a file that may be a configuration.
+fn read_config(path: &Path) -> Result<String> {
+    text::read_file(path).map_err(|error| {
+        let is_binary = package::start_of(path).is_ok_and(|start| start.contains(&0));
+        if path.is_dir() || is_binary { unknown_config(path) } else { error.into() }
+    })
+}
+
+fn unknown_config(path: &Path) -> UsageError {
+    UsageError::UnknownConfig(path.into(), "mcpbench does not know this kind of file".into())
+}
+
+/// Whether the mistakes in a file are worth telling as those of an `mcpbench.toml`.
+fn may_be_own_config(path: &Path, text: &str) -> bool {
+    let has_other_tables = pattern!(r"(?m)^\s*\[").is_match(text);
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains("mcpbench"))
+        || pattern!(r"(?m)^\s*(?:\[+\s*(?:target|test\.step|call|policy)\s*\]|target\s*=)").is_match(text)
+        || (path.extension().is_some_and(|it| it == "toml") && !has_other_tables)
 }
 
 fn config_flag(path: &Path) -> [String; 2] {
@@ -86,13 +108,21 @@ impl TargetArgs {
                 path: self.config.clone(),
                 is_host_config: false,
             },
-            None if config.is_none() && !default.exists() => return Err(UsageError::NoTarget),
+            // `--package` may still give it a server.
+            None if config.is_none() && !default.exists() => {
+                Targets { list: vec![Target::default()], ..Targets::default() }
+            }
             None => Targets::of_file(config.unwrap_or(default), &self.target)?,
         };
+        let names = Vec::from_iter(targets.list.iter().map(Target::label));
         for target in &mut targets.list {
             let name = target.name.clone();
             complete(target)
                 .map_err(|error| name.iter().fold(error, |it, name| it.in_target(name)))?;
+            // A host's servers are different programs, and a package stands for only one.
+            if targets.is_host_config && names.len() > 1 && target.connect.package.is_some() {
+                return Err(UsageError::SeveralTargets(names));
+            }
         }
         if let [target] = &targets.list[..] {
             check::check_program(target)?;
@@ -104,6 +134,7 @@ impl TargetArgs {
     pub(crate) fn read_to_talk(&self, connect: &ConnectArgs) -> Result<Targets> {
         self.read(|target| {
             (target.audit.launches, target.budgets) = (Some(0), Budgets::default());
+            target.audit.directories = Some(Vec::new());
             connect.complete(target)
         })
     }
@@ -112,12 +143,19 @@ impl TargetArgs {
 impl Targets {
     /// Reads the targets that `wanted` names, or all of them if it is empty.
     pub(crate) fn of_file(path: &Path, wanted: &[String]) -> Result<Self> {
-        let text = text::read_file(path)?;
+        if let Some(target) = release::read(path) {
+            return Self::of_release(path, target, wanted);
+        }
+        let text = read_config(path)?;
         let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
         let of_host = hosts::read(path, &text);
         let is_host_config = of_host.is_some();
         let mut list = match of_host {
+            Some(Err(error @ HostFileError::NoServers)) => {
+                return Err(UsageError::UnknownConfig(path.into(), error.to_string()));
+            }
             Some(read) => read.map_err(|error| UsageError::HostFile(path.into(), error))?,
+            None if !may_be_own_config(path, &text) => return Err(unknown_config(path)),
             None => file::read(path, &text, is_wanted)?,
         };
         list.retain(|target| is_wanted(&target.label()));
@@ -129,6 +167,21 @@ impl Targets {
                 [&config_flag(path)[..], &[format!("--target={}", target.label())]].concat();
         }
         Ok(Self { list, path: Some(path.into()), is_host_config })
+    }
+
+    /// A bundle, or a `server.json` with the packages and remotes that `wanted` names.
+    fn of_release(path: &Path, target: Target, wanted: &[String]) -> Result<Self> {
+        let target = Target { route: config_flag(path).into(), ..target };
+        let choose = |name: &String| {
+            let mut chosen = release::choose(&target, path, name)?;
+            chosen.route.push(format!("--target={name}"));
+            Ok(chosen)
+        };
+        let list = match wanted {
+            [] => vec![target.clone()],
+            names => names.iter().map(choose).collect::<Result<_>>()?,
+        };
+        Ok(Self { list, path: Some(path.into()), is_host_config: false })
     }
 
     /// The given servers, each with the tests and settings of the file.
@@ -167,6 +220,9 @@ impl Targets {
 fn files_named(target: &Target) -> Vec<PathBuf> {
     let mut paths = target.connect.ca_certs.clone();
     paths.extend(target.auth.issuer_key.clone());
+    paths.extend(target.connect.package.clone());
+    let documents = target.release.entry.iter().chain(&target.release.manifest);
+    paths.extend(documents.map(|document| document.path.clone()));
     let for_tokens = target.auth.token_command.iter();
     let for_tokens = for_tokens.filter_map(|line| target.auth.parse_token_command(line).ok());
     for command in for_tokens.chain(target.endpoint.command.clone()) {

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod file;
 pub(crate) mod hosts;
+pub(crate) mod release;
 mod settings;
 mod variables;
 

@@ -226,8 +226,7 @@ impl Expander<'_> {
 
     /// The answer to a prompt: from a variable named after it, or else its default.
     fn input(&mut self, id: &str) -> Option<String> {
-        let spelled = id.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let variable = format!("MCPBENCH_INPUT_{spelled}");
+        let variable = input_variable(id);
         let prompt = self.inputs.iter().find(|it| it["id"] == id).unwrap_or_default();
         let default = prompt["default"].as_str();
         let value = self.read(&variable, default).or(default.map(Into::into));
@@ -240,6 +239,12 @@ impl Expander<'_> {
         }
         value
     }
+}
+
+/// The variable that holds the user's answer to what a host would ask.
+pub(crate) fn input_variable(id: &str) -> String {
+    let spelled = id.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("MCPBENCH_INPUT_{spelled}")
 }
 
 /// Whether a bare `$NAME` is a variable, and not the rest of a password with a `$` in it.

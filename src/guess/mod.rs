@@ -14,6 +14,8 @@ pub(crate) mod key;
 pub(crate) mod parameter;
 pub(crate) mod sdk;
 pub(crate) mod start;
+pub(crate) mod steering;
+pub(crate) mod variable;
 
 use regex::Regex;
 

@@ -4,11 +4,36 @@ use super::Confidence::*;
 use super::Guess;
 use crate::pattern;
 
+/// What a runtime says that it cannot find.
+#[derive(Clone, Copy)]
+pub(crate) enum Missing<'a> {
+    Script(&'a str),
+    Module(&'a str),
+    /// A file that the server's own code opens.
+    Data(&'a str),
+}
+
+/// What the last match of `cue` in `log` captures.
+fn last_named<'a>(log: &'a str, cue: &regex::Regex) -> Option<&'a str> {
+    Some(cue.captures_iter(log).last()?.iter().skip(1).flatten().next()?.as_str())
+}
+
+pub(crate) fn missing(log: &str) -> Option<Missing<'_>> {
+    let script = pattern!(
+        r"can't open file '([^']+)': \[Errno 2\]|Cannot find module '((?:[/.]|[A-Z]:\\)[^']*)'"
+    );
+    let module = pattern!(
+        r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'|cannot load such file -- (\S+)"
+    );
+    let data = pattern!(r"[Nn]o such file or directory(?:, \w+|:) '([^']+)'");
+    (last_named(log, script).map(Missing::Script))
+        .or_else(|| last_named(log, module).map(Missing::Module))
+        .or_else(|| last_named(log, data).map(Missing::Data))
+}
+
 /// The cause that the `log` of a failed start shows, with its remedy. Not yet redacted.
 pub(crate) fn failed_start(log: &str) -> Option<Guess> {
-    let named = |cue: &regex::Regex| {
-        Some(cue.captures_iter(log).last()?.iter().skip(1).flatten().next()?.as_str())
-    };
+    let named = |cue| last_named(log, cue);
     let (confidence, words) = if pattern!(
         r"(?m)env: .{1,60}(?:\\r|\r|\^M)\W{0,2}: No such file|(?:\^M|\r): bad interpreter|\$'\\r': command not found"
     )
@@ -28,13 +53,9 @@ pub(crate) fn failed_start(log: &str) -> Option<Guess> {
         named(pattern!(r"(?m)^(?:\S*/)?(?:ba|da|z)?sh: (?:(?:line )?\d+: )?(\S+): Permission denied"))
     {
         (Medium, format!("`{file}` seems to lack the run bit, which `chmod +x` sets"))
-    } else if let Some(file) = named(pattern!(
-        r"can't open file '([^']+)': \[Errno 2\]|Cannot find module '((?:[/.]|[A-Z]:\\)[^']*)'"
-    )) {
+    } else if let Some(Missing::Script(file)) = missing(log) {
         (High, format!("the file `{file}` is missing; build it, or correct its path"))
-    } else if let Some(module) = named(pattern!(
-        r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'|cannot load such file -- (\S+)"
-    )) {
+    } else if let Some(Missing::Module(module)) = missing(log) {
         let remedy = "install it, and declare it as a dependency";
         (High, format!("the module `{module}` is missing; {remedy}"))
     } else {

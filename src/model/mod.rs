@@ -7,6 +7,7 @@ mod advice;
 mod attempts;
 mod catalogue;
 pub(crate) mod census;
+mod checklist;
 mod diff;
 mod failures;
 mod generated;
@@ -28,8 +29,8 @@ use traversable::TraversableMut;
 pub use self::advice::Loads;
 pub use self::diff::{TargetDiff, TimingChange, TimingVerdict};
 pub(crate) use self::{
-    advice::*, attempts::*, catalogue::*, diff::*, failures::*, generated::*, ladder::*, load::*,
-    rules::*, sandbox::*, shape::*, test_result::*, timing::*,
+    advice::*, attempts::*, catalogue::*, checklist::*, diff::*, failures::*, generated::*,
+    ladder::*, load::*, rules::*, sandbox::*, shape::*, test_result::*, timing::*,
 };
 use crate::protocol::Transport;
 
@@ -135,6 +136,9 @@ pub struct TargetReport {
     pub ladder: Vec<Rung>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<HostFit>,
+    /// One for each directory that `--for` names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checklists: Vec<Checklist>,
     pub savings: Option<Savings>,
     /// Every selected rule.
     #[serde(default)]

@@ -1,5 +1,6 @@
 //! What the specification defines: revisions, messages and their shapes.
 
+pub(crate) mod bundle_manifest;
 pub(crate) mod codes;
 pub(crate) mod content;
 pub(crate) mod exact;
@@ -12,6 +13,7 @@ pub(crate) mod meta;
 pub(crate) mod oauth;
 mod revision;
 pub(crate) mod schema;
+pub(crate) mod server_entry;
 pub(crate) mod shape;
 mod transport;
 pub(crate) mod validate;

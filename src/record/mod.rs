@@ -88,6 +88,8 @@ pub struct Record {
     /// The hosts that the user gave the server, and that its failures repeat.
     #[serde(default)]
     pub configured: Vec<String>,
+    /// Whether a launched server ran without ever listening at its URL.
+    pub never_listened: bool,
     /// The findings that did not happen a second time.
     pub rulings: Vec<Ruling>,
     /// Whether it was read from a trace that does not say which requests were probes.
@@ -124,6 +126,7 @@ impl Record {
             left_out,
             auth,
             configured,
+            never_listened,
             rulings,
             is_unlabelled,
         } = part;
@@ -139,6 +142,7 @@ impl Record {
         self.left_out.extend(left_out);
         self.auth = self.auth.take().or(auth);
         self.configured.extend(configured);
+        self.never_listened |= never_listened;
         self.rulings.extend(rulings);
         self.is_unlabelled |= is_unlabelled;
     }

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Selection;
+use super::publish::Directory;
 use crate::model::CallPolicy;
+use crate::package::Release;
 use crate::protocol::Revision;
 use crate::setting;
 use crate::setting::{Allowance, Merge, TimeSpan, Words};
@@ -15,6 +17,9 @@ pub struct Criteria<'a> {
     pub budgets: &'a Budgets,
     /// The hosts that `host/` rules judge for; all where empty.
     pub hosts: &'a [String],
+    /// The directories that `publish/` rules judge for.
+    pub directories: &'a [Directory],
+    pub release: &'a Release,
     pub calls: CallPolicy,
     /// Whether one of the user's calls states what it expects.
     pub has_expectations: bool,

@@ -16,6 +16,8 @@ pub(crate) struct Group {
     pub judges_refusals: bool,
     /// Whether its passive rules also judge the user's own tests and single calls.
     pub judges_tests: bool,
+    /// Whether `--only` leaves out its rules even where the user has asked for them.
+    pub obeys_only: bool,
 }
 
 impl Group {
@@ -30,6 +32,7 @@ impl Group {
         needs_every_revision: false,
         judges_refusals: false,
         judges_tests: false,
+        obeys_only: false,
     };
 
     pub(crate) fn of(rule: &Rule) -> &'static Self {

@@ -1,7 +1,7 @@
 //! What a rule may know beside the record: where the server is, and what was weighed and timed.
 
 use crate::model::{Call, Catalogue, CatalogueTokens, Exercised, Prompt, Resource, Savings};
-use crate::model::{TargetReport, Tool};
+use crate::model::{ServerInfo, TargetReport, Tool};
 
 #[derive(Clone, Copy)]
 pub struct Measurements<'a> {
@@ -10,6 +10,9 @@ pub struct Measurements<'a> {
     pub is_launched: bool,
     /// Whether the server could be reached and listed at all.
     pub is_measured: bool,
+    /// The end of the log of a server that could not be measured.
+    pub stderr: Option<&'a str>,
+    pub server: Option<&'a ServerInfo>,
     /// Whether `--max-time` ended the measuring.
     pub cut_short: bool,
     /// The revisions at which the server can be used.
@@ -32,6 +35,8 @@ impl<'a> From<&'a TargetReport> for Measurements<'a> {
             url: report.url.as_deref(),
             is_launched: report.command.is_some(),
             is_measured: report.is_measured(),
+            stderr: report.stderr.as_deref(),
+            server: report.server.as_ref(),
             cut_short: report.cut_short,
             revisions: &report.revisions,
             catalogue: report.catalogue.as_ref(),

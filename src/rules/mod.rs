@@ -17,6 +17,7 @@ mod judgement;
 mod leak;
 mod lifecycle;
 mod measurements;
+pub(crate) mod publish;
 mod reproduce;
 mod result;
 mod rpc;
@@ -56,6 +57,7 @@ static GROUPS: &[&Group] = &[
     &http::GROUP,
     &auth::GROUP,
     &host::GROUP,
+    &publish::GROUP,
     &savings::checks::GROUP,
     &budget::GROUP,
 ];

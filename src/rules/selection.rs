@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Criteria;
-use super::{Rule, all};
+use super::{Group, Rule, all};
 use crate::setting::{self, Merge};
 use crate::text;
 
@@ -50,8 +50,11 @@ impl Selection {
 /// A budget or an expectation that the user states is checked even if `--only` does not name it.
 pub fn selected(criteria: Criteria) -> Vec<&'static Rule> {
     let selection = criteria.selection;
-    let is_asked =
-        |rule: &Rule| rule.asked.is_some_and(|asked| asked(criteria)) && !selection.skips(rule.id);
+    let is_asked = |rule: &Rule| {
+        rule.asked.is_some_and(|asked| asked(criteria))
+            && !Group::of(rule).obeys_only
+            && !selection.skips(rule.id)
+    };
     all().iter().copied().filter(|rule| selection.includes(rule.id) || is_asked(rule)).collect()
 }
 

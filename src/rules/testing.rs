@@ -207,7 +207,9 @@ impl Case {
         self.report.revisions = self.record.revisions.iter().map(Revision::to_string).collect();
         let Self { ref selection, ref budgets, ref hosts, calls, has_expectations, .. } = self;
         let calls = calls.unwrap_or(CallPolicy::ReadOnly);
-        let criteria = Criteria { selection, budgets, hosts, calls, has_expectations };
+        let (directories, release) = (&[], &Default::default());
+        let criteria =
+            Criteria { directories, release, selection, budgets, hosts, calls, has_expectations };
         let rule = super::find(id).expect("a rule's id");
         super::judge(rule, criteria, &self.record, (&self.report).into())
     }

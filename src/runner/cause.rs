@@ -15,7 +15,7 @@ pub(crate) struct Cause {
     pub text: String,
     /// The end of what the server logged, which is not yet redacted.
     pub stderr: String,
-    /// The server wants credentials, and all the selected work can be done without them.
+    /// All the selected work can be done without credentials, or without a server.
     pub is_expected: bool,
     /// The server could not be launched, or exited before its first reply.
     #[serde(default)]

@@ -11,8 +11,10 @@ use crate::deadline;
 use crate::limits::Limit;
 use crate::model::TargetReport;
 use crate::protocol::ListKind;
-use crate::record::Record;
-use crate::rules::{self, Group, Rule, Selection};
+use crate::record::auth::Rung;
+use crate::record::{Failure, LaunchError, Record};
+use crate::rules::publish::reads_only_files;
+use crate::rules::{self, Rule};
 use crate::runner::Target;
 use crate::transport::trace::Trace;
 use crate::transport::tree;
@@ -44,7 +46,9 @@ pub async fn examine(
             Some(Cause::plain(cause.clone())),
         ),
         None => {
-            let (record, dial_failure) = audit(caller, &plan).await;
+            let (mut record, dial_failure) = audit(caller, &plan).await;
+            record.never_listened =
+                matches!(dial_failure, Some(Failure::Launch(LaunchError::NotListening { .. })));
             let lost = dial_failure.as_ref().filter(|it| **it != Limit::Time.into());
             setbacks.extend(lost.map(|it| format!("One connection could not be made: {it}.")));
             let cause = cause::find(&record, target.connect.revision, dial_failure);
@@ -59,8 +63,9 @@ pub async fn examine(
     }
     if let Some(cause) = &mut cause {
         cause.explain_start(&target.endpoint);
-        cause.is_expected =
-            lacks_credentials && record.auth.is_some() && is_only_auth(target, &selected);
+        let is_shut_out = lacks_credentials && record.auth.is_some();
+        cause.is_expected = (is_shut_out && target.selects_only(is_about_refusals))
+            || (target.unusable.is_some() && target.checks_only_files());
     }
     tree::sweep();
 
@@ -126,11 +131,7 @@ pub(super) fn complete(
     verdicts.complete_commands(target, record);
 }
 
-/// Whether all the selected work can be done on a server that answers only 401.
-fn is_only_auth(target: &Target, selected: &[&Rule]) -> bool {
-    let measures = Selection::MEASUREMENTS.iter().any(|it| target.selection.includes(it));
-    !measures
-        && target.calls.script.is_empty()
-        && target.tests.is_empty()
-        && selected.iter().all(|rule| Group::of(rule).judges_refusals)
+/// Whether the rule can be judged on a server that answers only 401.
+fn is_about_refusals(rule: &Rule) -> bool {
+    rule.group() == "auth" || rule.rungs.contains(&Rung::NoToken) || reads_only_files(rule)
 }

@@ -9,7 +9,9 @@ use super::verdicts::Verdicts;
 use super::{Cause, Plan, Target, cause, describe, examine};
 use crate::client::replay::{self, Offered};
 use crate::model::{CallPolicy, Finding, Outcome, Report, RuleResult, TargetReport};
+use crate::package::Release;
 use crate::record::{Record, Transcript};
+use crate::rules::publish::Directory;
 use crate::rules::{self, Budgets, Selection};
 use crate::secrets::REDACTED;
 use crate::transport::Command;
@@ -52,6 +54,8 @@ struct Settings {
     selection: Selection,
     budgets: Budgets,
     hosts: Option<Vec<String>>,
+    directories: Option<Vec<Directory>>,
+    release: Release,
     calls: Option<CallPolicy>,
     examples: Option<u16>,
     seed: Option<u64>,
@@ -81,6 +85,8 @@ pub(super) fn note_end(
         selection: target.selection.clone(),
         budgets: target.budgets.clone(),
         hosts: target.audit.hosts.clone(),
+        directories: target.audit.directories.clone(),
+        release: target.release.clone(),
         calls: Some(target.calls.policy),
         examples: target.calls.examples().try_into().ok(),
         seed: Some(target.calls.seed()),
@@ -100,6 +106,7 @@ impl Settings {
         let mut target = Target { name, route, selection, budgets, ..Target::default() };
         target.endpoint.command = self.command.filter(|it| !it.is_empty()).map(Command::new);
         (target.endpoint.url, target.audit.hosts) = (self.url, self.hosts);
+        (target.audit.directories, target.release) = (self.directories, self.release);
         target.calls.policy = self.calls.unwrap_or(CallPolicy::All);
         (target.calls.settings.examples, target.calls.settings.seed) = (self.examples, self.seed);
         self.hidden_tools.iter().for_each(|tool| target.calls.filter.set(tool, false));

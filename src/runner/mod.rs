@@ -139,5 +139,6 @@ fn conclude(
     report.rules = verdicts.results();
     report.rules.sort_by_cached_key(|result| selected.iter().position(|rule| rule.id == result.id));
     rules::host::verdicts::conclude(target.hosts(), report);
+    report.checklists = rules::publish::checklists(target.criteria(), report);
     report.exercised = report.count_exercised();
 }

@@ -12,8 +12,10 @@ use super::References;
 use crate::auth::AuthSettings;
 use crate::caller::{Calls, ToolFilter};
 use crate::gate::Policy;
+use crate::package::Release;
 use crate::protocol::Revision;
-use crate::rules::{Budgets, Criteria, Selection};
+use crate::rules::publish::{Directory, reads_only_files};
+use crate::rules::{self, Budgets, Criteria, Rule, Selection};
 use crate::scenario::test_case::TestCase;
 use crate::setting::{self, Merge, TimeSpan};
 use crate::transport::{Command, Endpoint};
@@ -33,6 +35,16 @@ pub struct ConnectSettings {
     /// End the whole run after this long, report what was measured, and exit with 3
     #[arg(long, value_name = "D")]
     pub max_time: Option<TimeSpan>,
+
+    /// Install this .tgz or .whl, or unpack this .mcpb, in a scratch folder, and measure its command
+    #[arg(long, value_name = "FILE", help_heading = Self::PACKAGE)]
+    pub package: Option<PathBuf>,
+    /// Let the package and its dependencies run their install scripts, or be built from source
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = Self::PACKAGE)]
+    pub install_scripts: Option<bool>,
+    /// Download the package that a server.json names, if it is not in the installer's cache
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = Self::PACKAGE)]
+    pub download: Option<bool>,
 
     /// The server's working directory
     #[arg(long, value_name = "DIR", help_heading = Self::SERVER)]
@@ -55,6 +67,7 @@ pub struct ConnectSettings {
 
 impl ConnectSettings {
     pub const SERVER: &str = "The server's surroundings";
+    const PACKAGE: &str = "What you publish";
 
     pub fn is_sandboxed(&self) -> bool {
         self.sandbox == Some(true)
@@ -82,6 +95,10 @@ pub struct AuditSettings {
     /// The hosts that host/ rules judge for [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = setting::list_item)]
     pub hosts: Option<Vec<String>>,
+    /// Also check what these directories require [default: the one of the --config file's kind]
+    #[arg(long = "for", value_name = "LIST", value_delimiter = ',', value_parser = Directory::parse)]
+    #[serde(rename = "for")]
+    pub directories: Option<Vec<Directory>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -101,11 +118,12 @@ pub struct Target {
     pub budgets: Budgets,
     pub policy: Policy,
     pub references: References,
+    pub release: Release,
     /// Under a gate, the tools, resources and prompts whose silence would be a breaking change.
     pub must_answer: Option<ToolFilter>,
     /// The words that take another `mcpbench` command to this server. Not yet redacted.
     pub route: Vec<String>,
-    /// Why a server in a host's file cannot be launched, which costs no other server its results.
+    /// Why a package, or a server in a host's file, cannot be launched, which costs no other server its results.
     pub unusable: Option<String>,
     /// What the reader should know of how a host's file was read, such as a variable that is not set.
     pub cautions: Vec<String>,
@@ -127,10 +145,36 @@ impl Target {
         self.audit.hosts.as_deref().unwrap_or_default()
     }
 
+    /// The directories that `publish/` rules judge for.
+    pub fn directories(&self) -> &[Directory] {
+        self.audit.directories.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the user has selected no test, no call, no measurement, and only such rules.
+    pub fn selects_only(&self, is_such: impl Fn(&Rule) -> bool) -> bool {
+        !Selection::MEASUREMENTS.iter().any(|it| self.selection.includes(it))
+            && self.calls.script.is_empty()
+            && self.tests.is_empty()
+            && rules::selected(self.criteria()).into_iter().all(is_such)
+    }
+
+    /// Whether all the selected work is on a `server.json` or a manifest, and so needs no server.
+    pub fn checks_only_files(&self) -> bool {
+        self.selects_only(reads_only_files)
+    }
+
     pub fn criteria(&self) -> Criteria<'_> {
         let Self { selection, budgets, calls, .. } = self;
         let has_expectations = calls.script.iter().any(|step| step.expects_something());
-        Criteria { selection, budgets, hosts: self.hosts(), calls: calls.policy, has_expectations }
+        Criteria {
+            directories: self.directories(),
+            release: &self.release,
+            selection,
+            budgets,
+            hosts: self.hosts(),
+            calls: calls.policy,
+            has_expectations,
+        }
     }
 
     /// A name for progress lines, and for the report when the server gives none.

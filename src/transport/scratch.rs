@@ -23,15 +23,21 @@ fn parent() -> PathBuf {
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A temporary folder that a server writes to. Dropping it removes it.
+#[derive(Debug)]
 pub(crate) struct Folder(PathBuf);
 
 impl Folder {
     pub(crate) fn create() -> std::io::Result<Self> {
+        Self::with_prefix(PREFIX)
+    }
+
+    /// A folder with another prefix is never taken for `{scratch}`.
+    pub(crate) fn with_prefix(prefix: &str) -> std::io::Result<Self> {
         let _held = tree::spawn_lock();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let path = builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).tempdir_in(parent())?.keep();
+        let path = builder.prefix(prefix).rand_bytes(RANDOM_LETTERS).tempdir_in(parent())?.keep();
         FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
         Ok(Self(path))
     }

@@ -15,6 +15,7 @@ const TESTED_ELSEWHERE: &[&str] = &[
     "auth/",
     "budget/",
     "host/",
+    "publish/",
     "savings/",
     "result/expectation",
 ];

@@ -93,7 +93,8 @@ pub(crate) fn build(
         }
         target.policy.merge(entry.policy.clone());
     }
-    target.endpoint.command = Some(command).filter(|command| !command.words.is_empty());
+    target.endpoint.command =
+        Some(command).filter(|it| !it.words.is_empty() || target.connect.package.is_some());
     // OAuth settings at the top level are for the targets on HTTP.
     if target.endpoint.url.is_none() && chain[1..].iter().all(|it| it.entry.auth.is_none()) {
         target.auth = AuthSettings::default();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::{Host, Source, filter};
+use super::{Host, Source, filter, goose};
 use crate::caller::ToolFilter;
 use crate::config::variables::{Expander, VariableError, look_up};
 use crate::model::CallPolicy;
@@ -58,7 +58,10 @@ pub(super) enum Field {
 }
 
 pub(crate) fn target(name: &str, entry: &Value, source: &Source) -> Target {
-    let entry = &flatten_command(entry);
+    let entry = &match source.host {
+        Host::Goose => goose::in_common_keys(entry),
+        _ => flatten_command(entry),
+    };
     let expander = Expander {
         syntax: source.host.syntax(),
         workspace: source.workspace.clone(),

@@ -13,6 +13,7 @@ pub(crate) fn keys_that_show(host: Host) -> &'static [&'static str] {
         Host::Gemini => &["includeTools"],
         Host::Codex => &["enabled_tools"],
         Host::CopilotCli => &["tools"],
+        Host::Goose => &["available_tools"],
         Host::Other => &["includeTools", "enabled_tools"],
         _ => &[],
     }

@@ -15,6 +15,7 @@ pub(crate) enum Host {
     CopilotCli,
     Cursor,
     Gemini,
+    Goose,
     OpenCode,
     VsCode,
     Zed,
@@ -23,7 +24,7 @@ pub(crate) enum Host {
 }
 
 /// Where hosts list their servers. An earlier place wins.
-const PLACES: [(&str, Host); 10] = [
+const PLACES: [(&str, Host); 11] = [
     ("/context_servers", Host::Zed),
     ("/mcpServers", Host::Other),
     ("/servers", Host::VsCode),
@@ -34,6 +35,7 @@ const PLACES: [(&str, Host); 10] = [
     ("/mcp_servers", Host::Codex),
     ("/mcp", Host::OpenCode),
     ("/projects", Host::ClaudeCode),
+    ("/extensions", Host::Goose),
 ];
 
 impl Host {
@@ -66,7 +68,7 @@ impl Host {
 
     pub(crate) fn syntax(self) -> Syntax {
         match self {
-            Self::ClaudeDesktop | Self::Codex | Self::Zed => Syntax::Literal,
+            Self::ClaudeDesktop | Self::Codex | Self::Goose | Self::Zed => Syntax::Literal,
             Self::ClaudeCode => Syntax::Braces,
             Self::Gemini | Self::CopilotCli => Syntax::Shell,
             Self::VsCode | Self::Cursor => Syntax::Editor,
@@ -76,7 +78,15 @@ impl Host {
     }
 
     pub(crate) fn passes_its_environment(self) -> bool {
-        matches!(self, Self::ClaudeCode | Self::Gemini | Self::OpenCode | Self::VsCode | Self::Zed)
+        matches!(
+            self,
+            Self::ClaudeCode
+                | Self::Gemini
+                | Self::Goose
+                | Self::OpenCode
+                | Self::VsCode
+                | Self::Zed
+        )
     }
 
     /// Whether it connects to the URL of an entry that also has a command.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::entry::{Field, Problem, Reader};
-use super::{Host, env_file, gemini};
+use super::{Host, env_file, gemini, goose};
 use crate::config::variables::{expand_tilde, look_up};
 use crate::protocol::json;
 use crate::runner::{Reference, References};
@@ -114,6 +114,11 @@ impl Reader<'_> {
                 Host::Gemini if gemini::drops(&name) => {
                     self.cautions.insert(format!(
                         "Gemini CLI drops `{name}` from `env`, so the server does not get it."
+                    ));
+                }
+                Host::Goose if goose::drops(&name) => {
+                    self.cautions.insert(format!(
+                        "Goose drops `{name}` from `envs`, so the server does not get it."
                     ));
                 }
                 Host::VsCode if name.eq_ignore_ascii_case("PATH") => {

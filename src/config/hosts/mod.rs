@@ -7,6 +7,7 @@ mod entry;
 mod env_file;
 mod filter;
 mod gemini;
+mod goose;
 mod host;
 mod launch;
 
@@ -26,10 +27,12 @@ pub enum HostFileError {
     Json(#[from] jsonc_parser::errors::ParseError),
     #[error("line {line}: {message}")]
     Toml { line: usize, message: String },
+    #[error("line {0}: this is not valid YAML, or a key is given twice")]
+    Yaml(u64),
     #[error(transparent)]
     Path(#[from] std::io::Error),
     #[error(
-        "no servers are listed by name under `mcpServers`, `servers`, `mcp_servers`, `context_servers` or `mcp`"
+        "no servers are listed by name under `mcpServers`, `servers`, `mcp_servers`, `context_servers`, `mcp` or `extensions`"
     )]
     NoServers,
     #[error(
@@ -59,11 +62,25 @@ struct Source<'a> {
 pub fn read(path: &Path, text: &str) -> Option<Result<Vec<Target>, HostFileError>> {
     let is_json = text.trim_start().starts_with(['{', '/'])
         || path.extension().is_some_and(|extension| extension == "json" || extension == "jsonc");
-    let root = if is_json { parse_json(text) } else { parse_codex(text)? };
+    let is_yaml = path.extension().is_some_and(|it| it == "yaml" || it == "yml")
+        || crate::pattern!("(?m)^extensions:").is_match(text);
+    let root = match (is_yaml, is_json) {
+        (true, _) => parse_yaml(text),
+        (_, true) => parse_json(text),
+        _ => parse_codex(text)?,
+    };
     Some(root.and_then(|root| targets(path, &root)))
 }
 
-fn parse_json(text: &str) -> Result<Value, HostFileError> {
+fn parse_yaml(text: &str) -> Result<Value, HostFileError> {
+    // As in Goose, `no` and `007` stay text.
+    let options =
+        serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true };
+    serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| HostFileError::Yaml(error.location().map_or(1, |it| it.line())))
+}
+
+pub(super) fn parse_json(text: &str) -> Result<Value, HostFileError> {
     let options = jsonc_parser::ParseOptions {
         allow_comments: true,
         allow_trailing_commas: true,
@@ -105,6 +122,7 @@ fn targets(path: &Path, root: &Value) -> Result<Vec<Target>, HostFileError> {
         servers =
             [root, project].into_iter().flat_map(|it| json::entries(&it["mcpServers"])).collect();
     }
+    servers.retain(|_, entry| host != Host::Goose || goose::is_server(entry));
     if servers.is_empty() {
         return Err(match claude_projects::with_servers(&root["projects"]) {
             0 => HostFileError::NoServers,

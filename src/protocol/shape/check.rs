@@ -48,6 +48,9 @@ impl Walk {
             (Shape::Word(words), Value::String(word)) if !words.contains(&word.as_str()) => {
                 self.report(must_be_one_of(words));
             }
+            (Shape::Checked(holds, problem), Value::String(text)) if !holds(text) => {
+                self.report(*problem);
+            }
             (Shape::List(item), Value::Array(items)) => {
                 for (index, value) in items.iter().enumerate() {
                     self.under(&index.to_string(), |walk| walk.visit(item, value));
@@ -132,7 +135,7 @@ fn wanted_kind(shape: &Shape, value: &Value) -> Option<&'static str> {
     let (fits, wanted) = match shape {
         Shape::Any | Shape::Either(_) => return None,
         Shape::Null => (value.is_null(), "null"),
-        Shape::Text | Shape::Word(_) => (value.is_string(), "a string"),
+        Shape::Text | Shape::Word(_) | Shape::Checked(..) => (value.is_string(), "a string"),
         Shape::Boolean => (value.is_boolean(), "a boolean"),
         Shape::Number | Shape::Fraction => (value.is_number(), "a number"),
         Shape::Integer | Shape::Count => (is_integer, "an integer"),

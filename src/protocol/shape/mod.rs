@@ -6,6 +6,7 @@
 mod catalogue;
 mod check;
 mod content;
+mod documents;
 mod extensions;
 mod input;
 mod notifications;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 use super::Revision;
 pub use check::Violation;
+pub(crate) use documents::{Format, UnknownKey};
 
 /// Checks the result of a request. A method that the revision does not have gives no violations.
 pub fn check_result(revision: Revision, method: &str, result: &Value) -> Vec<Violation> {

@@ -18,6 +18,8 @@ pub(crate) enum Shape {
     Id,
     /// One of these strings.
     Word(&'static [&'static str]),
+    /// A string that passes this test. The words say what it must be.
+    Checked(fn(&str) -> bool, &'static str),
     List(&'static Shape),
     /// A list with at most this many items.
     ShortList(usize, &'static Shape),

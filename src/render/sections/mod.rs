@@ -3,6 +3,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod calls;
+mod checklist;
 mod comparison;
 mod diff;
 pub(crate) mod findings;
@@ -61,6 +62,7 @@ pub fn document(report: &Report, detail: Detail) -> Document {
             [target] => one_target(document, target, report, detail),
             _ => comparison::add(document, report, detail),
         }
+        checklist::add(document, targets);
         add_footer(document, targets, detail);
     };
     match &report.diff {

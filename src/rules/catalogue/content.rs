@@ -1,24 +1,12 @@
-//! Text and addresses in any list.
-
-use serde_json::Value;
+//! Addresses in any list.
 
 use super::require_whole;
 use crate::model::Level;
+use crate::pattern;
 use crate::protocol::{ListKind, Revision, json, meta, since};
 use crate::rules::{Judge, Rule};
-use crate::{pattern, text};
 
 pub(crate) static RULES: &[Rule] = &[
-    Rule {
-        id: "catalogue/hidden-text",
-        spec: "server/tools#security-considerations",
-        summary: "a list or the instructions hold invisible, bidirectional or control characters",
-        why: "A model reads what a reviewer cannot see, which is how instructions are smuggled into a catalogue.",
-        fix: "Remove the characters, and find out where they came from.",
-        idle: "the server lists nothing",
-        check: hidden_text,
-        ..Rule::WARNING
-    },
     Rule {
         id: "catalogue/resource-uri",
         spec: "server/resources#common-uri-schemes",
@@ -76,49 +64,6 @@ fn resource_uri(j: &mut Judge) {
             Err(_) => j.fail("uri", format!("`{uri}` is not a URI")),
         };
         draft.on_item(page, kind, resource);
-    }
-}
-
-/// The first string that hides something, and where.
-fn hidden(value: &Value) -> Option<(&str, usize)> {
-    // Emoji and many scripts need joiners, direction marks and tags; between ASCII letters nothing does.
-    let suspect = pattern!(
-        r"(?x) \x{1F3F4}[\x{E0061}-\x{E007A}]{5}\x{E007F}
-         | ( [\x00-\x08\x0B\x0C\x0E-\x1F\x7F-\x9F\x{202A}-\x{202E}\x{2060}-\x{2069}\x{FEFF}\x{E0000}-\x{E007F}]
-           | [\x{200B}-\x{200F}]{3} | [\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}]{2} )
-         | [\x20-\x7E] ([\x{200B}-\x{200F}]+) (?:[\x20-\x7E]|$)"
-    );
-    let in_text = |text| {
-        Some((
-            text,
-            suspect.captures_iter(text).find_map(|found| found.get(1).or(found.get(2)))?.start(),
-        ))
-    };
-    match value {
-        Value::String(text) => in_text(text.as_str()),
-        Value::Array(items) => items.iter().find_map(hidden),
-        // A pattern names control characters in order to rule them out.
-        other => json::entries(other)
-            .filter(|(key, item)| *key != "pattern" || !item.is_string())
-            .find_map(|(key, item)| in_text(key).or_else(|| hidden(item))),
-    }
-}
-
-fn hidden_text(j: &mut Judge) {
-    ListKind::ALL.into_iter().for_each(|kind| require_whole(j, kind));
-    let instructions =
-        j.openings().filter_map(|x| Some((x, "instructions", x.result()?.get("instructions")?)));
-    let items = ListKind::ALL
-        .map(|kind| j.items(kind).map(move |(page, item)| (page, kind.identity(item), item)));
-    for (exchange, name, value) in instructions.chain(items.into_iter().flatten()) {
-        j.pass();
-        let Some((words, offset)) = hidden(value) else { continue };
-        let code = words[offset..].chars().next().map_or(0, u32::from);
-        let shown = text::printable(&crate::secrets::excerpt(words, offset, 200)).into_owned();
-        j.fail("hidden", format!("`{name}` holds the hidden character U+{code:04X}"))
-            .evidence(None, shown)
-            .about(name)
-            .during(exchange);
     }
 }
 

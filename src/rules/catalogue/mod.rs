@@ -2,6 +2,7 @@
 
 mod claims;
 mod content;
+mod hidden_text;
 mod pages;
 mod schemas;
 mod shapes;
@@ -24,6 +25,7 @@ pub(crate) static GROUP: Group = Group {
         stability::RULES,
         tools::RULES,
         schemas::RULES,
+        hidden_text::RULES,
         content::RULES,
         claims::RULES,
         side_effects::RULES,
