@@ -14,6 +14,9 @@ pub struct HostFit {
     /// The name that `--hosts` takes.
     pub host: String,
     pub name: String,
+    /// The version on which its limits were measured. Absent if they were only read about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured_on: Option<String>,
     pub verdict: Verdict,
     /// The rules whose findings concern this host.
     #[serde(default)]
@@ -21,9 +24,22 @@ pub struct HostFit {
     /// The host's rules that were skipped or not selected.
     #[serde(default)]
     pub unchecked: Vec<String>,
+    /// The tools that the model will not get. Only a host that was measured has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost_tools: Vec<String>,
     /// Which weight the host pays at the start of a conversation, by default. Absent if not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loads: Option<Loads>,
+    /// For a host whose weight depends on the model: what each mode pays at the start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub weights: Vec<ModeWeight>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
+pub struct ModeWeight {
+    /// For Codex: `code`, `search` or `definitions`.
+    pub mode: String,
+    pub tokens: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TraversableMut)]
@@ -42,7 +58,7 @@ pub enum Verdict {
     Rejected,
     /// The host loses something, needs a setting changed, or refused it in some versions.
     Caveat,
-    /// Within every limit that was checked.
+    /// Within every known limit that was checked. The host may have others.
     Fits,
     /// None of the host's limits was checked.
     Unchecked,

@@ -50,8 +50,21 @@ pub struct RuleResult {
     #[serde(skip)]
     #[traverse(skip)]
     pub left_to: Option<&'static str>,
+    /// What the faults that a `host/` rule saw do in each host. Also known only while the run lasts.
+    #[serde(skip)]
+    #[traverse(skip)]
+    pub host_effects: Vec<HostEffect>,
     #[serde(default)]
     pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostEffect {
+    pub host: &'static str,
+    pub rejects: bool,
+    /// Whether the host was seen to lose every tool for such a fault.
+    pub loses_all: bool,
+    pub lost_tool: Option<String>,
 }
 
 #[skip_serializing_none]

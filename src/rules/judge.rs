@@ -10,6 +10,7 @@ use serde_json::Value;
 
 pub(super) use super::finding::Draft;
 use super::{Criteria, Measurements, Rule, blame, shape};
+use crate::model::HostEffect;
 use crate::protocol::shape::Violation;
 use crate::protocol::{ListKind, Message};
 use crate::record::{Exchange, Listing, Probe, Record, Transcript};
@@ -32,6 +33,7 @@ pub(super) struct Seen {
     pub exercised: bool,
     pub skipped: Option<String>,
     pub left_to: Option<&'static str>,
+    pub host_effects: Vec<HostEffect>,
     pub drafts: IndexMap<String, Draft>,
 }
 

@@ -191,6 +191,7 @@ impl Judgement {
             level_reason: None,
             outcome,
             left_to: seen.left_to.filter(|_| outcome == Outcome::Skip),
+            host_effects: seen.host_effects.clone(),
             reason: (outcome == Outcome::Skip).then(reason),
             findings: seen.drafts.iter().map(|(key, it)| it.clone().finish(key, rule)).collect(),
         }

@@ -38,16 +38,23 @@ pub(crate) fn add_together(document: &mut Document, report: &Report) {
 }
 
 pub(crate) fn hosts_in_one_line(fits: &[HostFit]) -> Option<String> {
-    let with = |verdict| -> Vec<_> {
-        fits.iter().filter(|fit| fit.verdict == verdict).map(|fit| &fit.name).collect()
+    let with = |verdict, loses: bool| -> Vec<_> {
+        let is_meant =
+            |fit: &&HostFit| fit.verdict == verdict && fit.lost_tools.is_empty() != loses;
+        fits.iter().filter(is_meant).map(|fit| &fit.name).collect()
     };
-    let troubles =
-        [("rejected by", with(Verdict::Rejected)), ("caveats in", with(Verdict::Caveat))];
+    let troubles = [
+        ("all tools lost in", with(Verdict::Rejected, true)),
+        ("rejected by", with(Verdict::Rejected, false)),
+        ("tools lost in", with(Verdict::Caveat, true)),
+        ("caveats in", with(Verdict::Caveat, false)),
+    ];
     let troubles = troubles.iter().filter(|(_, hosts)| !hosts.is_empty());
     let troubles = troubles.map(|(lead, hosts)| format!("{lead} {}", text::some_of(hosts, 5)));
-    let fitting = with(Verdict::Fits).len();
-    let fits =
-        (fitting > 0).then(|| format!("fits {}, as far as checked", text::count(fitting, "host")));
+    let fitting = with(Verdict::Fits, false).len();
+    let fits = (fitting > 0).then(|| {
+        format!("within the known limits of {}, as far as checked", text::count(fitting, "host"))
+    });
     joined(troubles, "; ").or(fits)
 }
 
@@ -69,6 +76,15 @@ fn who_pays() -> String {
     format!(
         "The deferred weight, of names and instructions alone, is paid in {names}; the model-facing one in {definitions}."
     )
+}
+
+fn weights_by_mode(fit: &HostFit) -> Option<String> {
+    let each = fit.weights.iter().map(|it| format!("{} in {} mode", thousands(it.tokens), it.mode));
+    let weights = joined(each, ", ")?;
+    Some(format!(
+        "In {}, the server's tokens at the start depend on the model: {weights}.",
+        fit.name
+    ))
 }
 
 pub(crate) fn add(document: &mut Document, report: &Report, detail: Detail) {
@@ -108,7 +124,7 @@ fn together(document: &mut Document, targets: &[TargetReport]) {
         // One server's headline has said it.
         if let Some(deferred) = tokens.deferred.filter(|_| targets.len() > 1) {
             document.paragraph(format!(
-                "Names and instructions alone weigh {} tokens, which is what {} load at the start.",
+                "Names and instructions alone weigh {} tokens, which is the weight at the start in {}.",
                 thousands(deferred),
                 limits::hosts_that_load(Loads::Names).join(" and "),
             ));
@@ -139,23 +155,32 @@ fn together(document: &mut Document, targets: &[TargetReport]) {
 }
 
 fn hosts_of_one(document: &mut Document, fits: &[HostFit]) {
-    let mut table = Table::new(["Host", "Verdict", "Rules"]);
+    let mut table = Table::new(["Host", "Limits", "Verdict", "Rules"]);
     let mut others: IndexMap<&str, Vec<&str>> = IndexMap::new();
     for fit in fits {
-        match fit.verdict {
-            Verdict::Rejected | Verdict::Caveat => {
-                table.row([&fit.name, cell(fit), &fit.rules.join(", ")]);
+        let lead = match (fit.verdict, &fit.measured_on) {
+            (Verdict::Rejected | Verdict::Caveat, version) => {
+                let basis =
+                    version.as_ref().map_or("only read".into(), |it| format!("run on {it}"));
+                table.row([&fit.name, &basis, cell(fit), &fit.rules.join(", ")]);
+                continue;
             }
-            Verdict::Fits if fit.unchecked.is_empty() => {
-                others.entry("Within the known limits of").or_default().push(&fit.name);
-            }
-            Verdict::Fits => others.entry("As far as checked, fits").or_default().push(&fit.name),
-            Verdict::Unchecked => others.entry("Not checked for").or_default().push(&fit.name),
-        }
+            (Verdict::Unchecked, _) => "Not checked for",
+            (Verdict::Fits, None) => "Breaks no limit that was read about and checked in",
+            (Verdict::Fits, _) if fit.unchecked.is_empty() => "Within the measured limits of",
+            (Verdict::Fits, _) => "As far as checked, within the measured limits of",
+        };
+        others.entry(lead).or_default().push(&fit.name);
     }
     document.table(table);
+    let losing =
+        fits.iter().filter(|it| it.verdict == Verdict::Caveat && !it.lost_tools.is_empty());
+    document.list(
+        losing.map(|it| format!("{} loses {}.", it.name, names(&it.lost_tools, 10))).collect(),
+    );
     let sentences = others.iter().map(|(lead, hosts)| format!("{lead} {}.", hosts.join(", ")));
     document.blocks.extend(joined(sentences, " ").map(Block::Paragraph));
+    document.blocks.extend(fits.iter().filter_map(weights_by_mode).map(Block::Paragraph));
 }
 
 /// A host with which no server has trouble gets no column, so that the rest fit the page.
@@ -181,7 +206,10 @@ fn hosts_of_many(document: &mut Document, targets: &[TargetReport]) {
     let (unchecked, fitting): (Vec<&str>, Vec<&str>) = calm
         .iter()
         .partition(|name| hosts[*name].iter().all(|fit| fit.verdict == Verdict::Unchecked));
-    for (lead, hosts) in [("As far as checked, all fit", fitting), ("Not checked for", unchecked)] {
+    for (lead, hosts) in [
+        ("As far as checked, all are within the known limits of", fitting),
+        ("Not checked for", unchecked),
+    ] {
         if !hosts.is_empty() {
             document.paragraph(format!("{lead} {}.", hosts.join(", ")));
         }

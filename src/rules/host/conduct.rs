@@ -18,11 +18,21 @@ pub(crate) static RULES: &[Rule] = &[
         ..Rule::NOTE
     },
     Rule {
+        id: "host/handshake",
+        spec: "https://github.com/google-gemini/gemini-cli",
+        summary: "the server refuses `initialize`, which is the only opening that some hosts know",
+        why: "Gemini CLI and OpenCode cannot connect. It is a note because the author has chosen the revisions.",
+        fix: "Serve 2025-11-25 beside the newer revision. The official SDKs can do both.",
+        idle: "initialize was not answered",
+        check: |j| for_hosts(j, handshake),
+        ..Rule::NOTE
+    },
+    Rule {
         id: "host/slow-start",
         measurement: Some(Measurement::ColdStart),
         spec: "https://code.claude.com/docs/en/env-vars",
         summary: "the median cold start is over a host's time-out",
-        why: "Claude Code and Codex wait 30 s unless told otherwise. Older versions of Codex wait 10 s, which is a note.",
+        why: "Claude Code, Codex and OpenCode wait 30 s unless told otherwise. Older versions of Codex wait 10 s, which is a note.",
         fix: "Answer first and load afterwards, and install the server rather than fetch it at each start.",
         idle: "the cold start was not timed",
         check: |j| for_hosts(j, slow_start),
@@ -54,6 +64,18 @@ fn discover_probe(j: &mut HostJudge) {
     };
     if let Some(draft) = j.hit(key, fact) {
         draft.evidence(Some(probe.method().into()), probe.trouble());
+    }
+}
+
+fn handshake(j: &mut HostJudge) {
+    if j.record.revisions.iter().any(|revision| !revision.is_modern()) {
+        return j.pass();
+    }
+    let mut openings = j.record.exchanges().filter(|it| it.is_opening());
+    if let Some(refused) = openings.find(|it| it.method() == "initialize" && it.is_refused())
+        && let Some(draft) = j.hit("refused", "The server refuses `initialize`")
+    {
+        draft.evidence(Some(refused.method().into()), refused.trouble());
     }
 }
 

@@ -1,4 +1,4 @@
-//! The hosts and their limits, as `limits.toml` gives them. No host was run.
+//! The hosts and their limits, as `limits.toml` gives them.
 
 use std::sync::LazyLock;
 
@@ -22,6 +22,11 @@ pub struct Host {
     /// The name that `--hosts` takes.
     pub id: String,
     pub name: String,
+    /// The version that was run. It is absent if the host was only read about.
+    pub measured: Option<String>,
+    /// Whether it opens every connection with `initialize`.
+    #[serde(default)]
+    needs_handshake: bool,
     /// It is absent if it is not known, or if the host has no one default.
     pub loads: Option<Loading>,
 }
@@ -49,6 +54,9 @@ pub struct Limit {
     /// Whether the host then refuses the whole server, or every request.
     #[serde(default)]
     refuses: bool,
+    /// Whether the host was seen to leave out the tool, and to keep the others.
+    #[serde(default)]
+    pub loses_tool: bool,
     pub holds: Holds,
     /// The versions that it held for, or the date where the source names no version.
     pub versions: String,
@@ -59,7 +67,7 @@ pub struct Limit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Holds {
-    /// It holds in the newest source or manual of the host that was read.
+    /// It holds in the newest version of the host that was run or read about.
     Now,
     /// It held once, and nothing shows whether it still does.
     Unconfirmed,
@@ -70,6 +78,8 @@ pub enum Holds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Evidence {
+    /// The host was run. `tests/interop/hosts.rs` runs it again.
+    Measured,
     Source,
     Changelog,
     Manual,
@@ -98,8 +108,25 @@ impl Limit {
         self.refuses && self.holds == Holds::Now
     }
 
+    /// Whether a finding that meets it is more than a note.
+    pub(super) fn is_serious(&self) -> bool {
+        self.rejects() || self.loses_tool
+    }
+
+    pub fn is_measured(&self) -> bool {
+        self.evidence == Evidence::Measured
+    }
+
+    fn owner(&self) -> Option<&'static Host> {
+        hosts().iter().find(|host| host.id == self.host)
+    }
+
     pub fn host_name(&self) -> &str {
-        hosts().iter().find(|host| host.id == self.host).map_or(&self.host, |host| &host.name)
+        self.owner().map_or(&self.host, |host| &host.name)
+    }
+
+    pub(super) fn needs_handshake(&self) -> bool {
+        self.owner().is_some_and(|host| host.needs_handshake)
     }
 
     pub(super) fn covers(&self, key: &str) -> bool {
@@ -123,11 +150,11 @@ mod tests {
     use crate::model::Level;
 
     #[test]
-    fn a_rule_is_a_warning_exactly_where_a_host_rejects() {
+    fn a_rule_is_a_warning_exactly_where_a_host_rejects_or_loses_a_tool() {
         for rule in crate::rules::host::GROUP.rules.iter().copied().flatten() {
             let limits: Vec<_> = all().iter().filter(|limit| limit.rule == rule.id).collect();
-            let is_rejected = limits.iter().any(|limit| limit.rejects());
-            assert_eq!(rule.level == Level::Warning, is_rejected, "{}", rule.id);
+            let is_serious = limits.iter().any(|it| it.is_serious()) && rule.id != "host/handshake";
+            assert_eq!(rule.level == Level::Warning, is_serious, "{}", rule.id);
             assert_eq!(rule.spec, limits[0].source, "{}", rule.id);
         }
     }
@@ -136,7 +163,9 @@ mod tests {
     fn each_limit_has_a_rule_and_a_host_and_no_report_is_taken_as_current() {
         for limit in all() {
             assert!(crate::rules::find(&limit.rule).is_some(), "{limit:?}");
-            assert!(hosts().iter().any(|host| host.id == limit.host), "{limit:?}");
+            let measured = limit.owner().unwrap().measured.as_deref();
+            assert_eq!(limit.is_measured(), measured.is_some(), "{limit:?}");
+            assert!(limit.versions.ends_with(measured.unwrap_or_default()), "{limit:?}");
             assert!(limit.over.is_none() || limit.case.is_some(), "{limit:?}");
             assert!(limit.evidence != Evidence::Report || limit.holds != Holds::Now, "{limit:?}");
         }

@@ -1,13 +1,17 @@
 //! What is legal, yet breaks a named host. Who refuses what is data, in `limits`.
 
+mod codex;
 mod conduct;
 pub(crate) mod limits;
+mod losses;
+pub(crate) mod names;
 mod schemas;
 mod sizes;
 #[cfg(test)]
 mod tests;
 pub(crate) mod verdicts;
 
+use std::cmp::Reverse;
 use std::ops::{Deref, DerefMut};
 
 use indexmap::IndexMap;
@@ -16,12 +20,18 @@ use serde_json::Value;
 use self::limits::Limit;
 use super::judge::Draft;
 use super::{Group, Judge, Rule};
-use crate::model::Level;
+use crate::model::{HostEffect, Level};
 use crate::protocol::{ListKind, Revision};
+use crate::record::{Exchange, Listing};
 use crate::secrets;
 
-pub(crate) static GROUP: Group =
-    Group { rules: &[schemas::RULES, sizes::RULES, conduct::RULES], ..Group::CONTENT };
+pub(crate) static GROUP: Group = Group {
+    rules: &[schemas::RULES, losses::RULES, sizes::RULES, conduct::RULES],
+    // Some hosts know only `initialize`, and a server may list other tools there.
+    needs_every_revision: true,
+
+    ..Group::CONTENT
+};
 
 /// A judge that knows which of the chosen hosts a rule concerns.
 struct HostJudge<'j, 'a> {
@@ -46,14 +56,33 @@ fn for_hosts(judge: &mut Judge, check: fn(&mut HostJudge)) {
     }
 }
 
-impl HostJudge<'_, '_> {
+/// One offence of one tool, with the limits that it meets.
+struct Offender<'a> {
+    page: &'a Exchange,
+    tool: &'a Value,
+    deed: String,
+    limits: Vec<&'static Limit>,
+}
+
+impl<'a> HostJudge<'_, 'a> {
     /// Fails with `fact` and what each host makes of it, unless no chosen host minds this case.
     fn hit(&mut self, key: &str, fact: &str) -> Option<&mut Draft> {
-        let limits: Vec<_> = self.limits.iter().filter(|limit| limit.covers(key)).collect();
-        let rejection = limits.iter().find(|limit| limit.rejects());
-        let source = &rejection.or(limits.first())?.source;
+        let limits = Vec::from_iter(self.limits.iter().copied().filter(|it| it.covers(key)));
+        self.hit_limits(&limits, key, fact)
+    }
+
+    /// Fails with `fact` and what the hosts of `limits` make of it, unless there are none.
+    fn hit_limits(
+        &mut self,
+        limits: &[&'static Limit],
+        key: &str,
+        fact: &str,
+    ) -> Option<&mut Draft> {
+        self.note_effects(limits, None);
+        let gravest = limits.iter().find(|limit| limit.is_serious());
+        let source = &gravest.or(limits.first())?.source;
         let mut by_outcome: IndexMap<String, Vec<&str>> = IndexMap::new();
-        for limit in &limits {
+        for limit in limits {
             by_outcome.entry(limit.outcome()).or_default().push(limit.host_name());
         }
         let outcomes: Vec<_> = by_outcome
@@ -61,7 +90,17 @@ impl HostJudge<'_, '_> {
             .map(|(outcome, hosts)| format!("{} {outcome}", hosts.join(", ")))
             .collect();
         let draft = self.judge.fail(key, format!("{fact}: {}", outcomes.join("; "))).link(source);
-        Some(if rejection.is_some() { draft } else { draft.at_most(Level::Note) })
+        Some(if gravest.is_some() { draft } else { draft.at_most(Level::Note) })
+    }
+
+    /// The verdicts rest on these, also where another rule reports the fault.
+    fn note_effects(&mut self, limits: &[&'static Limit], tool: Option<&str>) {
+        self.judge.seen.host_effects.extend(limits.iter().map(|limit| HostEffect {
+            host: &limit.host,
+            rejects: limit.rejects(),
+            loses_all: limit.rejects() && limit.is_measured(),
+            lost_tool: tool.filter(|_| limit.loses_tool).map(Into::into),
+        }));
     }
 
     /// The most that all the chosen hosts take in this case.
@@ -69,29 +108,86 @@ impl HostJudge<'_, '_> {
         self.limits.iter().filter(|limit| limit.covers(key)).filter_map(|limit| limit.over).min()
     }
 
+    /// The tools at the revision that is weighed.
+    fn listing(&self) -> Option<&'a Listing> {
+        self.record.listing(ListKind::Tools).filter(|it| it.is_complete())
+    }
+
+    /// The tools that a client gets with `initialize`, if those that are weighed came without it.
+    fn legacy_listing(&self) -> Option<&'a Listing> {
+        self.record.revision.filter(|it| it.is_modern())?;
+        let legacy = self.record.plain_transcripts().filter(|it| !it.revision.is_modern());
+        legacy.filter_map(|it| it.listing(ListKind::Tools)).find(|it| it.is_complete())
+    }
+
     /// Judges each tool. One that a selected rule among `overlaps` calls invalid is left to that rule.
     fn each_tool(&mut self, overlaps: &[Overlap], offences: impl Fn(&Value) -> Vec<Offence>) {
-        let (record, measured, selection) = (self.record, self.measured, self.criteria.selection);
-        let is_shown = |tool: &&Value| !measured.hides(ListKind::Tools.identity(tool));
-        let Some(listing) = record.listing(ListKind::Tools).filter(|it| it.is_complete()) else {
-            return;
-        };
-        for page in &listing.pages {
-            for tool in listing.items_on(page).iter().filter(is_shown) {
+        self.each_tool_where(overlaps, offences, |_, _| true);
+    }
+
+    /// Like [`Self::each_tool`], where an offending tool meets only the limits that `meets` names.
+    fn each_tool_where(
+        &mut self,
+        overlaps: &[Overlap],
+        offences: impl Fn(&Value) -> Vec<Offence>,
+        meets: impl Fn(&Limit, &Value) -> bool,
+    ) {
+        let selection = self.criteria.selection;
+        let mut by_key: IndexMap<&str, Vec<Offender>> = IndexMap::new();
+        for ((key, name), offender) in self.offenders(offences, meets) {
+            self.note_effects(&offender.limits, Some(name));
+            let mut selected = overlaps.iter().filter(|(id, _)| selection.includes(id));
+            match selected.find(|(_, is_invalid)| is_invalid(offender.page.revision, offender.tool))
+            {
+                Some((id, _)) => self.leave_to(id),
+                None => by_key.entry(key).or_default().push(offender),
+            }
+        }
+        for (key, mut offenders) in by_key {
+            // The finding quotes the tool that does the most harm.
+            let is_serious = |it: &Offender| it.limits.iter().any(|limit| limit.is_serious());
+            offenders.sort_by_key(|it| Reverse((is_serious(it), it.limits.len())));
+            let Offender { tool, deed, limits, .. } = &offenders[0];
+            let name = secrets::excerpt_of_identifier(ListKind::Tools.identity(tool), 200);
+            if let Some(draft) = self.hit_limits(limits, key, &format!("`{name}` {deed}")) {
+                offenders
+                    .iter()
+                    .for_each(|it| _ = draft.on_item(it.page, ListKind::Tools, it.tool));
+            }
+        }
+    }
+
+    /// The offences by their key and tool. Each host is judged on the list that it would get.
+    fn offenders(
+        &mut self,
+        offences: impl Fn(&Value) -> Vec<Offence>,
+        meets: impl Fn(&Limit, &Value) -> bool,
+    ) -> IndexMap<(&'static str, &'a str), Offender<'a>> {
+        let (mut found, measured, legacy) = (IndexMap::new(), self.measured, self.legacy_listing());
+        let gets_legacy = |limit: &&Limit| legacy.is_some() && limit.needs_handshake();
+        let (of_legacy, others): (Vec<_>, Vec<_>) =
+            self.limits.iter().copied().partition(gets_legacy);
+        for (listing, limits) in [(self.listing(), others), (legacy, of_legacy)] {
+            let listing = listing.filter(|_| !limits.is_empty());
+            for (page, tool) in listing.into_iter().flat_map(Listing::items_with_pages) {
+                let name = ListKind::Tools.identity(tool);
+                if measured.hides(name) {
+                    continue;
+                }
                 self.pass();
                 for (key, deed) in offences(tool) {
-                    let name = secrets::excerpt_of_identifier(ListKind::Tools.identity(tool), 200);
-                    let mut selected = overlaps.iter().filter(|(id, _)| selection.includes(id));
-                    if let Some((id, _)) =
-                        selected.find(|(_, is_invalid)| is_invalid(page.revision, tool))
-                    {
-                        self.leave_to(id);
-                    } else if let Some(draft) = self.hit(key, &format!("`{name}` {deed}")) {
-                        draft.on_item(page, ListKind::Tools, tool);
+                    let met = limits.iter().copied().filter(|it| it.covers(key) && meets(it, tool));
+                    let met = Vec::from_iter(met);
+                    if !met.is_empty() {
+                        let new = Offender { page, tool, deed, limits: Vec::new() };
+                        let known = &mut found.entry((key, name)).or_insert(new).limits;
+                        let is_new = |it: &&Limit| known.iter().all(|other| other.host != it.host);
+                        known.extend(Vec::from_iter(met.into_iter().filter(is_new)));
                     }
                 }
             }
         }
+        found
     }
 }
 

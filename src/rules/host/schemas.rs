@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{HostJudge, NO_TOOLS, Offence, Overlap, Rule, for_hosts};
+use super::{HostJudge, NO_TOOLS, Offence, Overlap, Rule, for_hosts, losses};
 use crate::protocol::{json, schema};
 use crate::rules::catalogue;
 use crate::{pattern, secrets};
@@ -18,7 +18,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "host/root-combinator",
         spec: "https://code.claude.com/docs/en/mcp#tool-input-schemas-with-a-root-level-combinator",
         summary: "an input schema has `anyOf`, `oneOf` or `allOf` at its root",
-        why: "The Anthropic API refuses the whole request, so one such tool stops every conversation in a host that passes the schema on. Claude Code flattens it first.",
+        why: "The Anthropic API refuses the whole request, so one such tool stops every conversation in a host that passes the schema on. Claude Code flattens it first. In Codex's code mode the model sees the members alone, without the root's own arguments.",
         fix: "Make the root a plain object with optional properties, say in the description which go together, and check that in the handler.",
         check: |j| for_hosts(j, root_combinator),
         ..WARNING
@@ -36,19 +36,19 @@ pub(crate) static RULES: &[Rule] = &[
         id: "host/tuple-items",
         spec: "https://code.claude.com/docs/en/mcp#tools-with-invalid-input-schemas",
         summary: "an input schema has a list under `items`",
-        why: "That is how draft-07 writes a tuple. The Anthropic API reads every schema as 2020-12, where it is invalid, and refuses the whole request.",
+        why: "That is how draft-07 writes a tuple. The Anthropic API reads every schema as 2020-12, where it is invalid, and refuses the whole request. Codex leaves the tool out.",
         fix: "Give `items` one schema, with `minItems` and `maxItems`; or take an object with named fields.",
         check: |j| for_hosts(j, tuple_items),
         ..WARNING
     },
     Rule {
         id: "host/boolean-schema",
-        spec: "https://github.com/anthropics/claude-code/issues/92900",
+        spec: "https://github.com/google-gemini/gemini-cli",
         summary: "the schema of an argument is `true` or `false`",
-        why: "Some versions of Claude Code then dropped all of the server's tools without a word. schemars writes `true` for a field that takes any JSON value.",
+        why: "Gemini CLI and OpenCode then lose all of the server's tools without a word, as some versions of Claude Code did. schemars writes `true` for a field that takes any JSON value.",
         fix: "Write `{}` for `true`, or better, give the argument a type.",
         check: |j| for_hosts(j, boolean_schema),
-        ..NOTE
+        ..WARNING
     },
     Rule {
         id: "host/output-dialect",
@@ -91,7 +91,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "host/schema-subset",
         spec: "https://github.com/mongodb-js/mongodb-mcp-server/issues/715",
         summary: "an input schema goes beyond the subset that Gemini's function declarations take",
-        why: "Gemini has refused enums of numbers, exclusive bounds, most string formats and `$defs`. Whether it does depends on how the client passes the schema on.",
+        why: "The Gemini API has refused enums of numbers, exclusive bounds, most string formats and `$defs`. Whether it does depends on how the client passes the schema on.",
         fix: "Use enums of strings, `minimum` and `maximum`, formats named in the description, and definitions written in place.",
         check: |j| for_hosts(j, schema_subset),
         ..NOTE
@@ -99,7 +99,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 /// The rules that would already have called such a schema invalid.
-const MALFORMED: &[Overlap] = &[
+pub(super) const MALFORMED: &[Overlap] = &[
     ("catalogue/input-schema", catalogue::has_invalid_input_schema),
     ("catalogue/tool-shape", catalogue::has_wrong_shape),
 ];
@@ -122,10 +122,14 @@ fn property_key(j: &mut HostJudge) {
 }
 
 fn tuple_items(j: &mut HostJudge) {
-    j.each_tool(MALFORMED, |tool| {
-        let place = first_place(tool, |_, node| node["items"].is_array());
-        one("tuple", place.map(|place| format!("has a list under `items` at {place}")))
-    });
+    j.each_tool_where(
+        MALFORMED,
+        |tool| {
+            let place = first_place(tool, |_, node| node["items"].is_array());
+            one("tuple", place.map(|place| format!("has a list under `items` at {place}")))
+        },
+        |limit, tool| limit.host != "codex" || losses::has_codex_tuple(tool),
+    );
 }
 
 fn boolean_schema(j: &mut HostJudge) {
@@ -220,7 +224,7 @@ fn schema_subset(j: &mut HostJudge) {
     });
 }
 
-fn one(key: &'static str, deed: Option<String>) -> Vec<Offence> {
+pub(super) fn one(key: &'static str, deed: Option<String>) -> Vec<Offence> {
     deed.map(|deed| (key, deed)).into_iter().collect()
 }
 
@@ -243,10 +247,10 @@ fn first_place(tool: &Value, holds: impl Fn(&[String], &Value) -> bool) -> Optio
     found
 }
 
-fn place(path: &[String]) -> String {
+pub(super) fn place(path: &[String]) -> String {
     if path.is_empty() { "the root of its input schema".into() } else { code(&path.join(".")) }
 }
 
-fn code(name: &str) -> String {
+pub(super) fn code(name: &str) -> String {
     format!("`{}`", secrets::excerpt_of_identifier(name, 100))
 }

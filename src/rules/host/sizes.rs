@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::limits::Limit;
 use super::{HostJudge, NO_TOOLS, Rule, for_hosts};
 use crate::model::{Call, CallOutcome};
 use crate::protocol::ListKind;
@@ -50,8 +51,8 @@ pub(crate) static RULES: &[Rule] = &[
         spec: "https://code.claude.com/docs/en/mcp#mcp-output-limits-and-warnings",
         summary: "a tool's result has more tokens or characters than a host gives the model",
         why: "Claude Code saves such a result to a file, which the model must then read in parts. It counts \
-              with its own tokenizer, so leave a margin.",
-        fix: "Return long results in pages, and offer filters. Or raise the tool's limit with `anthropic/maxResultSizeChars` in its `_meta`.",
+              with its own tokenizer, so leave a margin. Codex, Gemini CLI and OpenCode cut it.",
+        fix: "Return long results in pages, and offer filters. For Claude Code, you can raise the tool's limit with `anthropic/maxResultSizeChars` in its `_meta`.",
         idle: "no tool call gave text to weigh",
         check: |j| for_hosts(j, result_size),
         ..NOTE
@@ -130,29 +131,30 @@ fn result_size(j: &mut HostJudge) {
         if call.size.tokens.is_some() {
             j.pass();
         }
-        let Some((key, excess)) = result_excess(j, call, declared.get(&*call.tool).copied()) else {
-            continue;
-        };
+        let declared = declared.get(&*call.tool).copied();
+        let passed =
+            j.limits.iter().filter_map(|it| Some((*it, result_excess(it, call, declared)?)));
+        let mut passed = Vec::from_iter(passed);
+        passed.dedup_by_key(|(limit, _)| &limit.host);
+        let Some((first, excess)) = passed.first() else { continue };
+        let (key, limits) = (first.case.as_deref(), Vec::from_iter(passed.iter().map(|it| it.0)));
         let tool = secrets::excerpt_of_identifier(&call.tool, 200);
-        if let Some(draft) = j.hit(key, &format!("The result of `{tool}` has {excess}")) {
+        let fact = format!("The result of `{tool}` has {excess}");
+        if let Some(draft) = j.hit_limits(&limits, key.unwrap_or_default(), &fact) {
             draft.about(&call.tool);
         }
     }
 }
 
-/// A limit that the tool declares replaces both of the host's. A result with an image has only
-/// the limit on tokens.
-fn result_excess(
-    j: &HostJudge,
-    call: &Call,
-    declared: Option<u64>,
-) -> Option<(&'static str, String)> {
-    let declared = declared.map(|most| most.min(MOST_DECLARED_CHARS));
-    let in_tokens = || Some(("result", excess(call.size.tokens?, "token", j.most("result"))?));
-    let in_characters = |most| Some(("characters", excess(call.size.chars?, "character", most)?));
-    match declared {
-        _ if call.size.binary_bytes.is_some() => in_tokens(),
-        Some(_) => in_characters(declared.max(j.most("characters"))),
-        None => in_tokens().or_else(|| in_characters(j.most("characters"))),
+/// In Claude Code, a limit that the tool declares replaces both of the host's, and a result with
+/// an image has only the limit on tokens.
+fn result_excess(limit: &Limit, call: &Call, declared: Option<u64>) -> Option<String> {
+    let is_claude_code = limit.host == "claude-code";
+    let declared = declared.filter(|_| is_claude_code).map(|most| most.min(MOST_DECLARED_CHARS));
+    let only_tokens = is_claude_code && call.size.binary_bytes.is_some();
+    match limit.covers("result") {
+        true if only_tokens || declared.is_none() => excess(call.size.tokens?, "token", limit.over),
+        false if !only_tokens => excess(call.size.chars?, "character", declared.max(limit.over)),
+        _ => None,
     }
 }

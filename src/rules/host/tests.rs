@@ -35,7 +35,7 @@ fn only(host: &str) -> impl FnOnce(&mut Case) {
 #[test]
 fn a_root_combinator_is_a_warning_only_for_a_host_that_still_refuses_it() {
     let case = || with_schema(json!({"type": "object", "oneOf": [{}]}));
-    assert_snapshot!(case().judge("host/root-combinator"), @"root: `a` has `oneOf` at the root of its input schema: Anthropic API will fail every request; Claude Code will flatten the schema, and leave the tool out if it cannot; Claude Desktop failed every request (June 2026; it may no longer)");
+    assert_snapshot!(case().judge("host/root-combinator"), @"root: `a` has `oneOf` at the root of its input schema: Anthropic API will fail every request; Claude Code will flatten the schema, and leave the tool out if it cannot; Claude Desktop failed every request (June 2026; it may no longer); Codex will hide the root's own arguments in code mode");
     assert_snapshot!(case().with(only("claude-code")).judge("host/root-combinator"), @"(note) root: `a` has `oneOf` at the root of its input schema: Claude Code will flatten the schema, and leave the tool out if it cannot");
     assert_snapshot!(case().with(only("cursor")).judge("host/root-combinator"), @"skip: it concerns no host that --hosts names");
     assert_snapshot!(taking(json!({"oneOf": [{}]})).judge("host/root-combinator"), @"pass");
@@ -57,7 +57,7 @@ fn names_are_judged_by_length_too() {
     let long = "k".repeat(65);
     let key = with_schema(json!({"type": "object", "properties": {&long: {}}}));
     assert_snapshot!(key.with(only("claude-code")).judge("host/property-key"), @"(note) key: `a` has an argument named `kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk`: Claude Code will leave that tool out, and keep the others");
-    assert_snapshot!(named(&long).judge("host/tool-name"), @"name: `kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk` is not a name of `[a-zA-Z0-9_-]{1,64}`: OpenAI API will fail every request; Claude Desktop failed every request (March 2026; it may no longer); Codex failed every request (December 2025; since fixed)");
+    assert_snapshot!(named(&long).judge("host/tool-name"), @"name: `kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk` is not a name of `[a-zA-Z0-9_-]{1,64}`: OpenAI API will fail every request; Claude Desktop failed every request (March 2026; it may no longer)");
     assert_snapshot!(named("a b").judge("host/tool-name"), @"skip: already reported by catalogue/tool-name");
 }
 
@@ -66,8 +66,8 @@ fn an_invalid_schema_is_left_to_its_catalogue_rule_if_that_is_selected() {
     let tuple = || taking(json!({"type": "array", "items": [{}]}));
     assert_snapshot!(tuple().judge("host/tuple-items"), @"skip: already reported by catalogue/input-schema");
     let alone = tuple().with(|it| it.selection.only = Some(vec!["host".into()]));
-    assert_snapshot!(alone.judge("host/tuple-items"), @"tuple: `a` has a list under `items` at `properties.x`: Anthropic API will fail every request; Claude Code will leave the tool out, or hide its arguments from the model");
-    assert_snapshot!(taking(json!(false)).judge("host/boolean-schema"), @"boolean: `a` has `false` as the schema of `x`: Claude Code dropped all of the server's tools (September 2026; it may no longer)");
+    assert_snapshot!(alone.judge("host/tuple-items"), @"tuple: `a` has a list under `items` at `properties.x`: Anthropic API will fail every request; Claude Code will leave the tool out, or hide its arguments from the model; Codex will leave the tool out");
+    assert_snapshot!(taking(json!(false)).judge("host/boolean-schema"), @"boolean: `a` has `false` as the schema of `x`: Gemini CLI, OpenCode will lose all of the server's tools; Claude Code dropped all of the server's tools (September 2026; it may no longer); Codex will give the model a string argument");
 }
 
 #[test]
@@ -94,9 +94,9 @@ fn each_keyword_beyond_geminis_subset_is_one_finding() {
     });
     let case = with_schema(json!({"type": "object", "properties": properties, "definitions": {}}));
     assert_snapshot!(case.judge("host/schema-subset"), @"
-    $defs: `a` has `$defs` at the root of its input schema: Gemini refused it (November 2025; it may no longer)
-    exclusive-bound: `a` has an exclusive bound at `properties.a`: Gemini refused it (April 2025; it may no longer)
-    format: `a` has a string format other than `date-time` at `properties.b`: Gemini refused it (June 2025; it may no longer)
+    $defs: `a` has `$defs` at the root of its input schema: Gemini API refused it (November 2025; it may no longer)
+    exclusive-bound: `a` has an exclusive bound at `properties.a`: Gemini API refused it (April 2025; it may no longer)
+    format: `a` has a string format other than `date-time` at `properties.b`: Gemini API refused it (June 2025; it may no longer)
     ");
 }
 
@@ -132,7 +132,12 @@ fn a_result_is_held_to_tokens_and_characters_or_to_its_tools_own_limit() {
         listing(json!([{"name": "a", "_meta": {"anthropic/maxResultSizeChars": own_limit}}]))
             .with(|it| it.report.calls = vec![serde_json::from_value(call).unwrap()])
     };
-    let judged = |own_limit, size| called(own_limit, size).judge("host/result-size");
+    let in_every_host = called(Some(200_000), json!({"chars": 45_000, "tokens": 9_000}));
+    let hosts = in_every_host.outcome("host/result-size").host_effects;
+    assert_eq!(Vec::from_iter(hosts.iter().map(|it| it.host)), ["codex", "gemini"]);
+    let judged = |own_limit, size| {
+        called(own_limit, size).with(only("claude-code")).judge("host/result-size")
+    };
     assert_snapshot!(judged(None, json!({"chars": 50_000, "tokens": 25_000})), @"pass");
     assert_snapshot!(judged(None, json!({"chars": 50_001, "tokens": 9_000})), @"characters: The result of `a` has 50,001 characters, over 50,000: Claude Code will save it to a file, and give the model the path");
     assert_snapshot!(judged(None, json!({"chars": 60_000, "tokens": 9_000, "binary_bytes": 1})), @"pass");
@@ -170,9 +175,9 @@ fn started_in(median_ms: f64) -> Case {
 #[test]
 fn a_slow_start_is_a_warning_only_past_the_current_limit() {
     assert_snapshot!(started_in(10_000.0).judge("host/slow-start"), @"pass");
-    assert_snapshot!(started_in(10_001.0).judge("host/slow-start"), @"(note) over-10s: The median cold start is 10,001 ms, over 10 s: Codex gave up on the server (March 2026; since fixed)");
+    assert_snapshot!(started_in(10_001.0).judge("host/slow-start"), @"(note) over-10s: The median cold start is 10,001 ms, over 10 s: Codex gave up on the server (March 2026, but not 0.177.3; since fixed)");
     assert_snapshot!(started_in(10_001.0).with(only("claude-code")).judge("host/slow-start"), @"pass");
-    assert_snapshot!(started_in(30_001.0).judge("host/slow-start"), @"over-30s: The median cold start is 30,001 ms, over 30 s: Claude Code, Codex will give up on the server");
+    assert_snapshot!(started_in(30_001.0).judge("host/slow-start"), @"over-30s: The median cold start is 30,001 ms, over 30 s: Claude Code, Codex, OpenCode will give up on the server");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! From the outcomes of the `host/` rules to a verdict for each host.
 
+use indexmap::IndexSet;
+
+use super::codex;
 use super::limits::{self, Host, Limit};
 use crate::model::{HostFit, Outcome, RuleResult, TargetReport, Verdict};
 use crate::text;
@@ -42,33 +45,43 @@ fn is_host_rule(result: &RuleResult) -> bool {
     result.id.starts_with("host/")
 }
 
-fn is_hit(limit: &Limit, result: &RuleResult) -> bool {
-    limit.rule == result.id && result.findings.iter().any(|finding| limit.covers(&finding.key))
-}
-
 fn fit(host: &Host, report: &TargetReport) -> HostFit {
-    let (mut rules, mut unchecked) = (Vec::new(), Vec::new());
-    let (mut is_rejected, mut is_checked) = (false, false);
-    for limit in limits::all().iter().filter(|limit| limit.host == host.id) {
-        let result = report.rule(&limit.rule);
-        let elsewhere = result.and_then(|it| it.left_to);
-        if elsewhere.is_some() || result.is_some_and(|result| is_hit(limit, result)) {
-            is_rejected |= limit.rejects();
-            rules.push(elsewhere.unwrap_or(&limit.rule).to_owned());
-        } else if result.is_some_and(|result| result.outcome != Outcome::Skip) {
+    let (mut rules, mut unchecked, mut effects) = (IndexSet::new(), Vec::new(), Vec::new());
+    let mut is_checked = false;
+    let own = limits::all().iter().filter(|limit| limit.host == host.id);
+    for id in IndexSet::<_>::from_iter(own.map(|limit| &limit.rule)) {
+        let result = report.rule(id);
+        let all = result.iter().flat_map(|it| &it.host_effects);
+        let of_rule = Vec::from_iter(all.filter(|it| it.host == host.id));
+        if !of_rule.is_empty() {
+            rules.insert(result.and_then(|it| it.left_to).unwrap_or(id).to_owned());
+            effects.extend(of_rule);
+        } else if result.is_some_and(|it| it.outcome != Outcome::Skip || it.left_to.is_some()) {
             is_checked = true;
         } else {
-            unchecked.push(limit.rule.clone());
+            unchecked.push(id.clone());
         }
     }
-    rules.dedup();
-    unchecked.dedup();
-    let verdict = match (is_rejected, rules.is_empty(), is_checked) {
+    let verdict = match (effects.iter().any(|it| it.rejects), rules.is_empty(), is_checked) {
         (true, ..) => Verdict::Rejected,
         (false, false, _) => Verdict::Caveat,
         (false, true, true) => Verdict::Fits,
         (false, true, false) => Verdict::Unchecked,
     };
-    let loads = host.loads.as_ref().map(|loading| loading.what);
-    HostFit { host: host.id.clone(), name: host.name.clone(), verdict, rules, unchecked, loads }
+    let lost_tools: IndexSet<_> = match effects.iter().any(|it| it.loses_all) {
+        true => report.tools().iter().map(|tool| tool.name.clone()).collect(),
+        false => effects.iter().filter_map(|it| it.lost_tool.clone()).collect(),
+    };
+    let has_modes = host.id == "codex" && verdict != Verdict::Rejected;
+    HostFit {
+        host: host.id.clone(),
+        name: host.name.clone(),
+        measured_on: host.measured.clone(),
+        verdict,
+        rules: rules.into_iter().collect(),
+        unchecked,
+        lost_tools: lost_tools.into_iter().collect(),
+        loads: host.loads.as_ref().map(|loading| loading.what),
+        weights: has_modes.then(|| codex::weights(report)).flatten().unwrap_or_default(),
+    }
 }

@@ -80,7 +80,11 @@ fn what_is_just_within_each_limit_passes() {
     let not_passed = rules.iter().filter(|rule| rule["outcome"] != "pass");
     assert_eq!(
         Value::from_iter(not_passed.map(|rule| json!([rule["id"], rule["outcome"]]))),
-        json!([["host/result-size", "skip"], ["host/slow-start", "skip"]])
+        json!([
+            ["host/lost-keywords", "fail"],
+            ["host/result-size", "skip"],
+            ["host/slow-start", "skip"]
+        ])
     );
 }
 
@@ -114,4 +118,70 @@ fn a_server_that_cannot_be_measured_fits_no_host() {
     let target = audit(&["--only", "host,savings"], &[&fixture(), "--no-such-flag"]).target();
     assert!(target["rules"].as_array().unwrap().iter().all(|rule| rule["outcome"] == "skip"));
     assert!(target["hosts"].is_null() && target["savings"].is_null());
+}
+
+fn with_argument(name: &str, schema: Value) -> Value {
+    json!({"name": name, "inputSchema": {"type": "object", "properties": {"x": schema}}})
+}
+
+fn lost_in_each(ran: &Ran) -> Value {
+    json!(["codex", "gemini", "opencode"].map(|host| fit(ran, host)["lost_tools"].take()))
+}
+
+#[test]
+fn a_boolean_schema_costs_every_tool_in_two_hosts() {
+    let tools = json!([with_argument("a", json!({})), with_argument("b", json!(true))]);
+    let ran = audit_catalogue(&["--only", "host"], &tools);
+    assert_eq!(ran.serious(), ["host/boolean-schema"]);
+    assert_eq!(lost_in_each(&ran), json!([null, ["a", "b"], ["a", "b"]]));
+    let gemini = fit(&ran, "gemini");
+    assert_eq!(json!([gemini["verdict"], gemini["measured_on"]]), json!(["rejected", "0.72.0"]));
+    assert!(fit(&ran, "cursor")["measured_on"].is_null());
+}
+
+#[test]
+fn each_host_loses_only_the_tools_that_it_cannot_take() {
+    let tuple = json!({"type": "array", "items": [{}]});
+    let tools = json!([
+        with_argument("pair", tuple.clone()),
+        with_argument("unread_pair", json!({"type": "array", "not": tuple})),
+        with_argument("old_style", json!({"type": "string", "required": true})),
+        with_argument("a.b", json!({})),
+        with_argument("a_b", json!({})),
+    ]);
+    // The verdicts are the same whether or not a `catalogue/` rule reports the faults.
+    for rules in ["host", "host,catalogue"] {
+        let ran = audit_catalogue(&["--only", rules], &tools);
+        assert_eq!(lost_in_each(&ran), json!([["pair", "old_style"], null, ["a.b"]]), "{rules}");
+        assert_eq!(fit(&ran, "codex")["verdict"], "caveat");
+    }
+}
+
+#[test]
+fn a_flaw_that_one_host_takes_does_not_count_against_it() {
+    let lost_with = |key: &str, value: Value| {
+        let mut tool = with_argument("a", json!({}));
+        tool[key] = value;
+        lost_in_each(&audit_catalogue(&["--only", "host,catalogue"], &json!([tool])))
+    };
+    assert_eq!(lost_with("description", Value::Null), json!([null, ["a"], ["a"]]));
+    assert_eq!(lost_with("outputSchema", json!({"type": "array"})), json!([null, ["a"], null]));
+    let output = json!({"type": "object", "properties": {"id": {"pattern": r"[\w-.]"}}});
+    assert_eq!(lost_with("outputSchema", output), json!([null, null, ["a"]]));
+}
+
+#[test]
+fn lost_keywords_are_one_note_and_codex_has_a_weight_for_each_mode() {
+    let tools = json!([
+        with_argument("a", json!({"type": "integer", "minimum": 1})),
+        with_argument("b", json!({"type": "string", "default": "x"})),
+        with_argument("c", json!({"type": "string", "default": null, "title": "X"})),
+    ]);
+    let ran = audit_catalogue(&["--only", "tokens,host"], &tools);
+    let rule = ran.rule("host/lost-keywords");
+    assert_eq!((keys(&rule), &rule["level"]), (vec!["keywords"], &json!("note")));
+    assert_eq!(rule["findings"][0]["subjects"], json!(["a", "b"]));
+    let weights = fit(&ran, "codex")["weights"].take();
+    let [code, search, all] = [0, 1, 2].map(|place| weights[place]["tokens"].as_u64().unwrap());
+    assert!(code == search && code > 0 && all > code + 60, "{weights}");
 }

@@ -10,15 +10,18 @@ const MARK: &str = "<!-- What follows is generated from src/rules/host/limits.to
 
 fn hosts() -> String {
     let row = |host: &limits::Host| {
-        let loads = host.loads.as_ref().map_or("not known".into(), |loads| {
+        let unknown = if host.id == "codex" { "by the model's mode" } else { "not known" };
+        let basis =
+            host.measured.as_ref().map_or("only read".into(), |it| format!("measured on {it}"));
+        let loads = host.loads.as_ref().map_or(unknown.into(), |loads| {
             let weight = if loads.what == Loads::Names { "deferred" } else { "model-facing" };
             format!("[{weight}]({}), {}", loads.source, loads.remark)
         });
-        format!("| `{}` | {} | {loads} |\n", host.id, host.name)
+        format!("| `{}` | {} | {basis} | {loads} |\n", host.id, host.name)
     };
     let rows: String = limits::hosts().iter().map(row).collect();
     format!(
-        "\n## The hosts\n\n| `--hosts` | Host | The weight that it pays at the start |\n|---|---|---|\n{rows}"
+        "\n## The hosts\n\n| `--hosts` | Host | Its limits | The weight that it pays at the start |\n|---|---|---|---|\n{rows}"
     )
 }
 
@@ -29,7 +32,11 @@ fn row(limit: &Limit) -> String {
         "| {}{} | {} | {} | {} | {} | [{}]({}) |\n",
         limit.host_name(),
         case.chain(over).collect::<String>(),
-        if limit.rejects() { "rejects" } else { "caveat" },
+        match (limit.rejects(), limit.loses_tool) {
+            (true, _) => "rejects",
+            (_, true) => "loses the tool",
+            _ => "caveat",
+        },
         limit.effect,
         limit.versions,
         match limit.holds {
