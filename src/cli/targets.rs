@@ -83,7 +83,8 @@ fn unknown_config(path: &Path) -> UsageError {
 fn may_be_own_config(path: &Path, text: &str) -> bool {
     let has_other_tables = pattern!(r"(?m)^\s*\[").is_match(text);
     path.file_name().is_some_and(|name| name.to_string_lossy().contains("mcpbench"))
-        || pattern!(r"(?m)^\s*(?:\[+\s*(?:target|test\.step|call|policy)\s*\]|target\s*=)").is_match(text)
+        || pattern!(r"(?m)^\s*(?:\[+\s*(?:target|test\.step|call|policy)\s*\]|target\s*=)")
+            .is_match(text)
         || (path.extension().is_some_and(|it| it == "toml") && !has_other_tables)
 }
 

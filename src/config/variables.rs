@@ -6,7 +6,6 @@ use indexmap::IndexSet;
 use regex::Captures;
 use serde_json::Value;
 
-pub(crate) use crate::render::test_text::escape_variables as escape;
 use crate::runner::{Reference, References};
 use crate::{pattern, secrets, text};
 
@@ -274,7 +273,10 @@ mod tests {
     #[test]
     fn an_escaped_text_expands_to_itself() {
         for text in ["Hello ${name}", "${$}", "$${a:-b}} $", "${", "$1 {a}"] {
-            assert_eq!(expand_variables(&escape(text)).unwrap(), text);
+            assert_eq!(
+                expand_variables(&crate::render::test_text::escape_variables(text)).unwrap(),
+                text
+            );
         }
     }
 

@@ -86,6 +86,8 @@ pub struct Finding {
     pub spec: Option<String>,
     /// The words of an `mcpbench` command that shows it again.
     pub reproduce: Option<Vec<String>>,
+    /// The same words with `${NAME}` for each secret, if they have one. `${$}` is a dollar sign.
+    pub reproduce_with_variables: Option<Vec<String>>,
     /// The official SDK whose default this is, so that the server's author cannot change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sdk: Option<String>,

@@ -2,7 +2,6 @@
 
 use serde_json::value::RawValue;
 
-use crate::model::Report;
 use crate::pattern;
 use crate::protocol::json;
 
@@ -15,7 +14,7 @@ pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
 
 /// Laid out for the diff of a committed baseline. Each tool and each rule is one line, and what is
 /// timed stands together at the end of its target, one line for each field.
-pub(super) fn of_report(report: &Report) -> String {
+pub(super) fn in_lines(report: &impl serde::Serialize) -> String {
     let whole = serde_json::value::to_raw_value(report).expect("reports have only text keys");
     let mut text = String::new();
     write(&whole, "", 0, &mut text);

@@ -1,6 +1,7 @@
 //! One small module for each format that a report is rendered in.
 
 pub(crate) mod census;
+mod compact;
 pub(crate) mod document;
 pub(crate) mod github;
 mod html;
@@ -29,6 +30,7 @@ pub enum Format {
     Text,
     Markdown,
     Json,
+    Compact,
     Html,
     Junit,
     Sarif,
@@ -52,14 +54,15 @@ pub fn render(report: &Report, format: Format) -> String {
     render_with(report, format, false)
 }
 
-/// `verbose` matters to text and Markdown only.
+/// `verbose` matters only to text, Markdown and the compact format.
 pub(crate) fn render_with(report: &Report, format: Format, verbose: bool) -> String {
-    let document =
-        |detail| sections::document(report, if verbose { Detail::Verbose } else { detail });
+    let detail = |usual| if verbose { Detail::Verbose } else { usual };
+    let document = |usual| sections::document(report, detail(usual));
     match format {
         Format::Text => terminal::render(&document(Detail::Brief)),
         Format::Markdown => markdown::render(&document(Detail::Folded)),
-        Format::Json => json::of_report(report),
+        Format::Json => json::in_lines(report),
+        Format::Compact => compact::render(report, detail(Detail::Brief)),
         Format::Html => html::render(report),
         Format::Junit => junit::render(report),
         Format::Sarif => sarif::render(report),

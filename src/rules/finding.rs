@@ -25,6 +25,7 @@ pub struct Draft {
     fix: Option<String>,
     spec: Option<String>,
     pub(crate) reproduce: Option<Vec<String>>,
+    pub(crate) reproduce_with_variables: Option<Vec<String>>,
     level: Option<Level>,
     sdk: Option<&'static str>,
     /// The first request that shows it.
@@ -223,6 +224,7 @@ impl Draft {
             fix: self.fix.or(Some(rule.fix.into())),
             spec: self.spec.or_else(|| rule.link(newest)),
             reproduce: self.reproduce,
+            reproduce_with_variables: self.reproduce_with_variables,
             sdk: self.sdk.map(Into::into),
             accepted: None,
         }

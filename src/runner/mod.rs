@@ -17,6 +17,7 @@ mod references;
 pub(crate) mod sample;
 pub(crate) mod suite;
 mod target;
+pub(crate) mod template;
 #[cfg(test)]
 mod tests;
 mod timing;

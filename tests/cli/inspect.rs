@@ -135,3 +135,30 @@ fn max_time_ends_a_question_that_nobody_answers() {
     assert!(shown.contains("The server asks") && !shown.contains("no terminal"), "{shown}");
     assert_eq!(ran.code, 3, "{shown}");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_compact_format_has_a_command_that_runs_with_the_variable_of_a_secret() {
+    const RULE: &str = "result/structured-content";
+    const KEY: &str = "Zq81-fj27Kd";
+    let server = format!(
+        r#"[ ${{#API_KEY}} = 11 ] && [ "$NOTE" = '${{HOME}}' ] && exec "$0" --fault {RULE}"#
+    );
+    let variables = ["-e", &format!("API_KEY={KEY}"), "-e", "NOTE=${HOME}"];
+    let options = ["run", "--launches", "0", "--format", "compact", "--skip", "tokens"];
+    let ran = run(&[&options[..], &variables, &["--", "sh", "-c", &server, &fixture()]].concat());
+    let compact = ran.json();
+    let finding = &compact["targets"][0]["findings"][0];
+    assert_eq!(
+        (ran.code, &compact["verdict"], &finding["rule"]),
+        (1, &"failed".into(), &RULE.into())
+    );
+    assert!(
+        finding["fix"].is_string() && !ran.stdout.contains(KEY) && ran.stdout.len() < 3000,
+        "{ran:?}"
+    );
+
+    let line = finding["reproduce"].as_str().unwrap().replacen("mcpbench", MCPBENCH, 1);
+    let again = finish(std::process::Command::new("sh").args(["-c", &line]).env("API_KEY", KEY));
+    assert!(again.stderr.contains(RULE), "{line}: {again:?}");
+}

@@ -6,7 +6,6 @@ mod settings;
 mod spanned;
 pub(crate) mod starter;
 mod step;
-mod template;
 mod test_case;
 
 use std::collections::HashMap;

@@ -3,13 +3,13 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::template::Templates;
 use crate::caller::Action;
 use crate::model::CallPolicy;
 use crate::pattern;
 use crate::protocol::{ListKind, json};
 use crate::render::test_text::{StepText, TestText, bare_or_quoted, change_strings, in_toml};
 use crate::runner::sample::Sample;
+use crate::runner::template::Templates;
 use crate::runner::{ConnectSettings, Target};
 use crate::secrets;
 use crate::setting::TimeSpan;

@@ -35,7 +35,9 @@ pub(crate) fn add_serious(document: &mut Document, target: &TargetReport) {
 /// A saved report could name any program, and the reader is invited to paste the line.
 pub(crate) fn reproduce(finding: &Finding) -> Option<String> {
     let is_ours = |words: &&Vec<String>| words.first().is_some_and(|word| word == "mcpbench");
-    finding.reproduce.as_ref().filter(is_ours).map(|words| shell::join(words))
+    let with_variables = finding.reproduce_with_variables.as_ref().filter(is_ours);
+    let plain = || finding.reproduce.as_ref().filter(is_ours).map(|words| shell::join(words));
+    with_variables.map(|words| shell::join_with_variables(words)).or_else(plain)
 }
 
 pub(crate) fn is_serious(rule: &RuleResult, finding: &Finding) -> bool {

@@ -10,13 +10,13 @@ pub(crate) mod findings;
 mod headline;
 pub(crate) mod ladder;
 mod load;
-mod notes;
+pub(crate) mod notes;
 mod omissions;
 pub(crate) mod own_tests;
 mod rewordings;
 mod sandbox;
 pub(crate) mod startup;
-mod verdict;
+pub(crate) mod verdict;
 pub(crate) mod weights;
 
 use std::hash::Hash;

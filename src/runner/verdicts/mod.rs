@@ -118,17 +118,20 @@ impl Verdicts {
     /// Adds the way to the server to each command that shows a finding again.
     pub(crate) fn complete_commands(&mut self, target: &Target, record: &Record) {
         for draft in self.0.iter_mut().flat_map(Judgement::drafts) {
-            draft.reproduce = draft.reproduce.take().map(|mut words| {
+            if let Some(mut words) = draft.reproduce.take() {
                 words.extend(is_unlisted(&words, record).then(|| "--unchecked".into()));
-                with_route(&words, target)
-            });
+                (draft.reproduce, draft.reproduce_with_variables) = with_route(&words, target);
+            }
         }
     }
 
     /// Gives this command to each finding that a request shows.
     pub(crate) fn reproduce_by(&mut self, command: &[String], target: &Target) {
         for draft in self.0.iter_mut().flat_map(Judgement::drafts) {
-            draft.reproduce = draft.has_request().then(|| with_route(command, target));
+            draft.reproduce = None;
+            if draft.has_request() {
+                (draft.reproduce, draft.reproduce_with_variables) = with_route(command, target);
+            }
         }
     }
 }
@@ -150,8 +153,11 @@ pub(crate) fn note_configured(target: &Target, record: &mut Record) {
     record.configured = disclosure::hosts(&settings).filter(is_repeated).map(Into::into).collect();
 }
 
-fn with_route(command: &[String], target: &Target) -> Vec<String> {
-    command.iter().chain(&target.route).map(|word| secrets::redact(word).into_owned()).collect()
+/// The whole command, first with its secrets redacted, and then with variables in their place.
+fn with_route(start: &[String], target: &Target) -> (Option<Vec<String>>, Option<Vec<String>>) {
+    let words = [start, &target.route].concat();
+    let redacted = words.iter().map(|word| secrets::redact(word).into_owned()).collect();
+    (Some(redacted), super::template::of_command(&words))
 }
 
 /// Whether the command would refuse to send a name that it has.

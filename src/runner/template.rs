@@ -1,32 +1,47 @@
-//! Writes a target's texts for `init`: with a `${VAR}` for each secret and for each value that came
+//! Writes a target's texts for `init` and for commands: with a `${VAR}` for each secret and for each value that came
 //! from a variable, and so that they are read back as they were.
 
 use std::ops::Range;
 
 use indexmap::IndexMap;
 
-use crate::config::variables::escape;
-use crate::runner::{Reference, References};
+use super::{Reference, References};
+use crate::render::test_text::escape_variables as escape;
 use crate::secrets::Certainty;
 use crate::{pattern, secrets, text};
 
-pub(super) struct Templates<'a> {
+pub(crate) struct Templates<'a> {
     references: &'a References,
     /// The variables that the user has yet to set, each with the value that it stands for.
     unset: IndexMap<String, String>,
 }
 
+/// The words of an `mcpbench` command, if any of them holds a secret.
+pub(super) fn of_command(words: &[String]) -> Option<Vec<String>> {
+    let references = References::default();
+    let mut templates = Templates::new(&references);
+    let has_secret = |word: &String| !secret_ranges(word).is_empty();
+    let flags = [""].into_iter().chain(words.iter().map(String::as_str));
+    let written = flags.zip(words).map(|(flag, word)| match (flag, word.split_once(['=', ':'])) {
+        _ if !has_secret(word) => escape(word),
+        ("--env", Some((name, value))) => format!("{name}={}", templates.of_variable(name, value)),
+        ("--header", Some((name, _))) => templates.of_text("", word, &format!("MCP_{name}")),
+        _ => templates.of_text("", word, "MCP_SECRET"),
+    });
+    words.iter().any(has_secret).then(|| written.collect())
+}
+
 impl<'a> Templates<'a> {
-    pub(super) fn new(references: &'a References) -> Self {
+    pub(crate) fn new(references: &'a References) -> Self {
         Self { references, unset: IndexMap::new() }
     }
 
-    pub(super) fn into_unset(self) -> Vec<String> {
+    pub(crate) fn into_unset(self) -> Vec<String> {
         self.unset.into_keys().collect()
     }
 
     /// The value of one of the server's variables.
-    pub(super) fn of_variable(&mut self, name: &str, value: &str) -> String {
+    pub(crate) fn of_variable(&mut self, name: &str, value: &str) -> String {
         let is_inherited = !value.is_empty() && holds(name, value);
         let lacks_holder = |secret: Range<usize>| holder(&value[secret], name).is_none();
         // The name stands for the whole value, so it must not be given to a password within it.
@@ -39,7 +54,7 @@ impl<'a> Templates<'a> {
     }
 
     /// `owner` is as [`References`] knows it. A secret's new variable is named after `purpose`.
-    pub(super) fn of_text(&mut self, owner: &str, text: &str, purpose: &str) -> String {
+    pub(crate) fn of_text(&mut self, owner: &str, text: &str, purpose: &str) -> String {
         let (references, secrets) = (self.references.of(owner, text), secret_ranges(text));
         let (mut written, mut position) = (String::new(), 0);
         for reference in references.iter().map(Some).chain([None]) {
