@@ -6,9 +6,11 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 
 use super::error::{Result, UsageError};
+use super::progress::Bar;
 use crate::auth::AuthSettings;
 use crate::config::check::TargetError;
 use crate::config::{self, expand_noting, release};
+use crate::progress::Progress;
 use crate::runner::{ConnectSettings, References, Target};
 use crate::sandbox::SandboxError;
 use crate::setting::Merge;
@@ -98,6 +100,8 @@ impl ConnectArgs {
         }
         self.add_pairs(target)?;
         if release::needs_preparing(target) {
+            let bar = Bar::new();
+            bar.begin("Preparing the package", None);
             super::runtime::block_on(release::prepare(target))??;
         }
         let Target { endpoint, unusable, .. } = &target;

@@ -152,10 +152,10 @@ impl Package {
 
 impl Icon {
     pub(crate) fn at(path: &Path) -> Self {
-        match start_of(path) {
-            Ok(start) if infer::image::is_png(&start) => Self::Png,
-            Ok(_) => Self::OtherType,
-            Err(_) => Self::Missing,
+        match path.is_file().then(|| start_of(path)) {
+            Some(Ok(start)) if infer::image::is_png(&start) => Self::Png,
+            Some(Ok(_)) => Self::OtherType,
+            _ => Self::Missing,
         }
     }
 }

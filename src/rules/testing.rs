@@ -22,6 +22,7 @@ pub(crate) struct Case {
     pub selection: Selection,
     pub budgets: Budgets,
     pub hosts: Vec<String>,
+    pub directories: Vec<super::publish::Directory>,
     pub calls: Option<CallPolicy>,
     pub has_expectations: bool,
 }
@@ -207,7 +208,7 @@ impl Case {
         self.report.revisions = self.record.revisions.iter().map(Revision::to_string).collect();
         let Self { ref selection, ref budgets, ref hosts, calls, has_expectations, .. } = self;
         let calls = calls.unwrap_or(CallPolicy::ReadOnly);
-        let (directories, release) = (&[], &Default::default());
+        let (directories, release) = (&self.directories, &Default::default());
         let criteria =
             Criteria { directories, release, selection, budgets, hosts, calls, has_expectations };
         let rule = super::find(id).expect("a rule's id");

@@ -24,6 +24,7 @@ use crate::transport::scratch::Folder;
 use crate::{secrets, text};
 
 const INSTALL_TIMEOUT: Duration = Duration::from_secs(600);
+const MOST_DOCUMENT_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ReleaseError {
@@ -41,6 +42,10 @@ pub(crate) enum ReleaseError {
     Unpack(PathBuf, UnpackError),
     #[error("{0}: the archive has no manifest.json at its top")]
     NoManifest(PathBuf),
+    #[error("{0} is not a plain file within the limit of 4 MiB")]
+    NoDocument(PathBuf),
+    #[error("{0} describes one server, so it takes no --target")]
+    NoWays(PathBuf),
     #[error("{0}: {1}")]
     Install(PathBuf, InstallError),
     #[error("the package has several commands; choose one after `--`: {}", text::some_of(.0, 10))]
@@ -91,6 +96,10 @@ fn is_entry(root: &Value, path: &Path) -> bool {
 }
 
 fn document(path: &Path) -> Result<Document, ReleaseError> {
+    // A pipe can be read only once, and that is left to the reader of other configurations.
+    if !path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_DOCUMENT_BYTES) {
+        return Err(ReleaseError::NoDocument(path.file_name().unwrap_or_default().into()));
+    }
     let root = hosts::parse_json(&text::read_file(path)?);
     let root = root.map_err(|cause| ReleaseError::Json(path.into(), cause))?;
     let bytes = std::fs::read(path).map_err(|cause| ReleaseError::Io(path.into(), cause))?;
@@ -110,6 +119,9 @@ pub(crate) fn choose(target: &Target, path: &Path, name: &str) -> Result<Target,
     let root = target.release.entry.as_ref().map_or(&Value::Null, |it| &it.root);
     let root = server_entry::with_current_keys(root);
     let ways = server_entry::ways(&root);
+    if ways.is_empty() {
+        return Err(ReleaseError::NoWays(path.into()));
+    }
     let Some(way) = ways.iter().find(|way| way.name == name) else {
         let known = ways.into_iter().map(|way| way.name).collect();
         return Err(ReleaseError::UnknownWay { path: path.into(), name: name.into(), known });

@@ -100,3 +100,31 @@ fn has_a_use(text: &str, run: &Match, has_right_to_left: bool) -> bool {
     (before == "\u{1F3F4}" && flag.is_match(run.as_str()))
         || (characters.len() < 5 && characters.iter().enumerate().all(is_needed))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_character_is_hidden_only_where_its_language_has_no_use_for_it() {
+        for text in [
+            "⚠\u{fe0f} 1\u{fe0f}\u{20e3} ❤\u{fe0f}\u{200d}🔥 👩🏽\u{200d}💻",
+            "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+            "ค้นหา\u{200b}บันทึก, क्\u{200d}ष",
+            "חפש \u{2066}notes.txt\u{2069} עכשיו, API\u{200f}.",
+        ] {
+            assert_eq!(hidden_in(text), None, "{text}");
+        }
+        for text in [
+            "\u{200b}Finds",
+            "café\u{200b}é",
+            "Finds \u{2067}notes",
+            "חפש \u{202e}notes",
+            "ค้นหา\u{200b}\u{200c}\u{200b}",
+            "😀\u{e0100}\u{e0101}",
+        ] {
+            assert!(hidden_in(text).is_some(), "{text}");
+        }
+        assert_eq!(describe("\u{e0048}\u{e0069}"), "hidden characters that spell \"Hi\"");
+    }
+}

@@ -169,30 +169,42 @@ fn documents<'a>(j: &mut Judge<'a>) -> Vec<(&'static str, &'static str, &'a Valu
     found
 }
 
+/// Whether an entry's version fits a package's. A release of the entry alone is written `1.2.3-1`.
+pub(super) fn is_entry_for(entry: &str, package: &str) -> bool {
+    is_same_version(entry, package) || entry.starts_with(&format!("{package}-"))
+}
+
 fn server_version(j: &mut Judge) {
     let reported = j.measured.server.and_then(|it| it.version.as_deref());
     let reason =
         if j.measured.is_measured { "the server reports no version" } else { NOT_MEASURED };
     let Some(reported) = or_skip(j, reported, reason) else { return };
-    let of_way = measured_way(j).unwrap_or_default();
+    let way = measured_way(j).unwrap_or_default();
     for (key, file, root) in documents(j) {
         j.pass();
         let own = text_of(&root["version"]);
-        // A file that disagrees with the package is for `publish/identity`.
-        let (holder, expected) =
-            match j.criteria.release.package.as_ref().filter(|_| key == "entry") {
-                Some(package) => ("the package", &*package.version),
-                None if key == "entry" => (file, of_way["version"].as_str().unwrap_or(own)),
-                None => (file, own),
-            };
-        let fits_file = holder == file && is_same_version(reported, own);
-        if !is_same_version(reported, expected) && !fits_file {
-            unmet(
-                j,
-                key,
-                format!("The server reports version {reported}, and {holder} has {expected}"),
-            );
-        }
+        let package = j.criteria.release.package.as_ref().filter(|_| key == "entry");
+        let declared = way["version"].as_str().filter(|_| key == "entry");
+        // With several packages, the entry's version may be that of another.
+        let mut others =
+            json::items(&root["packages"]).iter().filter_map(|it| it["version"].as_str());
+        let fits_file = is_entry_for(own, reported)
+            || (declared.is_some_and(|it| is_same_version(it, reported))
+                && others.any(|it| is_entry_for(own, it)));
+        let (holder, expected) = match package {
+            Some(it) if !is_same_version(reported, &it.version) => ("the package", &*it.version),
+            // A file that disagrees with the package is for `publish/identity`.
+            Some(it) if declared.is_some_and(|said| !is_same_version(said, &it.version)) => {
+                continue;
+            }
+            _ if fits_file => continue,
+            _ => (file, own),
+        };
+        unmet(
+            j,
+            key,
+            format!("The server reports version {reported}, and {holder} has {expected}"),
+        );
     }
 }
 

@@ -7,6 +7,8 @@ mod bundle_file;
 mod package;
 mod registry_file;
 mod requirements;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod variables;
 

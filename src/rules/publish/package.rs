@@ -87,7 +87,7 @@ fn check_command(j: &mut Judge, package: &Package, command: &PackageCommand) {
         Some(Flaw::NotPacked) if package.kind == Kind::Bundle => {
             // `mcp_config` may launch something else.
             let level = if j.measured.is_measured { Level::Warning } else { Level::Error };
-            j.fail(&key, format!("The entry point `{file}` is not in the bundle"))
+            j.fail("entry-point", format!("The entry point `{file}` is not in the bundle"))
                 .at_most(level)
                 .fix(how_to_pack(package));
         }

@@ -251,16 +251,14 @@ fn advice(j: &mut Judge) {
         let keys = text::some_of(&unknown, 5);
         j.fail("unknown-keys", format!("server.json has keys that the format lacks: {keys}"));
     }
-    // A release that changes only the entry is written as `1.2.3-1`.
     let own = text_of(&root["version"]);
-    let is_like = |it: &&str| {
-        super::agreement::is_same_version(it, own) || own.starts_with(&format!("{it}-"))
-    };
     let packages = json::items(&root["packages"]);
     let versions = packages.iter().map(|it| it["version"].as_str()).collect::<Option<Vec<_>>>();
     if let Some(versions @ [first, ..]) = versions.as_deref()
         && !own.is_empty()
-        && !versions.iter().any(is_like)
+        && !versions.iter().any(|it| super::agreement::is_entry_for(own, it))
+        // A server that answers shows which of the two is wrong, in `publish/server-version`.
+        && j.measured.server.is_none()
     {
         j.fail(
             "version",

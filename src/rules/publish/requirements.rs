@@ -26,13 +26,16 @@ pub(super) struct Requirement {
     text: String,
     /// The rules that check it. Without one, only a person can judge it.
     #[serde(default)]
-    rules: Vec<String>,
+    pub rules: Vec<String>,
     /// The findings that concern it, by the part of their key before any colon. Absent for all.
     cases: Option<Vec<String>>,
     pub source: String,
     read: String,
     #[serde(default)]
     pub second_hand: bool,
+    /// Its rules run, but no directory insists on it, so it is on no checklist.
+    #[serde(default)]
+    is_advice: bool,
 }
 
 #[derive(Deserialize)]
@@ -41,12 +44,15 @@ struct Data {
     requirement: Vec<Requirement>,
 }
 
-static DATA: LazyLock<Data> = LazyLock::new(|| {
-    toml::from_str(include_str!("requirements.toml")).expect("a valid requirements.toml")
-});
+pub(super) fn all() -> &'static [Requirement] {
+    static DATA: LazyLock<Data> = LazyLock::new(|| {
+        toml::from_str(include_str!("requirements.toml")).expect("a valid requirements.toml")
+    });
+    &DATA.requirement
+}
 
 impl Directory {
-    const ALL: [Self; 4] = [Self::Registry, Self::Mcpb, Self::Claude, Self::Openai];
+    pub(super) const ALL: [Self; 4] = [Self::Registry, Self::Mcpb, Self::Claude, Self::Openai];
 
     /// Reads one item of `--for`.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
@@ -70,7 +76,7 @@ pub(super) fn checked_by<'a>(
     chosen: &'a [Directory],
 ) -> impl Iterator<Item = &'static Requirement> + 'a {
     // An ordinary audit does not pay for reading the data.
-    let all = if chosen.is_empty() { &[][..] } else { &DATA.requirement };
+    let all = if chosen.is_empty() { &[] } else { all() };
     all.iter()
         .filter(move |it| chosen.contains(&it.directory) && it.rules.iter().any(|it| it == id))
 }
@@ -117,14 +123,19 @@ impl Requirement {
 
 /// A checklist for each chosen directory, from the results of the rules in `report`.
 pub(crate) fn checklists(criteria: Criteria, report: &TargetReport) -> Vec<Checklist> {
+    // A run that `--only` limits to something else has nothing to put on a list.
+    let is_about_it = |directory: &Directory| {
+        let mut own = report.rules.iter().filter(|it| it.id.starts_with("publish/"));
+        own.any(|it| checked_by(&it.id, &[*directory]).next().is_some())
+    };
     let checklist = |directory: Directory| {
-        let own = DATA.requirement.iter().filter(|it| it.directory == directory);
+        let own = all().iter().filter(|it| it.directory == directory && !it.is_advice);
         let items = own.map(|requirement| requirement.item(criteria, report)).collect();
         Checklist { directory: directory.id().into(), name: directory.name().into(), items }
     };
     Directory::ALL
         .into_iter()
-        .filter(|it| criteria.directories.contains(it))
+        .filter(|it| criteria.directories.contains(it) && is_about_it(it))
         .map(checklist)
         .collect()
 }

@@ -51,8 +51,7 @@ fn declared(j: &Judge) -> Option<(&'static str, IndexMap<String, bool>)> {
 
 fn check(j: &mut Judge) {
     let Some((file, declared)) = declared(j) else {
-        return j
-            .skip("the server was not launched by server.json or a manifest, which --config does");
+        return j.skip("the server was not launched as a server.json or a manifest declares");
     };
     let release = j.criteria.release;
     let in_code = release.package.as_ref().and_then(|it| it.variables.as_ref());
