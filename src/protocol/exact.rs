@@ -84,10 +84,6 @@ pub(crate) fn to_text(value: &Value) -> String {
     digits(value).or(value.as_str()).map_or_else(|| to_string(value), Into::into)
 }
 
-pub(crate) fn to_string_pretty(value: &Value) -> String {
-    serde_json::to_string_pretty(&Unmarked(value)).expect("a value has only text keys")
-}
-
 /// Compares as JSON does: 1 and 1.0 are one number, and the order of keys does not matter.
 pub(crate) fn is_equal(a: &Value, b: &Value) -> bool {
     is_alike(a, b, &|_, _| false)

@@ -7,6 +7,7 @@ pub(crate) mod exact;
 pub(crate) mod extensions;
 pub(crate) mod headers;
 pub(crate) mod json;
+pub(crate) mod json_text;
 mod list;
 mod message;
 pub(crate) mod meta;

@@ -50,7 +50,7 @@ fn write(value: &RawValue, key: &str, depth: usize, text: &mut String) {
     *text += &format!("\n{}{}", "  ".repeat(depth), brackets[1]);
 }
 
-fn inert(json: &str) -> String {
+pub(super) fn inert(json: &str) -> String {
     let escape = |found: &regex::Captures<'_>| {
         found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>()
     };

@@ -1,11 +1,11 @@
 //! The result of one call, read or prompt.
 
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::lines::{DIM, Lines};
 use crate::limits::Held;
 use crate::measure::weights;
+use crate::protocol::json_text::{Keys, indented};
 use crate::protocol::{content, json};
 use crate::record::Exchange;
 use crate::{secrets, text};
@@ -99,13 +99,7 @@ pub(crate) fn as_json(exchange: &Exchange) -> String {
     faithful_json(&secrets::redact_json(&written))
 }
 
-/// Indents the JSON, unless that would change a number that is too large or too precise for a
-/// double, or would take too much memory.
+/// Indents the JSON, and keeps the spelling of each number.
 pub(super) fn faithful_json(text: &str) -> String {
-    let parsed = json::parse(text, &mut Held::default()).ok().flatten();
-    let indented = parsed.map(|value| super::to_json(&value));
-    indented.filter(|it| json::numbers(text).eq(json::numbers(it))).unwrap_or_else(|| {
-        let raw = RawValue::from_string(json::without_white_space(text));
-        super::to_json(&raw.expect("it has been parsed before"))
-    })
+    super::json::inert(&indented(&json::compact(text), Keys::AsTheyAre))
 }

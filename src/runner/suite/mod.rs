@@ -1,6 +1,7 @@
 //! Runs the user's own tests, each on a new connection, and has the rules judge what passed.
 
 mod failure;
+mod lasting_part;
 mod schedule;
 mod snapshot;
 mod steps;

@@ -62,14 +62,15 @@ fn a_result_near_the_memory_limit_is_never_taken_for_null() {
     let project = project(&test("a", &[SNAPSHOT]));
     // A short text that takes much memory: it can be held once, but not twice.
     answer(&project, "rows", Some(&format!(r#"{{"rows":[{}7]}}"#, "[],".repeat(600_000))));
-    let refused = project.tests(1, &["--update"])[0]["failure"].to_string();
-    assert!(refused.contains("too large for a snapshot") && refused.contains("256 MiB"));
-    assert!(!project.0.path().join(FILE).exists());
+    project.tests(0, &["--update"]);
+    project.tests(0, &[]);
+    project.write(FILE, &project.read(FILE).replace('7', "8"));
+    let diff = project.tests(1, &[])[0]["failure"]["diff"].take();
+    assert!(diff.as_str().unwrap().contains("-      8\n+      7"), "{diff}");
 
     let called = project.expect(0, &["call", "check_index", "--format", "json"]).json();
     assert_eq!(called["structuredContent"]["rows"][600_000], 7);
 
-    std::fs::create_dir(project.0.path().join("mcpbench.snapshots")).unwrap();
     project.write(FILE, "null\n");
     project.tests(1, &[]);
     answer(&project, "no rows", None);
