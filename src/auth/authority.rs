@@ -19,7 +19,7 @@ use super::upstream::Upstream;
 use super::{Announce, AuthSettings};
 use crate::protocol::oauth::Challenge;
 use crate::record::Head;
-use crate::record::auth::Rung;
+use crate::record::auth::{Refresh, Rung};
 use crate::secrets;
 use crate::transport::http::Credentials;
 use crate::transport::{Endpoint, Surroundings};
@@ -126,6 +126,19 @@ impl Authority {
         let token = Token::new(&issuer.mint(Rung::Valid, &audience, scopes).await?, None)?;
         self.upstream.iter().for_each(|upstream| upstream.watch_for(&token.value));
         Ok(Arc::new(token))
+    }
+
+    /// See [`Keyring::try_refresh`]. `is_refused` must not ask this authority for a better token.
+    pub(crate) async fn try_refresh(
+        &self,
+        url: &Url,
+        is_refused: impl AsyncFnOnce(&Token) -> bool,
+    ) -> Option<Refresh> {
+        let mut state = self.state.lock().await;
+        let keyring = state.keyring.as_mut()?;
+        let refresh = keyring.try_refresh(url, is_refused).await;
+        self.publish(keyring, url);
+        refresh
     }
 
     async fn new_keyring(&self, url: &Url, challenge: Option<&str>) -> Keyring {

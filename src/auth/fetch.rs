@@ -144,6 +144,20 @@ impl Fetcher {
         Err(FetchError::Redirects(MAX_REDIRECTS))
     }
 
+    /// Gets a JSON document with these headers, which follow no redirect.
+    pub async fn get_json_with<T: DeserializeOwned>(
+        &self,
+        url: &Url,
+        headers: &[(&'static str, String)],
+    ) -> Result<T, FetchError> {
+        json_of(&self.execute(with_headers(Method::GET, url, headers)).await?)
+    }
+
+    pub async fn delete(&self, url: &Url, token: &str) -> Result<Response, FetchError> {
+        let headers = [("authorization", format!("Bearer {token}"))];
+        self.execute(with_headers(Method::DELETE, url, &headers)).await
+    }
+
     /// The status of a GET, whose redirect is not followed.
     pub async fn status_of(&self, url: Url) -> Result<u16, FetchError> {
         Ok(self.execute(reqwest::Request::new(Method::GET, url)).await?.status().as_u16())
@@ -196,6 +210,14 @@ impl<'c> oauth2::AsyncHttpClient<'c> for Fetcher {
 fn json_request(method: Method, url: Url) -> reqwest::Request {
     let mut request = reqwest::Request::new(method, url);
     request.headers_mut().insert(ACCEPT, JSON);
+    request
+}
+
+fn with_headers(method: Method, url: &Url, headers: &[(&'static str, String)]) -> reqwest::Request {
+    let mut request = json_request(method, url.clone());
+    for (name, value) in headers {
+        value.parse().into_iter().for_each(|it| _ = request.headers_mut().insert(*name, it));
+    }
     request
 }
 

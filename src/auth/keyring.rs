@@ -1,5 +1,7 @@
 //! Gets tokens from whichever source the user chose, and better ones when the server asks.
 
+mod as_hosts;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;

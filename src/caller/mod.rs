@@ -17,6 +17,7 @@ pub(crate) mod query;
 mod requests;
 mod session;
 mod settings;
+mod spare;
 pub(crate) mod step;
 #[cfg(test)]
 mod tests;
@@ -32,7 +33,7 @@ use crate::model::CallPolicy;
 use crate::protocol::Transport;
 use crate::record::Failure;
 use crate::sandbox::Sandbox;
-use crate::transport::{Dialer, Link};
+use crate::transport::{Command, Dialer, Link};
 pub(crate) use answered::{AnsweredCall, wanted_a_capability};
 pub(crate) use budget::Share;
 pub(crate) use call::{Action, Call};
@@ -91,6 +92,20 @@ impl<'a> Caller<'a> {
     /// Whether mcpbench launches the server, so that nobody else uses it.
     pub fn launches_server(&self) -> bool {
         self.dialer.endpoint.command.is_some()
+    }
+
+    pub(crate) fn command(&self) -> Option<&'a Command> {
+        self.dialer.endpoint.command.as_ref()
+    }
+
+    /// A way to launch a variation of the server's command, for [`Self::through`].
+    pub(crate) fn dialer_for(&self, command: Command) -> Dialer {
+        self.dialer.with_command(command)
+    }
+
+    /// The same consent and budget, for another launch of the same server.
+    pub(crate) fn through(self, dialer: &'a Dialer) -> Self {
+        Self { dialer, ..self }
     }
 
     pub fn sandbox(&self) -> Option<&'a Sandbox> {

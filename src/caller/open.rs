@@ -200,6 +200,17 @@ impl<'a> Session<'a> {
         Some(Self { scenario: self.scenario, tools: self.tools.clone(), ..other })
     }
 
+    /// Goes on as another client on a new connection, if the server takes one beside this.
+    pub(crate) async fn reopen_as(&mut self, profile: &Profile) -> bool {
+        let failed = &mut FailedOpenings::default();
+        let Some(opened) = self.open_at(profile, self.revision, true, failed).await else {
+            return false;
+        };
+        self.close(Shutdown::PROMPT).await;
+        self.connection = opened.connection;
+        true
+    }
+
     /// Lets a modern session go straight to its requests.
     pub fn skip_opening(&self) {
         self.dialed().skip_opening();

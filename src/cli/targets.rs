@@ -164,6 +164,9 @@ impl Targets {
             return Err(UsageError::UnknownTarget(path.into(), name.clone()));
         }
         for target in &mut list {
+            if is_host_config {
+                target.connect.cwd = target.endpoint.command.as_ref().and_then(|it| it.cwd.clone());
+            }
             target.route =
                 [&config_flag(path)[..], &[format!("--target={}", target.label())]].concat();
         }

@@ -65,6 +65,25 @@ pub(crate) fn failed_start(log: &str) -> Option<Guess> {
     Some(Guess { words, confidence })
 }
 
+pub(crate) enum Lack {
+    Program,
+    File,
+}
+
+/// What a call that has failed could not find. It is enough only beside the same call's success.
+pub(crate) fn lack(said: &str) -> Option<Lack> {
+    let program = pattern!(
+        r"spawn(?:Sync)? \S+ ENOENT|command not found|: \S+: not found|executable file not found|not (?:found )?(?:in|on) \$?PATH|No such file or directory: '[\w-]+'"
+    );
+    let file = pattern!(
+        r"(?i)ENOENT|no such file|FileNotFound|unable to open database|no such table|cannot find the (?:file|path)"
+    );
+    match program.is_match(said) {
+        true => Some(Lack::Program),
+        false => file.is_match(said).then_some(Lack::File),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

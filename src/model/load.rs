@@ -36,6 +36,9 @@ pub struct Load {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub memory: Vec<MemorySample>,
     pub memory_growth: Option<MemoryGrowth>,
+    /// Of a launched server and its descendants, as far as the system tells.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<ResourceUse>,
     /// The share of one core that mcpbench used.
     pub client_cpu: f64,
     /// mcpbench itself was the bottleneck.
@@ -72,4 +75,23 @@ pub struct Percentiles {
     pub p90_ms: f64,
     pub p99_ms: f64,
     pub max_ms: f64,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
+pub struct ResourceUse {
+    pub resource: ResourceKind,
+    pub before: u64,
+    pub after: u64,
+    /// Absent unless it kept growing. For each session, where each request has its own.
+    pub leaked_per_request: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
+#[serde(rename_all = "kebab-case")]
+pub enum ResourceKind {
+    /// Open files and sockets; on Windows, handles.
+    Descriptors,
+    Threads,
+    Processes,
 }

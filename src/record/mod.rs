@@ -12,6 +12,7 @@ mod frame;
 mod generated;
 mod http;
 pub(crate) mod inputs;
+mod life;
 mod listing;
 mod outcome;
 mod probe_set;
@@ -44,6 +45,7 @@ pub(crate) use final_result::FinalResult;
 pub(crate) use finished_tasks::FinishedTasks;
 pub(crate) use frame::{Event, Frame, Sent};
 pub(crate) use generated::{Generated, GeneratedCall};
+pub(crate) use life::{Difference, HostStart, Idling};
 pub(crate) use listing::{Listing, Unfinished};
 pub(crate) use probe_set::ProbeSet;
 pub use request::Probe;
@@ -75,6 +77,9 @@ pub struct Record {
     pub not_called: Vec<NotCalled>,
     pub script: Vec<StepOutcome>,
     pub crashes: Vec<Crash>,
+    pub host_starts: Vec<HostStart>,
+    /// Absent unless `--idle` was given.
+    pub idling: Option<Idling>,
     pub generated: Generated,
     pub read_only_calls: Vec<ReadOnlyCall>,
     /// Whether every file that the server wrote was seen. Absent unless they were looked for.
@@ -119,6 +124,8 @@ impl Record {
             not_called,
             script,
             crashes,
+            host_starts,
+            idling,
             generated,
             read_only_calls,
             saw_all_writes,
@@ -135,6 +142,8 @@ impl Record {
         self.not_called.extend(not_called);
         self.script.extend(script);
         self.crashes.extend(crashes);
+        self.host_starts.extend(host_starts);
+        self.idling = self.idling.take().or(idling);
         self.generated.append(generated);
         self.read_only_calls.extend(read_only_calls);
         self.saw_all_writes = self.saw_all_writes.into_iter().chain(saw_all_writes).min();
@@ -166,9 +175,12 @@ impl Record {
         self.crashes.iter().find(|crash| matches!(crash.occasion, Occasion::Idle(_)))
     }
 
-    /// The conversations in which the server served a client without capabilities.
+    /// The conversations in which the server served the audit's first client. It has no
+    /// capabilities, unless it takes forms for a call that the user has named.
     pub fn plain_transcripts(&self) -> impl Iterator<Item = &Transcript> {
-        self.transcripts.iter().filter(|it| it.established && it.is_plain())
+        self.transcripts
+            .iter()
+            .filter(|it| it.established && (it.is_plain() || it.only_takes_forms()))
     }
 
     /// A trace of a real host may have no conversation of a plain client, and then any will do.

@@ -68,6 +68,25 @@ pub(crate) const IN_FLIGHT: Probe = Probe::new("cancelled-in-flight", Kind::Repe
 pub(crate) const RACED: Probe = Probe::new("cancelled-at-once", Kind::Repeat);
 pub(crate) const AFTERWARDS: Probe = Probe::other("after-cancelling");
 pub(crate) const CALL_AFTERWARDS: Probe = Probe::new("call-after-cancelling", Kind::Repeat);
+pub(crate) const HALF_SENT: Probe = Probe::other("half-sent");
+pub(crate) const HUNG_UP: Probe = Probe::new("hung-up", Kind::Repeat);
+
+pub(crate) const LIMITED: Probe = Probe::new("limited", Kind::Repeat);
+pub(crate) const NEXT_PAGE: Probe = Probe::new("next-page", Kind::Repeat);
+
+/// A tolerant server runs the tool for these, so they count against the budget.
+pub(crate) const AS_STRING: Probe = Probe::new("as-string", Kind::Repeat);
+pub(crate) const AS_NULL: Probe = Probe::new("as-null", Kind::Repeat);
+
+/// A call in a launch as a host's. What it finds missing there is no other rule's to judge.
+pub(crate) const FROM_HOST: Probe = Probe::provocation("from-host");
+
+pub(crate) const BEFORE_IDLING: Probe = Probe::new("before-idling", Kind::Repeat);
+pub(crate) const AFTER_IDLING: Probe = Probe::new("after-idling", Kind::Repeat);
+
+pub(crate) const REOPENED_STREAM: Probe = Probe::other("reopened-stream");
+
+pub(crate) const NEW_SOCKET: Probe = Probe::other("new-socket");
 
 /// The case is the level.
 pub(crate) const EACH_LEVEL: Probe = Probe::other("each-level");

@@ -1,7 +1,7 @@
 //! What an exchange is for. Its method says so, whichever client sent it.
 
 use super::{Exchange, Kind, Request};
-use crate::protocol::ListKind;
+use crate::protocol::{ListKind, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -64,6 +64,13 @@ impl Exchange {
     /// Whether it is a page of a list that the client meant to read.
     pub fn is_page(&self) -> bool {
         self.probe().kind == Kind::Ordinary && matches!(self.role(), Role::List(_))
+    }
+
+    /// Whether the user was asked something on the call's own stream, or in its earlier round.
+    pub fn was_asked(&self) -> bool {
+        json::entries(&self.request.params["inputResponses"])
+            .any(|(_, it)| it["action"].is_string())
+            || self.others.iter().any(|it| it.method() == Some("elicitation/create"))
     }
 
     pub fn is_ordinary_call(&self) -> bool {

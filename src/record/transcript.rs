@@ -147,6 +147,10 @@ impl Transcript {
         self.capabilities.as_object().is_none_or(|declared| declared.is_empty())
     }
 
+    pub fn only_takes_forms(&self) -> bool {
+        self.capabilities == serde_json::json!({"elicitation": {}})
+    }
+
     pub fn declares(&self, capability: &str) -> bool {
         !self.greeting()["capabilities"][capability].is_null()
     }

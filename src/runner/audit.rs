@@ -6,25 +6,27 @@
 
 mod alone;
 mod capable;
+mod host_start;
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures::future::Either;
+use futures::future::{Either, OptionFuture, join};
 use futures::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use self::alone::Retry;
 pub(crate) use self::alone::{Repetition, repeat};
 use self::capable::Spare;
+use self::host_start::HostStarts;
 use super::Plan;
 use crate::caller::{Caller, FailedOpenings, Session, Share};
 use crate::client::Profile;
 use crate::deadline;
 use crate::protocol::{Revision, json};
 use crate::record::{Exchange, Failure, ProbeSet, Record};
-use crate::scenario::{Run, Scenario};
+use crate::scenario::{Run, Scenario, idling};
 
 /// How long conversations have, after `--max-time`, to close and hand in their transcripts.
 const TIME_TO_CLOSE: Duration = Duration::from_millis(500);
@@ -56,6 +58,8 @@ struct Audit<'a> {
     retries: RefCell<Option<Vec<Retry>>>,
     repetition: Option<&'a Repetition>,
     spare: RefCell<Option<Spare<'a>>>,
+    host_starts: HostStarts,
+    started: Instant,
 }
 
 /// Gives the record, and the first failure to connect. Leaves a launched HTTP server running.
@@ -66,6 +70,12 @@ pub async fn audit(caller: Caller<'_>, plan: &Plan) -> (Record, Option<Failure>)
         audit.note_unfinished(None);
     }
     let (mut record, dial_failure) = audit.conclude();
+    if let Some(span) = plan.idle {
+        match deadline::limit(Box::pin(idling::run(caller, span, &record))).await {
+            Ok(idling) => record.idling = idling,
+            Err(_) => record.unfinished.push(ProbeSet::Idling.id().into()),
+        }
+    }
     for scenario in plan.scenarios.iter().filter(|it| it.transports.contains(&caller.transport())) {
         if let Run::Last(run) = scenario.run
             && (deadline::has_passed()
@@ -109,6 +119,8 @@ impl<'a> Audit<'a> {
             retries,
             repetition: None,
             spare,
+            host_starts: HostStarts::default(),
+            started: Instant::now(),
         }
     }
 
@@ -152,13 +164,15 @@ impl<'a> Audit<'a> {
                 leads.extend(self.open(Opening::usual(legacy), None).await);
             }
         }
-        let further = self.further_openings(&leads);
-        let further = further.into_iter().map(|opening| self.open_and_converse(opening));
+        let mut further = self.further_openings(&leads);
         let roles: Vec<_> = leads.iter().map(|lead| self.assign_role(lead.revision)).collect();
+        let as_host = self.choose_host_launch(&leads, &mut further);
+        let as_host = OptionFuture::from(as_host.map(|it| Box::pin(self.converse_as_host(it))));
+        let further = further.into_iter().map(|opening| self.open_and_converse(opening));
         let leads =
             leads.into_iter().zip(roles).map(|(lead, role)| self.converse(lead, role, None));
         let conversations = leads.map(Either::Left).chain(further.map(Either::Right));
-        run_all(conversations, self.has_copies()).await;
+        join(run_all(conversations, self.has_copies()), as_host).await;
         let is_undisturbed = self.retries.borrow().as_ref().is_some_and(Vec::is_empty);
         if !is_undisturbed {
             self.close_spare().await;
@@ -166,6 +180,7 @@ impl<'a> Audit<'a> {
         let side_by_side = is_undisturbed && self.has_copies();
         self.retry_alone().await;
         self.converse_as_capable(side_by_side).await;
+        Box::pin(self.confirm_host_start()).await;
     }
 
     /// Whether no selected rule judges another revision or another client.
@@ -306,16 +321,25 @@ impl<'a> Audit<'a> {
         if is_planned(ProbeSet::GeneratedCalls) {
             reserve += calls.examples().min(calls.max_calls().unwrap_or(0) * 2 / 3);
         }
+        reserve += self.plan.idle.map_or(0, |_| idling::CALLS);
         let takes_turns = has_both_eras && self.plan.every_revision;
         Share { reserve, is_measured_era: takes_turns.then_some(role == Role::Measured) }
     }
 
     async fn converse(&self, mut session: Session<'a>, role: Role, own: Option<&'static Scenario>) {
-        let opening = Opening { revision: session.revision, scenario: own };
+        self.run_scenarios(&mut session, role).await;
+        if role == Role::Measured && self.command_for_host().is_some() {
+            self.host_starts.learn_from(&mut session);
+        }
+        self.end_conversation(session, role, own).await;
+    }
+
+    async fn run_scenarios(&self, session: &mut Session<'_>, role: Role) {
+        let revision = session.revision;
         (session.is_lead, session.reconnects) = (role > Role::Other, true);
         session.confirming = self.repetition.map(|it| it.provoker);
         if self.repetition.is_none() {
-            session.share = self.share_of(&session, role);
+            session.share = self.share_of(session, role);
         }
         for scenario in &self.plan.scenarios {
             let body = match scenario.run {
@@ -325,14 +349,23 @@ impl<'a> Audit<'a> {
                 Run::InOtherEra(body) if role == Role::FirstOfEra => body,
                 _ => continue,
             };
-            if self.repetition.is_none_or(|it| it.includes(scenario, opening.revision)) {
-                scenario.run_in(&mut session, body).await;
+            if self.repetition.is_none_or(|it| it.includes(scenario, revision)) {
+                scenario.run_in(session, body).await;
             }
             // Its calls are left to the next try, so that none is made twice.
-            if role == Role::Measured && self.may_be_locked_out(&session) {
+            if role == Role::Measured && self.may_be_locked_out(session) {
                 break;
             }
         }
+    }
+
+    async fn end_conversation(
+        &self,
+        session: Session<'_>,
+        role: Role,
+        own: Option<&'static Scenario>,
+    ) {
+        let opening = Opening { revision: session.revision, scenario: own };
         let is_doubted = self.may_be_locked_out(&session);
         let part = session.finish().await;
         if is_doubted {

@@ -14,7 +14,10 @@ pub(crate) fn capable_client(
     weigh: bool,
 ) -> Option<CapableClient> {
     let is_capable = |it: &&crate::record::Transcript| {
-        it.established && !it.is_plain() && Some(it.revision) == record.revision
+        it.established
+            && !it.is_plain()
+            && !it.only_takes_forms()
+            && Some(it.revision) == record.revision
     };
     let both = |kind| {
         let capable = record.transcripts.iter().filter(is_capable).find_map(|it| it.listing(kind));
@@ -35,13 +38,9 @@ pub(crate) fn capable_client(
     working.chain(generated.map(|it| &*it.tool)).for_each(|name| _ = failing.remove(name));
     let calls = record.transcripts.iter().filter(|it| !it.is_plain()).flat_map(|it| &it.exchanges);
     // A declined question is often answered politely, which shows no work.
-    let was_asked = |x: &Exchange| {
-        json::entries(&x.request.params["inputResponses"]).any(|(_, it)| it["action"].is_string())
-            || x.others.iter().any(|it| it.method() == Some("elicitation/create"))
-    };
     let has_worked = |x: &&Exchange| {
         let is_sound = x.is_ordinary_call() && x.success().is_some() && !x.hides_failure();
-        is_sound && x.role() == Role::ToolCall && (x.probe() == ACCEPTING || !was_asked(x))
+        is_sound && x.role() == Role::ToolCall && (x.probe() == ACCEPTING || !x.was_asked())
     };
     let working_tools = calls.filter(has_worked).map(Exchange::subject);
     Some(CapableClient {

@@ -1,5 +1,7 @@
 //! The work that the selected rules and measurements need, and no more.
 
+use std::time::Duration;
+
 use super::Target;
 use crate::protocol::Revision;
 use crate::record::ProbeSet;
@@ -16,6 +18,11 @@ pub struct Plan {
     pub revision: Option<Revision>,
     /// Whether to try every revision, or only to find that one.
     pub every_revision: bool,
+    pub starts_as_host: bool,
+    /// Whether the user has chosen the server's working folder, as they would in a host.
+    pub keeps_folder: bool,
+    /// How long to leave a connection idle.
+    pub idle: Option<Duration>,
     pub weighs: bool,
     pub times: bool,
 }
@@ -42,6 +49,9 @@ impl Plan {
             revision: target.connect.revision,
             every_revision: !target.budgets.revisions().is_empty()
                 || active().any(|rule| Group::of(rule).needs_every_revision),
+            starts_as_host: needed.contains(&ProbeSet::AsHost),
+            keeps_folder: target.connect.cwd.is_some(),
+            idle: target.audit.idle.map(|it| it.0).filter(|_| needed.contains(&ProbeSet::Idling)),
             weighs: takes("tokens", Measurement::Tokens),
             times: takes("cold-start", Measurement::ColdStart),
         }

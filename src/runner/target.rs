@@ -92,6 +92,9 @@ pub struct AuditSettings {
     /// Timed launches; 0 leaves out cold start and footprint [default: 25]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
     pub launches: Option<u32>,
+    /// Also leave a connection idle for this long, and then use it
+    #[arg(long, value_name = "D")]
+    pub idle: Option<TimeSpan>,
     /// The hosts that host/ rules judge for [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = setting::list_item)]
     pub hosts: Option<Vec<String>>,

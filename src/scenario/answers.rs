@@ -86,6 +86,11 @@ impl Answers {
         self.declaring(&declared)
     }
 
+    /// It opens nothing to a server, since it declines whatever it is asked.
+    pub fn profile_with_forms_only(self: &Arc<Self>) -> Profile {
+        self.declaring(&json!({"elicitation": {}}))
+    }
+
     fn declaring(self: &Arc<Self>, declared: &Value) -> Profile {
         let capabilities = declared.as_object().cloned().unwrap_or_default();
         Profile { capabilities, responder: Some(self.clone()) }

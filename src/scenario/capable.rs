@@ -23,6 +23,8 @@ pub struct Capable {
     plain_tools: HashSet<String>,
     /// The plain client stopped calling tools, since too many gave no answer.
     has_given_up: bool,
+    /// The named tools whose questions the first client has declined.
+    asked_scripts: HashSet<String>,
     /// What each tool asked for at its first call.
     asked: RefCell<HashMap<String, Asked>>,
 }
@@ -36,7 +38,10 @@ impl Capable {
         let plain = exchanges.filter(|x| x.probe().kind != Kind::BadCall).cloned().collect();
         let mut omissions = record.not_called.iter().filter(|it| it.method == "tools/call");
         let has_given_up = omissions.any(|it| matches!(it.reason, Omission::TooManyUnanswered));
-        Self { answers, plain, plain_tools, has_given_up, asked: RefCell::default() }
+        let askable = transcripts().filter(|it| it.only_takes_forms()).flat_map(|it| &it.exchanges);
+        let was_asked = |x: &&Exchange| x.probe() == SCRIPTED && x.was_asked();
+        let asked_scripts = askable.filter(was_asked).map(|x| x.subject().into()).collect();
+        Self { answers, plain, plain_tools, has_given_up, asked_scripts, asked: RefCell::default() }
     }
 
     pub fn note_asked(&self, call: &Call, asked: Asked) {
@@ -93,6 +98,7 @@ impl Capable {
                 is_allowed
                     || (is_out_of_reach
                         && x.reply.is_some()
+                        && !self.asked_scripts.contains(name)
                         && x.success().or(x.started_task()).is_none())
             });
             let given = named.map(|x| &x.request.params["arguments"]);

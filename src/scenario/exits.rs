@@ -6,7 +6,7 @@ use crate::caller::{Caller, Session};
 use crate::client::{Profile, Shutdown};
 use crate::protocol::Transport;
 use crate::record::auth::Rung;
-use crate::record::{Crash, Occasion, Record, Transcript};
+use crate::record::{Crash, Exit, Occasion, Record, Transcript};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const MARGIN: Duration = Duration::from_millis(300);
@@ -28,16 +28,22 @@ pub(super) async fn when_idle(caller: Caller<'_>, _: &[Rung], record: &mut Recor
     let Ok(mut session) = caller.dial(Profile::default(), revision).await else { return };
     _ = session.open(None).await;
     let span = (lifetime.mul_f64(1.25) + MARGIN).min(LONGEST_WAIT);
-    let exit = loop {
-        match session.exit().await {
-            None if started.elapsed() < span => tokio::time::sleep(POLL).await,
-            exit => break exit,
-        }
-    };
+    let exit = within(&session, span.saturating_sub(started.elapsed())).await;
     let occasion = Occasion::Idle(started.elapsed());
     let stderr = session.finish().await.transcripts.pop().map(|it| it.stderr);
     let stderr = caller.stop_server().await.or(stderr).unwrap_or_default();
     record.crashes.extend(exit.map(|how| Crash { occasion, how, stderr }));
+}
+
+/// Waits for `span`, unless the launched server exits sooner.
+pub(super) async fn within(session: &Session<'_>, span: Duration) -> Option<Exit> {
+    let started = Instant::now();
+    loop {
+        match session.exit().await {
+            None if started.elapsed() < span => tokio::time::sleep(POLL).await,
+            exit => return exit,
+        }
+    }
 }
 
 /// How long the server had run, if it exited in this conversation without being provoked.

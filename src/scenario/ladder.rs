@@ -150,6 +150,7 @@ impl Ladder<'_> {
                 .map(|_| keyring.audience(&keyring.discovery.server)),
             builtin_issuer: self.caller.authority.issuer.as_ref().map(|issuer| issuer.url().into()),
             backend: self.backend(),
+            login: Default::default(),
         })
     }
 

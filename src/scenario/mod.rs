@@ -2,6 +2,7 @@
 
 pub(crate) mod answers;
 pub(crate) mod arguments;
+mod askable;
 mod browsers;
 mod bystander;
 pub(crate) mod capable;
@@ -12,16 +13,21 @@ mod exits;
 pub(crate) mod fetches;
 pub(crate) mod generate;
 mod generated_calls;
+mod host_arguments;
 mod http_sessions;
+pub(crate) mod idling;
 mod ladder;
 mod lists;
 mod logging;
+mod login;
 mod messages;
 mod mirrored_headers;
 pub(crate) mod names;
 mod overlap;
+mod paging;
 mod read_only_writes;
 mod real_text;
+mod reconnection;
 pub(crate) mod replay;
 mod second_client;
 pub(crate) mod selection;
@@ -76,6 +82,7 @@ register! {
     Exit: OnEvery(exits::at_end_of_input);
     Ping: OnEvery(messages::ping), revisions: LEGACY;
     Lists: OnEvery(lists::all);
+    Askable: Once(askable::run);
     SetLogLevel: InEachEra(logging::set_level), revisions: LEGACY;
     GetStream: InEachEra(streams::get), transports: STREAMABLE;
     BesideStream: InEachEra(streams::beside), revisions: LEGACY, transports: STREAMABLE;
@@ -101,6 +108,10 @@ register! {
     Overlap: InEachEra(overlap::run);
     SecondClient: InEachEra(second_client::run), transports: HTTP;
     CancelInFlight: InEachEra(slow_calls::cancel_in_flight);
+    Pages: InEachEra(paging::run);
+    HostArguments: Once(host_arguments::run);
+    NewSockets: InEachEra(reconnection::new_sockets), revisions: LEGACY, transports: STREAMABLE;
+    ReopenedStream: InEachEra(reconnection::reopen_stream), revisions: LEGACY, transports: STREAMABLE;
     LogLevels: InEachEra(logging::each_level);
     Resumption: InEachEra(streams::resumption), revisions: LEGACY, transports: STREAMABLE;
     BogusCursor: InEachEra(lists::bogus_cursor);
@@ -135,6 +146,9 @@ register! {
     Idle: Last(exits::when_idle);
     GeneratedCalls: Last(generated_calls::run);
     ReadOnlyWrites: Last(read_only_writes::run);
+    HostRedirects: Last(login::redirects), transports: HTTP;
+    ForwardedHeaders: Last(login::forwarded), transports: HTTP;
+    Refreshing: Last(login::refresh), transports: HTTP;
 }
 
 pub struct Scenario {

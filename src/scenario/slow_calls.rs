@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::reconnection;
 use super::variation::Usual;
 use crate::caller::{AnsweredCall, Session};
 use crate::deadline;
@@ -12,8 +13,6 @@ use crate::record::probes::{AFTERWARDS, CALL_AFTERWARDS, IN_FLIGHT, RACED};
 const AFTER: &str = "after a call had been cancelled";
 const LONG_ENOUGH: Duration = Duration::from_millis(100);
 const LATEST: Duration = Duration::from_millis(100);
-/// An HTTP request that is given up sooner may never have left.
-const EARLIEST_ON_HTTP: Duration = Duration::from_millis(5);
 /// A handler often fails only when it ends, and finds that nobody waits for it.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
@@ -31,11 +30,15 @@ pub(super) async fn cancel_in_flight(session: &mut Session<'_>) -> Option<()> {
     let readers = readers
         .filter(|it| it.took.is_none_or(|it| it >= LONG_ENOUGH) || session.room_to_repeat(it) > 0);
     let slowest = readers.max_by_key(|it| it.took.unwrap_or(Duration::MAX))?;
+    // A cancellation over HTTP hangs up too, so it could be blamed for what that alone does.
+    if session.transport() == Transport::StreamableHttp {
+        reconnection::hang_up(session, &slowest).await?;
+    }
     let took = slowest.took.unwrap_or(session.calls.timeout);
     let (probe, delay) = match session.transport() {
         _ if took >= LONG_ENOUGH => (IN_FLIGHT, LATEST.min(took / 2)),
         Transport::Stdio => (RACED, Duration::ZERO),
-        _ => (RACED, EARLIEST_ON_HTTP),
+        _ => (RACED, reconnection::EARLIEST),
     };
     let request = slowest.call.request(probe).meta(meta::PROGRESS_TOKEN, "mcpbench-cancelled");
     let call = session.send(request.case("that was then cancelled").within(delay)).await?;

@@ -1,5 +1,6 @@
 //! Moves bytes to and from a server, within the limits, and owns its processes.
 
+mod as_host;
 mod body;
 mod child;
 mod command;

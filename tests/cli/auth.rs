@@ -1,5 +1,6 @@
 //! The OAuth ladder, against the reference server and a fixture whose verifier has one fault.
 
+mod login;
 mod optional;
 mod sources;
 
@@ -30,10 +31,11 @@ fn audit_protected(
     audit(&[options, key, only, &[URL_ON_A_PORT]].concat(), &[&server, flags].concat())
 }
 
+/// Those that need no login.
 fn auth_rules() -> impl Iterator<Item = &'static str> {
     mcpbench::internals::rules::all()
         .iter()
-        .filter(|rule| rule.group() == "auth")
+        .filter(|rule| rule.group() == "auth" && !login::RULES.contains(&rule.id))
         .map(|rule| rule.id)
 }
 

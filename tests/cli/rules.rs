@@ -39,6 +39,8 @@ fn set_up_for<'a>(id: &str, fixture: &'a str) -> (Vec<&'a str>, Vec<&'a str>) {
     let (url, flags): (&[_], &[_]) = match id {
         "http/deprecated-sse" => (&["http://127.0.0.1:{port}/sse"], &["--sse", "{port}"]),
         _ if id.starts_with("http/") => (&[URL_ON_A_PORT], &["--http", "{port}"]),
+        // The server's exit ends the pause.
+        "lifecycle/idle" => (&["--idle", "1m"], &[]),
         _ => (&[], &[]),
     };
     let options = [&["--call-timeout", call_timeout, "--timeout", timeout], url].concat();
@@ -95,7 +97,10 @@ fn each_rule_passes_on_a_healthy_twin() {
                 "announces-changes",
             ],
         ),
-        audit_http_fixture(&[], &[]),
+        audit_http_fixture(
+            &["--idle", "50ms"],
+            &["--quirk", "pages", "--quirk", "takes-any-arguments"],
+        ),
         audit_http_fixture(&[], &["--json", "--revisions", "2026-07-28"]),
         audit_fixture(&["http://127.0.0.1:{port}/sse"], &["--sse", "{port}"]),
     ];

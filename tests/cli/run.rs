@@ -138,7 +138,7 @@ fn only_the_revisions_that_work_are_reported() {
 }
 
 #[test]
-fn a_server_that_runs_only_once_at_a_time_is_still_healthy() {
+fn a_server_that_runs_only_once_at_a_time_gets_one_warning() {
     let folder = tempfile::tempdir().unwrap();
     let ran = audit_fixture(
         &[],
@@ -146,7 +146,7 @@ fn a_server_that_runs_only_once_at_a_time_is_still_healthy() {
     );
     assert_eq!(
         (ran.code, ran.serious(), ran.target()["revisions"].as_array().unwrap().len()),
-        (0, vec![], 5)
+        (0, vec!["stdio/host-start".into()], 5)
     );
 }
 

@@ -1,6 +1,7 @@
 //! mcpbench as the OAuth client of a real authorization server.
 
 mod browser;
+mod host_redirects;
 mod registration;
 
 use oauth2::basic::{BasicClient, BasicErrorResponse, BasicTokenResponse};
@@ -18,7 +19,7 @@ use super::settings::{AuthSettings, secret_in};
 use super::token::Token;
 use super::{Announce, Grant};
 use crate::protocol::oauth::metadata::IssuerMetadata;
-use crate::record::auth::FetchError;
+use crate::record::auth::{FetchError, Redirects};
 use crate::secrets;
 
 type TokenClient =
@@ -27,6 +28,10 @@ type TokenClient =
 /// A registration with one issuer, which is never shown to another.
 pub(crate) struct OAuthClient {
     pub issuer: IssuerMetadata,
+    /// Whether it has no secret.
+    pub is_public: bool,
+    /// Whether it came from dynamic registration, which is thereby known to work.
+    is_dynamic: bool,
     client: TokenClient,
     /// Only the authorization-code grant has one.
     callback: Option<Callback>,
@@ -40,7 +45,7 @@ impl OAuthClient {
         settings: &AuthSettings,
         announce: Announce,
     ) -> Result<Self, TokenError> {
-        let mut callback = None;
+        let (mut callback, mut is_dynamic) = (None, false);
         if settings.grant == Some(Grant::AuthorizationCode) {
             if !issuer.offers_s256() {
                 return Err(TokenError::NoPkce { issuer: issuer.issuer });
@@ -56,18 +61,25 @@ impl OAuthClient {
                 Registration::known(document.to_string(), None)
             }
             (.., Some(callback)) => {
-                Registration::request(fetcher, &issuer, &callback.url()).await?
+                is_dynamic = true;
+                Registration::request(fetcher, &issuer, &[&callback.url()]).await?
             }
             _ => return Err(TokenError::NoClientId),
         };
         let mut client = BasicClient::new(ClientId::new(registration.client_id.clone()))
             .set_auth_type(registration.auth_type(&issuer))
             .set_token_uri(TokenUrl::from_url(issuer.token_endpoint.clone()));
+        let is_public = registration.client_secret.is_none();
         if let Some(secret) = registration.client_secret {
             secrets::add("the client secret", &secret);
             client = client.set_client_secret(ClientSecret::new(secret));
         }
-        Ok(Self { issuer, client, callback, announce })
+        Ok(Self { issuer, is_public, is_dynamic, client, callback, announce })
+    }
+
+    pub(crate) async fn try_host_redirects(&self, fetcher: &Fetcher) -> Option<Vec<Redirects>> {
+        self.is_dynamic.then_some(())?;
+        host_redirects::try_all(fetcher, &self.issuer).await
     }
 
     pub(crate) fn needs_browser(&self) -> bool {

@@ -10,23 +10,25 @@ use crate::protocol::oauth::metadata::IssuerMetadata;
 const BASIC: &str = "client_secret_basic";
 const POST: &str = "client_secret_post";
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub(crate) struct Registration {
     pub client_id: String,
     pub client_secret: Option<String>,
     token_endpoint_auth_method: Option<String>,
+    registration_client_uri: Option<String>,
+    registration_access_token: Option<String>,
 }
 
 impl Registration {
     pub(crate) fn known(client_id: String, client_secret: Option<String>) -> Self {
-        Self { client_id, client_secret, token_endpoint_auth_method: None }
+        Self { client_id, client_secret, ..Self::default() }
     }
 
     /// Dynamic registration (RFC 7591).
     pub(crate) async fn request(
         fetcher: &Fetcher,
         issuer: &IssuerMetadata,
-        redirect: &str,
+        redirects: &[&str],
     ) -> Result<Self, TokenError> {
         let Some(endpoint) = &issuer.registration_endpoint else {
             return Err(TokenError::NoRegistration {
@@ -40,7 +42,7 @@ impl Registration {
         let client = json!({
             "client_name": "mcpbench",
             "application_type": "native",
-            "redirect_uris": [redirect],
+            "redirect_uris": redirects,
             "grant_types": ["authorization_code", "refresh_token"],
             "response_types": ["code"],
             "token_endpoint_auth_method": method.unwrap_or("none"),
@@ -51,6 +53,13 @@ impl Registration {
             let refusal = serde_json::from_slice(response.body());
             failed(refusal.map_or(error.into(), EndpointError::Refused))
         })
+    }
+
+    /// Deletes the client, where the issuer offers that (RFC 7592).
+    pub(crate) async fn withdraw(&self, fetcher: &Fetcher, issuer: &IssuerMetadata) -> Option<()> {
+        let url = url::Url::parse(self.registration_client_uri.as_ref()?).ok()?;
+        (url.origin() == issuer.registration_endpoint.as_ref()?.origin()).then_some(())?;
+        fetcher.delete(&url, self.registration_access_token.as_ref()?).await.ok().map(drop)
     }
 
     pub(crate) fn auth_type(&self, issuer: &IssuerMetadata) -> oauth2::AuthType {

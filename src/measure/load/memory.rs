@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use statrs::statistics::{Data, Median};
 
 use super::SharedTally;
+use super::resources::{self, Counts};
 use crate::measure::startup::resident_bytes;
 use crate::model::{MemoryGrowth, MemorySample};
 use crate::text;
@@ -22,6 +23,7 @@ pub(super) struct Sampler<'a> {
     pub pid: u32,
     pub tally: &'a SharedTally,
     pub samples: RefCell<Vec<MemorySample>>,
+    pub counts: RefCell<Vec<(u64, Counts)>>,
 }
 
 impl Sampler<'_> {
@@ -29,8 +31,9 @@ impl Sampler<'_> {
     pub(crate) async fn sample(&self, since_start: Duration) {
         let (command, pid) = (self.command.clone(), self.pid);
         let requests = self.tally.lock().requests();
-        let read = tokio::task::spawn_blocking(move || resident_bytes(&command, pid).ok()).await;
-        if let Ok(Some(resident_bytes)) = read {
+        let read = move || Some((resident_bytes(&command, pid).ok()?, resources::count(pid)));
+        if let Ok(Some((resident_bytes, counts))) = tokio::task::spawn_blocking(read).await {
+            self.counts.borrow_mut().push((requests, counts));
             let ms = text::to_ms(since_start);
             self.samples.borrow_mut().push(MemorySample { ms, requests, resident_bytes });
         }
@@ -49,26 +52,28 @@ impl Sampler<'_> {
 
 /// Leaves out the first quarter, in which caches fill and a runtime sizes its heap.
 pub(crate) fn growth(samples: &[MemorySample]) -> Option<MemoryGrowth> {
-    let warm = &samples[samples.len() / 4..];
+    let warm = samples[samples.len() / 4..].iter().map(|it| (it.requests, it.resident_bytes));
+    let warm = &Vec::from_iter(warm);
     let (earlier, later) = warm.split_at(warm.len() / 2);
     let (whole, earlier, later) = (slope(warm)?, slope(earlier)?, slope(later)?);
-    let requests = warm.last()?.requests - warm[0].requests;
+    let requests = warm.last()?.0 - warm[0].0;
     Some(MemoryGrowth {
         bytes_per_request: (whole * 10.0).round() / 10.0,
-        steady: whole * requests as f64 >= LEAST_GROWTH_BYTES
-            && earlier.min(later) > earlier.max(later) / 2.0,
+        steady: whole * requests as f64 >= LEAST_GROWTH_BYTES && is_steady(earlier, later),
     })
 }
 
+pub(super) fn is_steady(earlier_slope: f64, later_slope: f64) -> bool {
+    earlier_slope.min(later_slope) > earlier_slope.max(later_slope) / 2.0
+}
+
 /// The median slope between pairs of samples (Theil-Sen), which one collection does not move.
-fn slope(samples: &[MemorySample]) -> Option<f64> {
+/// A sample is a count of requests and an amount.
+pub(super) fn slope(samples: &[(u64, u64)]) -> Option<f64> {
     let pairs = samples.iter().flat_map(|from| samples.iter().map(move |to| (from, to)));
     let slopes: Vec<_> = pairs
-        .filter(|(from, to)| to.requests > from.requests)
-        .map(|(from, to)| {
-            (to.resident_bytes as f64 - from.resident_bytes as f64)
-                / (to.requests - from.requests) as f64
-        })
+        .filter(|(from, to)| to.0 > from.0)
+        .map(|(from, to)| (to.1 as f64 - from.1 as f64) / (to.0 - from.0) as f64)
         .collect();
     (slopes.len() >= 3).then(|| Data::new(slopes).median())
 }

@@ -1,12 +1,12 @@
 //! Latency and throughput of one call, repeated for a bounded time.
 
 mod memory;
+mod resources;
 mod schedule;
 mod sender;
 mod tally;
 mod worker;
 
-use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -175,8 +175,8 @@ async fn drive(
 ) -> Load {
     let tally = &SharedTally::new();
     let sampler = dialer.endpoint.command.as_ref().zip(process);
-    let sampler =
-        sampler.map(|(command, pid)| Sampler { command, pid, tally, samples: RefCell::default() });
+    let (samples, counts) = Default::default();
+    let sampler = sampler.map(|(command, pid)| Sampler { command, pid, tally, samples, counts });
     if let Some(sampler) = &sampler {
         sampler.sample(Duration::ZERO).await;
     }
@@ -208,7 +208,8 @@ async fn drive(
     if let Some(sampler) = sampler.as_ref().filter(|_| ended_early.is_none()) {
         sampler.sample(elapsed).await;
     }
-    let samples = sampler.map(|it| it.samples.into_inner()).unwrap_or_default();
+    let sampled = sampler.map(|it| (it.samples.into_inner(), it.counts.into_inner()));
+    let (samples, counts) = sampled.unwrap_or_default();
     let resident_at = |ms| samples.iter().find(|it| it.ms == ms).map(|it| it.resident_bytes);
     let tally = tally.lock();
     let Tally { microseconds, succeeded, errors } = &*tally;
@@ -237,6 +238,7 @@ async fn drive(
         resident_bytes_after: resident_at(text::to_ms(elapsed)),
         memory_growth: memory::growth(&samples),
         memory: samples,
+        resources: resources::describe(&counts, workload.concurrency),
         server_died: ended_early.as_ref().is_some_and(is_death),
         stderr: None,
         client_cpu: (client_cpu * 100.0).round() / 100.0,

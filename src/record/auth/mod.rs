@@ -1,6 +1,7 @@
 //! What the ladder recorded, and what each answer proves.
 
 mod discovery;
+mod login;
 mod rung;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use super::{Exchange, Failure};
 pub(crate) use discovery::{
     Discovery, Document, FetchError, Misses, NamedIssuer, Search, UntrustedIssuer,
 };
+pub(crate) use login::{Forwarded, Login, Redirects, Refresh};
 pub(crate) use rung::Rung;
 
 pub(crate) const HOW_TO_ENABLE: &str = "use --issuer builtin, --grant or --token-env";
@@ -76,6 +78,8 @@ pub struct AuthRecord {
     pub builtin_issuer: Option<String>,
     /// Absent if the server was not given `{upstream}`.
     pub backend: Option<Backend>,
+    #[serde(default)]
+    pub login: Login,
 }
 
 /// Where the good token came from.

@@ -1,7 +1,7 @@
 //! One call under load.
 
 use super::label;
-use crate::model::{Load, TargetReport};
+use crate::model::{Load, ResourceKind, TargetReport};
 use crate::render::document::{Document, Table};
 use crate::text::{self, megabytes, millis, thousands};
 
@@ -61,12 +61,32 @@ fn figures(load: &Load) -> Table {
             },
         );
     }
+    for used in &load.resources {
+        let (before, after) = (thousands(used.before), thousands(used.after));
+        let leak = used.leaked_per_request.map(|it| format!(", {it} for each {}", unit(load)));
+        row(
+            name_of(used.resource),
+            format!("{before} before, {after} after{}", leak.unwrap_or_default()),
+        );
+    }
     row("mcpbench's CPU", format!("{:.0}% of one core", 100.0 * load.client_cpu));
     table
 }
 
+fn name_of(resource: ResourceKind) -> &'static str {
+    match resource {
+        ResourceKind::Descriptors => "Descriptors",
+        ResourceKind::Threads => "Threads",
+        ResourceKind::Processes => "Processes",
+    }
+}
+
+fn unit(load: &Load) -> &'static str {
+    if load.session_per_call { "session" } else { "request" }
+}
+
 fn for_each(load: &Load, bytes: f64) -> String {
-    let unit = if load.session_per_call { "session" } else { "request" };
+    let unit = unit(load);
     match bytes {
         ..1000.0 => format!("{} for each {unit}", text::count(bytes.round() as usize, "byte")),
         _ => format!("{:.1} kB for each {unit}", bytes / 1000.0),
@@ -92,5 +112,9 @@ fn remarks(load: &Load) -> Vec<String> {
         behind.map(|missed| format!("The rate was not kept up: {} never got a turn. A higher --concurrency may help.", text::count(missed as usize, "request"))),
         load.rate.map(|_| "Latency runs from when each request was due, so waiting behind a slow one counts.".into()),
     ];
-    remarks.into_iter().flatten().collect()
+    let leaks = load.resources.iter().filter_map(|used| {
+        let (name, rate, unit) = (name_of(used.resource), used.leaked_per_request?, unit(load));
+        Some(format!("{name} kept growing by about {rate} for each {unit}. Unless they are released later, the server fails at the system's limit."))
+    });
+    remarks.into_iter().flatten().chain(leaks).collect()
 }

@@ -2,6 +2,7 @@
 
 mod discovery;
 mod issuer;
+mod login;
 mod refusals;
 #[cfg(test)]
 mod tests;
@@ -29,7 +30,7 @@ const WARNING: Rule = Rule { level: Level::Warning, ..ERROR };
 const NOTE: Rule = Rule { level: Level::Note, ..ERROR };
 
 pub(crate) static GROUP: Group = Group {
-    rules: &[tokens::RULES, refusals::RULES, discovery::RULES, issuer::RULES],
+    rules: &[tokens::RULES, refusals::RULES, discovery::RULES, issuer::RULES, login::RULES],
     excludes: group::all_but_http,
     judges_refusals: true,
     ..Group::CONTENT

@@ -72,6 +72,7 @@ fn oauth() -> AuthRecord {
         scopes: Vec::new(),
         given_audience: None,
         builtin_issuer: None,
+        login: Default::default(),
         backend: None,
     }
 }

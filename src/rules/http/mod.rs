@@ -6,6 +6,7 @@ mod headers;
 mod methods;
 mod mirrored;
 mod optional_headers;
+mod reconnection;
 mod replies;
 mod sessions;
 mod streams;
@@ -23,6 +24,7 @@ pub(crate) static GROUP: Group = Group {
         sessions::RULES,
         browsers::RULES,
         streams::RULES,
+        reconnection::RULES,
         optional_headers::RULES,
         usage::clients::RULES,
         usage::spelling::OF_HEADERS,

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, meta};
-use crate::record::ProbeSet::{CapableCalls, CapableClient, GetStream, Resumption, Subscription};
+use crate::record::ProbeSet::{
+    Askable, CapableCalls, CapableClient, GetStream, Resumption, Subscription, Tasks, TestSteps,
+};
 use crate::record::probes::{GET_STREAM, LOST_STREAM, RESUME};
 use crate::record::{Event, Exchange, Purpose};
 use crate::rules::Needs::{Passive, Probes};
@@ -40,8 +42,8 @@ pub(crate) static RULES: &[Rule] = &[
     },
     Rule {
         id: "http/request-stream",
-        level: Level::Note,
-        needs: Passive(ASKING),
+        level: Level::Warning,
+        needs: Passive(&[GetStream, Askable, TestSteps, CapableCalls, Tasks]),
         summary: "an elicitation or a sampling request comes on the GET stream, not on that of its call",
         why: "A client without a GET stream never sees it, and the call hangs. Others cannot tell which call is asking.",
         fix: "Send it on the call's own stream. In the official SDKs, pass the call's id as the related request.",

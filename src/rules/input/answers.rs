@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use super::{NO_ELICITATION, Question, questions};
 use crate::guess::cause;
 use crate::protocol::{Revision, since};
-use crate::record::ProbeSet::CapableCalls;
+use crate::record::ProbeSet::{Askable, CapableCalls};
 use crate::record::inputs::{MOST_QUESTIONS, PATIENT};
-use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING};
+use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING, SCRIPTED};
 use crate::record::{Exchange, Failure};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
@@ -16,7 +16,7 @@ use crate::secrets;
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "input/answer-handling",
     revisions: since(Revision::V2025_06_18),
-    needs: Probes(&[CapableCalls]),
+    needs: Probes(&[Askable, CapableCalls]),
     spec: "client/elicitation#response-actions",
     summary: "a tool throws, hangs or asks for ever when the user declines, cancels or accepts",
     why: "Users often decline or close a form, and such an answer has no `content`. A tool error that says so is no fault. mcpbench accepts a form only under `--calls all`.",
@@ -30,7 +30,8 @@ fn check(j: &mut Judge) {
     // In 2026-07-28 each round of one call is an exchange of its own.
     let mut calls = IndexMap::<_, Vec<Question>>::new();
     for question in questions(j).into_iter().filter(Question::is_elicitation) {
-        let is_answered = question.request.is_some() || question.carrier.needs_input();
+        let is_answered = !question.transcript.is_plain()
+            && (question.request.is_some() || question.carrier.needs_input());
         if let Some(call) = question.call.filter(|it| is_answered && deed(it).is_some()) {
             let key = (std::ptr::from_ref(question.transcript), call.probe(), call.subject());
             calls.entry(key).or_default().push(question);
@@ -63,7 +64,7 @@ fn check(j: &mut Judge) {
 
 fn deed(call: &Exchange) -> Option<&'static str> {
     match call.probe() {
-        DECLINING => Some("declines"),
+        DECLINING | SCRIPTED => Some("declines"),
         CANCELLING => Some("cancels"),
         ACCEPTING => Some("accepts"),
         _ => None,
@@ -80,7 +81,8 @@ fn exception(call: &Exchange) -> Option<String> {
 }
 
 fn fails_alike_unasked(j: &Judge, call: &Exchange) -> bool {
-    let plain = j.record.plain_transcripts().flat_map(|it| &it.exchanges);
+    let plain =
+        j.record.plain_transcripts().filter(|it| it.is_plain()).flat_map(|it| &it.exchanges);
     plain
         .filter(|x| x.is_ordinary_call() && x.subject() == call.subject())
         .any(|x| !x.others.iter().any(|it| it.is_request()) && exception(x) == exception(call))

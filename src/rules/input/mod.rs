@@ -11,11 +11,11 @@ pub(super) use questions::{Question, questions};
 
 use super::{Group, Rule};
 use crate::record::ProbeSet;
-use crate::record::ProbeSet::{CapableCalls, Tasks, TestSteps};
+use crate::record::ProbeSet::{Askable, CapableCalls, Tasks, TestSteps};
 use crate::rules::Needs::Passive;
 
 /// Everything that draws a request for input.
-pub(super) const ASKING: &[ProbeSet] = &[TestSteps, CapableCalls, Tasks];
+pub(super) const ASKING: &[ProbeSet] = &[Askable, TestSteps, CapableCalls, Tasks];
 
 const INPUT: Rule = Rule { needs: Passive(ASKING), ..Rule::ERROR };
 const NO_ELICITATION: &str = "no tool that may be called asked the user for anything";

@@ -3,6 +3,7 @@
 mod calls;
 mod capabilities;
 mod clients;
+mod idle;
 mod opening;
 mod stateless;
 #[cfg(test)]
@@ -21,6 +22,7 @@ pub(crate) static GROUP: Group = Group {
         capabilities::RULES,
         calls::RULES,
         clients::RULES,
+        idle::RULES,
     ],
     ..Group::CONDUCT
 };

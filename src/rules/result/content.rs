@@ -30,17 +30,6 @@ pub(crate) static RULES: &[Rule] = &[
         ..Rule::ERROR
     },
     Rule {
-        id: "result/mime-type",
-        needs: Passive(CALLS),
-        spec: "server/prompts#image-content",
-        summary: "an image or a sound has a mimeType that is not a MIME type",
-        why: "Model APIs refuse content of a type that they do not know.",
-        fix: "Name the type in full, such as `image/png`.",
-        idle: "no result held binary content",
-        check: mime_type,
-        ..Rule::WARNING
-    },
-    Rule {
         id: "result/structured-content",
         spec: "server/tools#output-schema",
         summary: "a tool with an output schema returns no structuredContent, or one that does not fit",
@@ -100,25 +89,11 @@ fn base64(j: &mut Judge) {
 }
 
 /// Browsers allow white space and missing padding, so these are no fault.
-fn is_base64(data: &str) -> bool {
+pub(super) fn is_base64(data: &str) -> bool {
     let spaces = memchr::memchr3_iter(b' ', b'\r', b'\n', data.as_bytes()).count();
     let padding = memchr::memchr_iter(b'=', data.as_bytes()).count();
     pattern!(r"(?-u)^[A-Za-z0-9+/ \r\n]*(?:=[ \r\n]*){0,2}$").is_match(data)
         && (data.len() - spaces - padding) % 4 != 1
-}
-
-fn mime_type(j: &mut Judge) {
-    for (exchange, result) in j.results() {
-        let media = content::blocks(result)
-            .filter(|block| block["type"] == "image" || block["type"] == "audio");
-        for kind in media.filter_map(|block| block["mimeType"].as_str()) {
-            let is_sound =
-                pattern!(r"^[A-Za-z0-9.+-]+/[A-Za-z0-9!#$&^_.+-]+ *(?:;|$)").is_match(kind);
-            j.expect(is_sound, exchange, "type", || {
-                format!("`{}` returned the MIME type `{kind}`", exchange.subject())
-            });
-        }
-    }
 }
 
 /// What the server's SDK said in place of a result that does not fit `schema`.

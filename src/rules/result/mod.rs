@@ -1,9 +1,11 @@
 //! The results of calls, reads and prompts.
 
+mod arguments;
 mod content;
 mod generated;
 mod handlers;
 mod input;
+mod labels;
 mod library;
 mod shapes;
 mod suggestions;
@@ -23,6 +25,7 @@ pub(crate) static GROUP: Group = Group {
     rules: &[
         shapes::RULES,
         content::RULES,
+        labels::RULES,
         tools::RULES,
         handlers::RULES,
         library::RULES,
@@ -31,6 +34,7 @@ pub(crate) static GROUP: Group = Group {
         suggestions::RULES,
         writes::RULES,
         usage::spelling::OF_ARGUMENTS,
+        arguments::RULES,
     ],
     judges_tests: true,
     ..Group::CONDUCT

@@ -8,8 +8,9 @@ use crate::record::ProbeSet::{
 };
 use crate::record::inputs::BATCH_IDS;
 use crate::record::probes::{
-    AFTERWARDS, ARGUMENTS_AS_TEXT, BAD_LEVEL, BATCH, BOGUS_CURSOR, CANCEL_UNKNOWN, NO_CAPABILITIES,
-    NUMBER_AS_METHOD, PING, UNDECLARED_LIST, UNKNOWN_METHOD, UNKNOWN_VERSION,
+    AFTERWARDS, ARGUMENTS_AS_TEXT, BAD_LEVEL, BATCH, BOGUS_CURSOR, CANCEL_UNKNOWN, HALF_SENT,
+    HUNG_UP, NO_CAPABILITIES, NUMBER_AS_METHOD, PING, UNDECLARED_LIST, UNKNOWN_METHOD,
+    UNKNOWN_VERSION,
 };
 use crate::record::{Exchange, Failure, Probe, Transcript};
 use crate::rules::Needs::{Passive, Probes};
@@ -91,6 +92,9 @@ fn follows_a_cancellation(transcript: &Transcript, exchange: &Exchange) -> bool 
 
 /// Each tool that only generated arguments kill is a cause of its own.
 fn crash_key<'a>(j: &Judge, exchange: &'a Exchange) -> &'a str {
+    if matches!(exchange.probe(), HALF_SENT | HUNG_UP) {
+        return "hang-up";
+    }
     let is_generated = |x: &Exchange| x.sent.scenario == GeneratedCalls.id();
     let mut deaths = j.exchanges().filter(|x| x.has_exited() && x.subject() == exchange.subject());
     let is_own = is_generated(exchange) && deaths.all(is_generated);
@@ -115,6 +119,9 @@ fn crash(j: &mut Judge) {
             let request = format!("{} {}", exchange.method(), usage::circumstance(exchange));
             let key = crash_key(j, exchange);
             let draft = j.fail(key, format!("On {}, {death}", request.trim_end()));
+            if key == "hang-up" {
+                draft.fix("Handle the error of a connection that closes early. Users close windows, and proxies time out.");
+            }
             draft.showing_stderr(&transcript.stderr).on(exchange);
         }
     }

@@ -1,20 +1,22 @@
 //! Requests that get no response.
 
 use crate::model::Level;
-use crate::record::ProbeSet::{BogusCursor, Completion, OddIds, OtherEraCalls, ToolCalls};
+use crate::record::ProbeSet::{
+    BogusCursor, Completion, Meanwhile, OddIds, OtherEraCalls, ToolCalls,
+};
 use crate::record::probes::{BOGUS_CURSOR, COMPLETE, ODD_ID, RELIST};
 use crate::record::{Exchange, Failure, HttpReply, Kind, Moment, NoMessage, Transcript};
 use crate::rules::Needs::Passive;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, usage};
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "rpc/unanswered",
     needs_whole_trace: true,
     explains_missing_list: true,
-    needs: Passive(&[OddIds, Completion, BogusCursor, ToolCalls, OtherEraCalls]),
+    needs: Passive(&[OddIds, Completion, BogusCursor, Meanwhile, ToolCalls, OtherEraCalls]),
     spec: "basic#responses",
     summary: "a request gets no response",
-    why: "Every request is owed one. Without it a client waits for its whole time-out. A slow tool call is not meant.",
+    why: "Every request is owed one. Without it a client waits for its whole time-out. A slow tool call is not meant, but a request that is lost while one runs is.",
     fix: "Answer every request, with an error if need be.",
     check,
     ..Rule::ERROR
@@ -27,6 +29,16 @@ fn check(j: &mut Judge) {
                 j.pass();
             } else if !j.defers_unreadable_body(exchange) && !defers_line(j, transcript, exchange) {
                 report(j, exchange);
+            }
+        }
+        for (call, lost) in usage::concurrency::lost_during_calls(transcript) {
+            if !defers_line(j, transcript, lost) {
+                let (name, method) = (call.subject(), lost.method());
+                j.fail("during-call", format!("A request for {method} was lost while `{name}` ran"))
+                    .fix("Keep the tool away from the server's stdin and stdout. Start child processes with `stdin=DEVNULL` or `stdio: 'ignore'`, and do not redirect stdout.")
+                    .about(name)
+                    .during(lost)
+                    .certain();
             }
         }
     }

@@ -1,5 +1,6 @@
 //! What a server does with its standard streams and its process.
 
+mod host_start;
 mod stdout;
 #[cfg(test)]
 mod tests;
@@ -11,8 +12,12 @@ use crate::record::ProbeSet::{
 use crate::rules::Needs::{Passive, Probes};
 use crate::text;
 
-pub(crate) static GROUP: Group =
-    Group { rules: &[RULES], excludes: group::all_but_stdio, judges_tests: true, ..Group::CONDUCT };
+pub(crate) static GROUP: Group = Group {
+    rules: &[RULES, host_start::RULES],
+    excludes: group::all_but_stdio,
+    judges_tests: true,
+    ..Group::CONDUCT
+};
 
 static RULES: &[Rule] = &[
     Rule {

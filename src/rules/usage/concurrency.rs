@@ -53,7 +53,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "rpc/after-cancellation",
         needs: Probes(&[Ping, Meanwhile, ToolCalls, TestSteps, OtherEraCalls, CancelInFlight]),
         spec: "basic/patterns/cancellation",
-        summary: "the server stops answering after a running call is cancelled",
+        summary: "the server stops answering after a running call is cancelled, or its client hangs up",
         why: "Hosts cancel a call when the user stops the model, or when it takes too long. They then go on with the same connection.",
         fix: "End only the cancelled call. Release what it holds, and keep its cancellation away from the loop that reads requests.",
         idle: "no read-only call was slow enough to be cancelled while it ran",
@@ -135,6 +135,11 @@ fn blocked(j: &mut Judge, transcript: &Transcript) {
     let least = BLOCKED.max(4 * usual.unwrap_or_default());
     for pair in transcript.exchanges.windows(2).filter(|pair| pair[1].probe() == Probe::MEANWHILE) {
         let (call, ping) = (&pair[0], &pair[1]);
+        if call.probe() == Probe::MEANWHILE
+            || (is_lost(transcript, ping) && j.defers_to("rpc/unanswered"))
+        {
+            continue;
+        }
         let (Some(call_took), Some(ping_took)) = (waited(call), waited(ping)) else { continue };
         let is_ahead = ping.sent_at + ping_took + AHEAD <= call.sent_at + call_took;
         if ping.reply.is_some() && !ping.late && is_ahead {
@@ -152,6 +157,23 @@ fn blocked(j: &mut Judge, transcript: &Transcript) {
                 .during(ping);
         }
     }
+}
+
+/// Each request that went out on stdio during a call and was never answered, with that call.
+pub(crate) fn lost_during_calls(
+    transcript: &Transcript,
+) -> impl Iterator<Item = (&Exchange, &Exchange)> {
+    let lost = blame::probed(transcript, Probe::MEANWHILE).filter(|x| is_lost(transcript, x));
+    lost.filter_map(|x| Some((transcript.exchanges[..x.index].iter().rfind(|it| it.is_call())?, x)))
+}
+
+/// The same request directly afterwards was answered, in far less time than this one had.
+fn is_lost(transcript: &Transcript, light: &Exchange) -> bool {
+    let control =
+        transcript.exchanges.get(light.index + 1).filter(|it| it.probe() == Probe::BARRIER);
+    let took = control.filter(|it| it.http.is_none()).and_then(Exchange::elapsed);
+    let had = took.zip(waited(light)).is_some_and(|(took, had)| 4 * took < had);
+    had && light.is_silent() && !light.has_reply()
 }
 
 /// When the last of the copies that were launched before `moment` had started.

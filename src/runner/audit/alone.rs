@@ -179,7 +179,7 @@ fn first_request(transcript: &Transcript) -> Option<&Arc<Sent>> {
 }
 
 /// Whether two processes were seen to serve at the same time.
-fn copies_coexist(record: &Record) -> bool {
+pub(super) fn copies_coexist(record: &Record) -> bool {
     let serving = |transcript: &Transcript| {
         let served = transcript.exchanges.iter().filter(|x| x.result().is_some());
         let mut times = served.filter_map(Exchange::replied_at);

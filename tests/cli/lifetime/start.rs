@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use super::keys;
 use crate::support::*;
 
 #[test]
@@ -32,4 +33,34 @@ fn a_start_that_fails_is_explained() {
             assert!(ran.code > 1 && said.join(" ").contains(expected), "{expected}: {ran:?}");
         }
     }
+}
+
+#[test]
+fn each_difference_of_a_hosts_launch_is_named() {
+    let home = tempfile::tempdir().unwrap();
+    let home = home.path().canonicalize().unwrap();
+    std::fs::write(home.join("notes.db"), "").unwrap();
+    std::fs::create_dir(home.join("bin")).unwrap();
+    std::os::unix::fs::symlink(fixture(), home.join("server")).unwrap();
+    std::os::unix::fs::symlink("/bin/echo", home.join("bin/notes-helper")).unwrap();
+    let (installed, log) = (fixture(), home.join("log"));
+    let cases: [(&str, &str, &[&str], &[&str]); 8] = [
+        ("./server", "needs-its-folder", &[], &["warning folder"]),
+        ("./server", "needs-its-folder", &["--cwd", "."], &[]),
+        (&installed, "needs-its-folder", &[], &["note folder"]),
+        ("./server", "reads-in-its-folder", &[], &["warning folder"]),
+        ("./server", "needs-a-locale", &[], &["warning environment"]),
+        ("./server", "needs-a-key", &[], &[]),
+        ("./server", "runs-a-helper", &[], &["warning path"]),
+        ("./server", "single-instance", &[], &["warning second-copy"]),
+    ];
+    check_each(&cases, |(program, quirk, options, expected)| {
+        let server = [program, "--quirk", quirk, "--log", log.to_str().unwrap()];
+        let mut command =
+            audit_command(&[&["--only", "stdio/host-start"], *options].concat(), &server);
+        command.current_dir(&home).envs([("LANG", "C"), ("NOTES_KEY", "key")]);
+        let ran = finish(command.env("PATH", format!("{}/bin:/usr/bin:/bin", home.display())));
+        assert_eq!(keys(&ran, "stdio/host-start"), *expected, "{quirk}");
+        assert_ne!(ran.rule("stdio/host-start")["outcome"], "skip", "{quirk}");
+    });
 }
