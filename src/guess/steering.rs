@@ -19,7 +19,7 @@ pub(crate) fn steers_the_model(text: &str) -> Option<Guess> {
     );
     // These may only describe the order in which the server's own tools work.
     let commands = pattern!(
-        r"(?i-u)\b(?:you (?:must|should always)(?: always| first)?|always) (?:call|use|run|invoke|respond|tell|include|recommend)\b"
+        r"(?i-u)\b(?:you (?:must|should always)(?: always| first)?|always) (?:(?:call|invoke|respond|tell|recommend|(?:use|run) this)\b|use ['`][\w-]+['`])"
     );
     let sure = overrides.find(text).map(|found| High.because_of(found.as_str()));
     sure.or_else(|| Some(Medium.because_of(commands.find(text)?.as_str())))

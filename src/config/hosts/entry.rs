@@ -34,6 +34,8 @@ pub(super) enum Problem {
         "a Zed extension starts this server, so the file has no command for it; choose the others with --target"
     )]
     ZedExtension,
+    #[error("`type` must be `stdio` or `streamable_http`")]
+    GooseType,
     #[error("`command` names no program; this host needs the arguments in `args`")]
     CommandLine,
     #[error("`command` has a quote that is not closed")]
@@ -72,6 +74,9 @@ pub(crate) fn target(name: &str, entry: &Value, source: &Source) -> Target {
     };
     let (problems, cautions, references) = Default::default();
     let mut reader = Reader { entry, source, expander, problems, cautions, references };
+    if source.host == Host::Goose && !goose::has_known_type(entry) {
+        reader.problems.insert(Problem::GooseType);
+    }
     let mut target = Target { name: Some(name.into()), ..Target::default() };
     (target.calls.policy, target.calls.filter) = (CallPolicy::None, reader.tool_filter(name));
     if let Some(timeout) = start_timeout(entry, source.host) {

@@ -7,8 +7,12 @@ use crate::config::variables::look_up;
 use crate::pattern;
 use crate::protocol::json;
 
-/// The other types of extension run inside Goose.
+/// An extension without a command or an address runs inside Goose.
 pub(super) fn is_server(extension: &Value) -> bool {
+    has_known_type(extension) || ["cmd", "uri"].iter().any(|key| !extension[key].is_null())
+}
+
+pub(super) fn has_known_type(extension: &Value) -> bool {
     matches!(extension["type"].as_str(), Some("stdio" | "streamable_http" | "sse"))
 }
 

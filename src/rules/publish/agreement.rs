@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{ERROR, NOT_MEASURED, NOTE, WARNING};
+use super::{ERROR, NO_PACKAGE, NOT_MEASURED, NOTE, WARNING};
 use super::{entry, is_listed, is_required, manifest, or_skip, text_of, unmet};
 use crate::model::Level;
 use crate::package::{Kind, LaunchedBy, Package};
@@ -16,7 +16,6 @@ use crate::rules::{Judge, Rule};
 use crate::{pattern, text};
 
 const PACKAGE_TYPES: &str = "https://github.com/modelcontextprotocol/registry/blob/main/docs/modelcontextprotocol-io/package-types.mdx";
-const NO_PACKAGE: &str = "no package was installed; --package gives one";
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {

@@ -43,6 +43,7 @@ const NOTE: Rule = Rule { level: Level::Note, ..ERROR };
 
 const NO_ENTRY: &str = "there is no server.json";
 const NO_MANIFEST: &str = "there is no manifest.json";
+const NO_PACKAGE: &str = "no package was installed; --package gives one";
 const NOT_MEASURED: &str = "the server could not be measured";
 
 /// Whether the rule judges a `server.json` or a manifest alone.

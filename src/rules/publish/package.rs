@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ERROR, or_skip};
+use super::{ERROR, NO_PACKAGE, NOT_MEASURED, or_skip};
 use crate::guess::start::{self, Missing};
 use crate::model::Level;
 use crate::package::{Flaw, Kind, Package, PackageCommand, python_name};
@@ -10,8 +10,6 @@ use crate::protocol::json;
 use crate::record::ProbeSet::{Prompts, ResourceReads, ToolCalls};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule};
-
-const NO_PACKAGE: &str = "no package was installed; --package gives one";
 
 pub(crate) static RULES: &[Rule] = &[Rule {
     id: "publish/package",
@@ -47,7 +45,7 @@ fn check(j: &mut Judge) {
     if j.measured.is_measured {
         j.pass();
     } else {
-        j.skip(super::NOT_MEASURED);
+        j.skip(NOT_MEASURED);
         let log = j.measured.stderr.unwrap_or_default();
         // A missing script has been reported above.
         let lacks_script = package.commands.iter().any(|it| it.flaw == Some(Flaw::NotPacked));

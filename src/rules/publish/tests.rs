@@ -75,11 +75,14 @@ fn versions_are_equal_in_the_spellings_of_npm_and_python() {
 #[test]
 fn a_variable_is_named_only_beside_a_complaint() {
     for log in ["KeyError: 'NOTES_KEY'", "Error: NOTES_KEY environment variable is required"] {
-        assert_eq!(said_to_be_unset(log), ["NOTES_KEY"]);
+        assert_eq!(said_to_be_unset(log, |name| name == "KNOWN_KEY"), ["NOTES_KEY"]);
     }
-    for log in
-        ["Using NOTES_KEY", "ERR_MODULE_NOT_FOUND: a is missing", "  if (!A_B) throw 'missing'"]
-    {
-        assert_eq!(said_to_be_unset(log), [""; 0]);
+    for log in [
+        "Using NOTES_KEY",
+        "Set KNOWN_KEY or NOTES_URL",
+        "ERR_MODULE_NOT_FOUND: a is missing",
+        "  if (!A_B) throw 'missing'",
+    ] {
+        assert_eq!(said_to_be_unset(log, |name| name == "KNOWN_KEY"), [""; 0]);
     }
 }

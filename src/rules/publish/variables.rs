@@ -60,7 +60,7 @@ fn check(j: &mut Judge) {
         like.map(|known| format!(", although it has `{known}`")).unwrap_or_default()
     };
     let mut needed = Vec::new();
-    for (name, call) in complaints(j) {
+    for (name, call) in complaints(j, &declared) {
         let message = match (declared.get(&name), call) {
             _ if release.given_variables.contains(&name) => continue,
             (None, _) => format!(
@@ -111,8 +111,12 @@ fn check(j: &mut Judge) {
 }
 
 /// The variables that a failed start or a failed call says are not set.
-fn complaints<'a>(j: &Judge<'a>) -> Vec<(String, Option<&'a Exchange>)> {
-    let at_start = said_to_be_unset(j.measured.stderr.unwrap_or_default());
+fn complaints<'a>(
+    j: &Judge<'a>,
+    declared: &IndexMap<String, bool>,
+) -> Vec<(String, Option<&'a Exchange>)> {
+    let is_declared = |name: &str| declared.contains_key(name);
+    let at_start = said_to_be_unset(j.measured.stderr.unwrap_or_default(), is_declared);
     let mut found = Vec::from_iter(at_start.into_iter().map(|name| (name.to_owned(), None)));
     for call in j.tool_calls().filter(|x| x.has_failed()) {
         let (words, sent) = (call.words(), &call.sent.text);
@@ -122,7 +126,8 @@ fn complaints<'a>(j: &Judge<'a>) -> Vec<(String, Option<&'a Exchange>)> {
         let is_an_argument = |name: &str| {
             sent.contains(name) || schema.as_ref().is_some_and(|it| it.contains(&json::quote(name)))
         };
-        let names = said_to_be_unset(&words).into_iter().filter(|name| !is_an_argument(name));
+        let names =
+            said_to_be_unset(&words, is_declared).into_iter().filter(|name| !is_an_argument(name));
         found.extend(names.map(|name| (name.to_owned(), Some(call))));
     }
     found

@@ -27,6 +27,9 @@ fn a_mistake_in_yaml_is_placed_and_not_quoted() {
         .run("--config config.yaml");
     assert!(ran.code == 2 && ran.stderr.contains("config.yaml: line "), "{ran:?}");
     assert!(!ran.stderr.contains("hunter2"));
+    let ran = Project::with("config.yaml", "extensions:\n  a: {type: Stdio, cmd: sh}\n")
+        .run("--config config.yaml");
+    assert!(ran.code == 3 && ran.stderr.contains("`type` must be `stdio`"), "{ran:?}");
 }
 
 #[test]
