@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::{Action, Call, Session};
 use crate::guess::cause;
-use crate::protocol::codes;
-use crate::record::probes::{FROM_TEST, SCRIPTED};
+use crate::protocol::{codes, json};
+use crate::record::probes::{ADAPTED_CALL, CALL, FROM_TEST, OTHER_ERA_CALL, SCRIPTED};
 use crate::record::{Disposition, Exchange};
 
 /// How many calls are remembered for each method. As many more are remembered if they were slow.
@@ -57,6 +57,19 @@ impl Session<'_> {
             false => exchange.reply.is_some() && !wanted_a_capability(exchange),
         };
         let (call, took) = (Call::repeat_of(&exchange.request)?, exchange.elapsed());
+        let takes_arguments =
+            json::entries(&self.tool(&call.name)["inputSchema"]["properties"]).next().is_some();
+        match exchange.probe() {
+            CALL | OTHER_ERA_CALL if takes_arguments && exchange.has_failed() => {
+                self.refused_plainly.insert(call.name.clone());
+            }
+            ADAPTED_CALL if !exchange.has_worked() => return None,
+            // A call that works shows more than one that fails, so it takes that one's place.
+            ADAPTED_CALL => self.answered_calls.retain(|it| {
+                it.call.name != call.name || it.is_given || it.disposition == Disposition::Served
+            }),
+            _ => {}
+        }
         let room = if took.is_some_and(|it| it < SLOW) { REMEMBERED } else { 2 * REMEMBERED };
         let known = || self.answered_calls.iter().filter(|it| it.call.action == call.action);
         let is_new = known().count() < room && known().all(|it| it.call.name != call.name);

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde_json::{Map, Value, json};
 
 use crate::protocol::{ListKind, exact, headers, json};
-use crate::record::{Origin, Probe, Request};
+use crate::record::{Origin, Probe, Request, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -28,6 +28,8 @@ pub struct Call {
     pub is_valid: bool,
     /// The JSON pointers of the arguments that a value from an earlier result may replace.
     pub stand_ins: Vec<String>,
+    /// Where the values that mcpbench has looked for came from, by their JSON pointers.
+    pub sources: Vec<(String, Source)>,
 }
 
 impl Action {
@@ -58,7 +60,8 @@ impl Action {
 
 impl Call {
     pub fn new(origin: Origin, action: Action, name: &str, arguments: Value) -> Self {
-        Self { origin, action, name: name.into(), arguments, is_valid: true, stand_ins: Vec::new() }
+        let (stand_ins, sources) = Default::default();
+        Self { origin, action, name: name.into(), arguments, is_valid: true, stand_ins, sources }
     }
 
     pub fn tool(name: &str, arguments: Value) -> Self {
@@ -84,7 +87,7 @@ impl Call {
     pub fn with(&self, arguments: Value) -> Self {
         let mut stand_ins = self.stand_ins.clone();
         stand_ins.retain(|it| arguments.pointer(it) == self.arguments.pointer(it));
-        Self { arguments, stand_ins, name: self.name.clone(), ..*self }
+        Self { arguments, stand_ins, sources: Vec::new(), name: self.name.clone(), ..*self }
     }
 
     /// The same call with these arguments added or replaced.
@@ -107,7 +110,11 @@ impl Call {
             let values = params["arguments"].as_object_mut().into_iter().flat_map(Map::values_mut);
             values.filter(|it| !it.is_string()).for_each(|it| *it = it.to_string().into());
         }
-        Request { origin: self.origin, ..Request::new(probe, self.action.method(), params) }
+        Request {
+            origin: self.origin,
+            sources: self.sources.clone(),
+            ..Request::new(probe, self.action.method(), params)
+        }
     }
 }
 

@@ -158,8 +158,10 @@ impl Session<'_> {
     }
 
     /// The measured era repeats every second read-only tool, and each tool that the user has named.
+    /// It also gets the calls of a tool that refuses plain arguments, to look for better ones.
     pub(super) fn is_measured_eras_turn(&self, tool: &str) -> bool {
         self.entry(tool).is_none_or(|it| it.veto.is_some() || it.readers_before % 2 == 0)
+            || self.refused_plainly.contains(tool)
             || self.ledger.named.borrow().contains(&named_key(Action::Call, tool))
     }
 

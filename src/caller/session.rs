@@ -1,6 +1,6 @@
 //! A conversation in one revision, and the state of its connection.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -45,6 +45,8 @@ pub struct Session<'a> {
     /// The requests that got a reply, and whether it was a result.
     pub(super) answered: Vec<(Arc<Request>, bool)>,
     pub(super) answered_calls: Vec<AnsweredCall>,
+    /// The tools that have refused their plain arguments.
+    pub(super) refused_plainly: HashSet<String>,
     pub(super) unanswered: Unanswered,
     pub(super) connection: Option<Connection>,
 }
@@ -78,6 +80,7 @@ impl<'a> Session<'a> {
             tools: caller.ledger.tools(connection.revision()),
             answered: Vec::new(),
             answered_calls: Vec::new(),
+            refused_plainly: HashSet::new(),
             unanswered: Unanswered::default(),
             connection: Some(connection),
         }

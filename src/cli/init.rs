@@ -10,6 +10,7 @@ use super::{Exit, Outcome, inspect};
 use crate::config::file::starter;
 use crate::model::CallPolicy;
 use crate::runner::{self, sample};
+use crate::text;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -57,8 +58,9 @@ pub(crate) fn run(args: &InitArgs) -> Outcome {
         names if names.is_empty() => names,
         names => format!("It holds no secret. Set {names} in the environment first.\n"),
     };
+    let tests = text::count(sample.tests.iter().filter(|it| it.is_whole()).count().max(1), "test");
     output::print(&format!(
-        "Wrote {DEFAULT_CONFIG}, with one test.
+        "Wrote {DEFAULT_CONFIG}, with {tests}.
 {unset}
 Next:
   mcpbench test    runs the tests

@@ -47,11 +47,25 @@ fn verb(word: &str) -> Option<Verb> {
 pub(crate) fn creates(tool: &str) -> Option<Confidence> {
     let by_word = |word: &String| match &**word {
         "new" | "make" | "register" => Some(Some(High)),
-        "open" | "start" => Some(Some(Medium)),
+        "open" | "start" | "load" | "init" | "initialize" | "connect" | "import" | "begin" => {
+            Some(Some(Medium))
+        }
         plural if plural.ends_with('s') => None,
         word => verb(word).map(|verb| (verb == Creates).then_some(High)),
     };
     text::words(tool).iter().find_map(by_word)?
+}
+
+/// Whether a tool of this name writes the file that it is given, and needs none to be there.
+pub(crate) fn makes_a_file(tool: &str) -> Option<Confidence> {
+    let cue = pattern!("^(?:create|write|save|new|make|mkdir|touch|generate)$");
+    text::words(tool).iter().any(|word| cue.is_match(word)).then_some(Medium)
+}
+
+/// Whether a name or a value has any verb of writing.
+pub(crate) fn may_write(said: &str) -> Option<Confidence> {
+    let writes = |word: &String| word == "replace" || verb(word).is_some_and(|it| it != Reads);
+    text::words(said).iter().any(writes).then_some(Low)
 }
 
 /// Whether a tool of this name takes something away.

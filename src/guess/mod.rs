@@ -13,10 +13,13 @@ pub(crate) mod failure;
 pub(crate) mod key;
 pub(crate) mod paging;
 pub(crate) mod parameter;
+pub(crate) mod path;
+pub(crate) mod refusal;
 pub(crate) mod sdk;
 pub(crate) mod serialization;
 pub(crate) mod start;
 pub(crate) mod steering;
+pub(crate) mod value;
 pub(crate) mod variable;
 
 use regex::Regex;

@@ -56,42 +56,25 @@ pub(crate) fn credential(name: &str) -> Option<Confidence> {
     cue.is_match(&text::words(name).join(" ")).then_some(High)
 }
 
-/// Examples that only its description gives. They are the server's words, and could mean anything,
-/// so they are sent only in a sandbox.
-pub(crate) fn examples(name: &str, property: &Value) -> Vec<Value> {
-    let said = text::clip(property["description"].as_str().unwrap_or_default(), 1_000);
-    let quoted =
-        pattern!(r#"(?i)\b(?:e\.g\.?|examples?|such as|like)[ ,:(]+['"`]([^'"`\n]{1,80})['"`]"#);
-    let quoted = quoted.captures_iter(&said).map(|found| found[1].to_owned());
-    file(name, &said).into_iter().chain(quoted).map(Value::from).collect()
+/// Whether it tells one thing from others of its kind.
+pub(crate) fn identifier(name: &str) -> Option<Confidence> {
+    let cue = pattern!("^(?:name|slug|title|path)s?$");
+    id(name).or_else(|| cue.is_match(&text::words(name).pop()?).then_some(Low))
 }
 
-/// A path of the form that is asked for, in a folder that every sandbox has.
-fn file(name: &str, said: &str) -> Option<String> {
-    let words = text::words(name);
-    let is_path = pattern!("^(?:(?:file)?(?:path|name)s?|files?)$");
-    words
-        .last()
-        .filter(|last| is_path.is_match(last) && (!last.starts_with("name") || words.len() > 1))?;
-    let is_absolute =
-        words.iter().any(|word| word == "absolute") || pattern!(r"(?i)\babsolute\b").is_match(said);
-    let extension = pattern!(r"(?:^|[ (*'`])(\.[a-z]{2,4})\b").captures(said);
-    let extension = extension.as_ref().map_or("", |found| &found[1]);
-    (is_absolute || !extension.is_empty())
-        .then(|| format!("{}test{extension}", if is_absolute { "/tmp/" } else { "" }))
+/// Whether it says where the next page begins.
+pub(crate) fn cursor(name: &str) -> Option<Confidence> {
+    let cue = pattern!(
+        r"(?:^| )cursor$|^(?:next |(?:next )?page |continuation |pagination )token$|^(?:next page|next offset|after)$"
+    );
+    cue.is_match(&text::words(name).join(" ")).then_some(High)
 }
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_description_gives_its_quoted_example_or_the_form_of_a_path() {
-        let of = |name, said| examples(name, &json!({"description": said}));
-        assert_eq!(of("zone", "A time zone (e.g., 'Europe/London', 'UTC')"), ["Europe/London"]);
-        assert_eq!(of("filePath", "Absolute path of the .xlsx file"), ["/tmp/test.xlsx"]);
-        assert!(of("title", "The absolute title, which isn't in the .txt file's name").is_empty());
-    }
+/// Whether a tool, a file or a thing of this name may hold secrets. A hidden file counts too.
+pub(crate) fn private(name: &str) -> Option<Confidence> {
+    let cue = pattern!(
+        r"\b(?:secret|credential|password|passwd|token|(?:api|private|access|ssh) ?key|vault|env|pem|rsa)s?\b"
+    );
+    let is_hidden = pattern!(r"(?:^|[/\\])\.\w").is_match(name);
+    (is_hidden || cue.is_match(&text::words(name).join(" "))).then_some(Low)
 }

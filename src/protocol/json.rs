@@ -169,6 +169,15 @@ pub(crate) fn each_string<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str))
     }
 }
 
+pub(crate) fn change_strings(value: &mut Value, change: &mut impl FnMut(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| change_strings(it, change)),
+        Value::Object(members) => members.values_mut().for_each(|it| change_strings(it, change)),
+        _ => {}
+    }
+}
+
 /// The elements of an array; none for anything else.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

@@ -47,6 +47,8 @@ pub enum Omission {
     LostTwice,
     #[error("its calls took three times --call-timeout in all")]
     TooSlow,
+    #[error("its calls all failed in the same way")]
+    AlwaysFails,
     #[error("its schema has more boundaries than --examples allows")]
     MoreBoundaries,
     #[error("only the first {0} are asked for")]

@@ -106,6 +106,11 @@ impl Exchange {
             || self.hides_failure()
     }
 
+    /// Whether it got a result that is no failure.
+    pub fn has_worked(&self) -> bool {
+        self.success().is_some() && !self.hides_failure()
+    }
+
     /// Whether a result that is not marked as an error reads like one.
     pub fn hides_failure(&self) -> bool {
         self.hidden_failure().is_some()

@@ -53,7 +53,7 @@ impl StepText {
         let mut arguments = Value::from_iter(
             required.map(|name| (name, plain.get(name).cloned().unwrap_or(BLANK.into()))),
         );
-        change_strings(&mut arguments, &mut |it| {
+        json::change_strings(&mut arguments, &mut |it| {
             if it == arguments::WORD { BLANK } else { it }.into()
         });
         Self::new(Action::Call, tool["name"].as_str().unwrap_or_default(), arguments)
@@ -79,7 +79,7 @@ impl StepText {
         };
         let literal = |value: &Value| {
             let mut value = value.clone();
-            change_strings(&mut value, &mut escape_variables);
+            json::change_strings(&mut value, &mut escape_variables);
             value
         };
         let mut pairs = vec![(key.to_owned(), name.into())];
@@ -102,6 +102,11 @@ impl StepText {
 }
 
 impl TestText {
+    pub(crate) fn to_fill_in(tool: &Value) -> Self {
+        let step = StepText::to_fill_in(tool);
+        Self { name: format!("{} succeeds", step.name), steps: vec![step] }
+    }
+
     /// Lets the argument at the JSON `pointer` of step `taker` use what step `giver` has at `place`.
     pub(crate) fn link(&mut self, giver: usize, place: &Place, taker: usize, pointer: &str) {
         let known = self.steps[giver].captures.iter().find(|(_, it)| *it == place);
@@ -203,13 +208,4 @@ fn quoted(text: &str) -> String {
 
 pub(crate) fn bare_or_quoted(key: &str) -> String {
     if pattern!("^[A-Za-z0-9_-]+$").is_match(key) { key.into() } else { quoted(key) }
-}
-
-pub(crate) fn change_strings(value: &mut Value, change: &mut impl FnMut(&str) -> String) {
-    match value {
-        Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|it| change_strings(it, change)),
-        Value::Object(members) => members.values_mut().for_each(|it| change_strings(it, change)),
-        _ => {}
-    }
 }

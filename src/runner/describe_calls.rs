@@ -1,5 +1,8 @@
 //! What the report says of each call, read and prompt.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use crate::caller::Calls;
@@ -41,6 +44,13 @@ pub(crate) fn calls(record: &Record, weigh: bool) -> Vec<Call> {
         size: weights::size_of_result(result, weigh),
         ..listed
     };
+    // The search may try the same arguments in several rounds, and the last try stands for all.
+    let identity =
+        |x: &Exchange| (x.subject().to_owned(), x.request.params["arguments"].to_string());
+    let tries = record.exchanges().filter(|x| x.probe() == ADAPTED_CALL);
+    let last: HashMap<_, _> = tries.map(|x| (identity(x), &x.sent)).collect();
+    let calls =
+        calls.filter(|x| x.probe() != ADAPTED_CALL || Arc::ptr_eq(last[&identity(x)], &x.sent));
     let calls = calls.filter_map(|exchange| {
         let listed = call(exchange, weigh)?;
         Some(match tasks.result_for(exchange).filter(|_| listed.attempt().is_some()) {

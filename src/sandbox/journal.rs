@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
+use super::samples;
 use super::system::Layer;
 use crate::model::{self, FileChange};
+use crate::protocol::json;
 use crate::record::Request;
 
 const MOST_WRITES: usize = 1_000;
@@ -44,6 +46,7 @@ struct Entries {
 pub struct Watch {
     state: Arc<Mutex<Watched>>,
     journal: Arc<Journal>,
+    folders: Arc<[PathBuf]>,
 }
 
 #[derive(Debug)]
@@ -107,7 +110,7 @@ impl Journal {
 
 impl Watch {
     #[cfg(target_os = "linux")]
-    pub(super) fn new(layer: Layer, journal: Arc<Journal>) -> Self {
+    pub(super) fn new(layer: Layer, sandbox: &super::Sandbox) -> Self {
         let state = Watched {
             layer,
             open_calls: 0,
@@ -115,7 +118,13 @@ impl Watch {
             latest: Vec::new(),
             read_at: Instant::now(),
         };
-        Self { state: Arc::new(state.into()), journal }
+        let (journal, folders) = (sandbox.journal.clone(), sandbox.view.work_folders().into());
+        Self { state: Arc::new(state.into()), journal, folders }
+    }
+
+    /// The folders in which this launch is likely to look for a file, the likeliest first.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.folders.to_vec()
     }
 
     /// Gives what has been written since the layer was last read, and blames no tool for it.
@@ -128,6 +137,14 @@ impl Watch {
         state.has_overlap = state.open_calls > 0;
         if !state.has_overlap && state.read_at.elapsed() > JUST_READ {
             self.read(&mut state, None);
+        }
+        let mut has_placed = false;
+        json::each_string(&request.params["arguments"], &mut |argument| {
+            has_placed |= samples::provide(&state.layer, &self.folders, argument);
+        });
+        if has_placed {
+            // The samples are mcpbench's own writes, so they stay out of the journal.
+            state.layer.new_writes();
         }
         state.open_calls += 1;
         OpenCall { watch: self.clone(), request: request.clone() }

@@ -15,6 +15,7 @@
 mod error;
 mod installers;
 mod journal;
+mod samples;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod system;
@@ -36,6 +37,7 @@ use crate::pattern;
 pub(crate) use error::SandboxError;
 use installers::Installer;
 pub(crate) use journal::{Journal, Watch, Write};
+pub(crate) use samples::FOLDER as SAMPLES;
 pub(crate) use system::{Instance, open_as_seen_by, own_pid, run_stage};
 use view::View;
 
@@ -106,6 +108,7 @@ impl Sandbox {
         let search = own_search.map(|it| it.1.clone().into()).or_else(|| std::env::var_os("PATH"));
         let values = Vec::from_iter(command.variables.iter().map(|(_, value)| value.as_str()));
         view.add_command(command.words, &values, search.as_deref());
+        view.note_data_folders(command.words.iter().skip(1).map(String::as_str).chain(values));
         let installer = Installer::named(command.name);
         let variables =
             installer.map(|it| it.prepare(command.variables, &mut view)).unwrap_or_default();
@@ -129,7 +132,8 @@ impl Sandbox {
     /// Gives a launch an empty folder to write to.
     pub fn with_empty(&self, folder: &Path) -> Self {
         let mut sandbox = self.clone();
-        sandbox.view.make(folder);
+        let made = sandbox.view.make(folder);
+        sandbox.view.data_folders.extend(made);
         sandbox
     }
 

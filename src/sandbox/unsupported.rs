@@ -39,6 +39,14 @@ impl Layer {
         match *self {}
     }
 
+    pub(crate) fn make_folder(&self, _: &Path) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn make_file(&self, _: &Path, _: &[u8]) -> io::Result<()> {
+        match *self {}
+    }
+
     pub(crate) fn is_too_large(&self) -> bool {
         match *self {}
     }

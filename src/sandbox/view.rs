@@ -34,6 +34,7 @@ const MANIFESTS: [&str; 6] =
     ["package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile", "composer.json"];
 /// Linux follows no more links than this in one path.
 const MOST_LINKS: usize = 40;
+const MOST_DATA_FOLDERS: usize = 3;
 
 /// Every path is absolute, and has no link before its last component.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,6 +50,8 @@ pub(crate) struct View {
     pub(super) home: Option<PathBuf>,
     /// Shown folders whose writes are a launcher's, and not the server's.
     pub(super) caches: BTreeSet<PathBuf>,
+    /// The folders that the command gives the server to work in.
+    pub(super) data_folders: Vec<PathBuf>,
 }
 
 impl View {
@@ -110,6 +113,27 @@ impl View {
                 self.show_named(&cwd.join(text));
             }
         }
+    }
+
+    /// Keeps those of `texts` that name a folder of data, which the server sees.
+    pub(super) fn note_data_folders<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
+        let names = texts
+            .filter_map(|text| text.rsplit('=').next())
+            .filter(|it| it.contains('/') || *it == "..");
+        let folders = names.filter_map(|name| self.cwd.join(name).canonicalize().ok());
+        let is_system = |it: &Path| {
+            it.parent().is_none()
+                || SYSTEM.iter().chain(&SPECIAL).any(|system| it.starts_with(system))
+        };
+        let is_data =
+            |it: &PathBuf| it.is_dir() && !is_project(it) && !is_system(it) && !self.hides(it);
+        self.data_folders = folders.filter(is_data).take(MOST_DATA_FOLDERS).collect();
+    }
+
+    /// Where a server is likely to look for a file, the likeliest first.
+    pub(super) fn work_folders(&self) -> Vec<PathBuf> {
+        let all = self.data_folders.iter().chain([&self.cwd]).chain(&self.home).cloned();
+        indexmap::IndexSet::<_>::from_iter(all.chain(["/tmp".into()])).into_iter().collect()
     }
 
     pub(super) fn show(&mut self, path: &Path) {

@@ -28,12 +28,12 @@ pub(super) async fn of_arguments(session: &mut Session<'_>) {
     }
 }
 
-fn prompt_arguments(prompt: &Value) -> impl Iterator<Item = (Value, &str)> {
+pub(super) fn prompt_arguments(prompt: &Value) -> impl Iterator<Item = (Value, &str)> {
     let names = json::items(&prompt["arguments"]).iter().filter_map(|it| it["name"].as_str());
     names.map(|name| (json!({"type": "ref/prompt", "name": prompt["name"]}), name))
 }
 
-fn first_variable(template: &Value) -> Option<(Value, &str)> {
+pub(super) fn first_variable(template: &Value) -> Option<(Value, &str)> {
     let uri = template["uriTemplate"].as_str()?;
     let name = crate::pattern!(r"\{[+#./;?&]?([A-Za-z0-9_]+)").captures(uri)?.get(1)?.as_str();
     Some((json!({"type": "ref/resource", "uri": uri}), name))

@@ -1,26 +1,32 @@
 //! Calls each tool with arguments made from its schema. It has launches of its own, so that what
 //! these calls change or break reaches no other check, and the same seed gives the same calls.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::generate::Input;
 use super::replay::Replay;
+use super::search::{self, DEAD_END_AFTER};
 use super::selection;
 use crate::caller::{Action, Call, Caller};
 use crate::deadline;
-use crate::guess::{effect, parameter};
-use crate::protocol::{ListKind, Revision, schema};
+use crate::guess::{cause, effect, parameter, refusal};
+use crate::protocol::{ListKind, Revision};
 use crate::record::auth::Rung;
-use crate::record::probes::{CALL, OTHER_ERA_CALL};
-use crate::record::{Exchange, Omission, Origin, ProbeSet, Record};
+use crate::record::probes::{ADAPTED_CALL, CALL, OTHER_ERA_CALL};
+use crate::record::{Exchange, Omission, Origin, ProbeSet, Record, Request};
 
 const MOST_LAUNCHES: usize = 20;
 const MOST_UNANSWERED: usize = 8;
 /// How many calls are made again after a launch, to have ids once more.
 const MOST_MAKERS: usize = 10;
+/// A tool gets no more calls once this many, and all so far, have failed in the same way.
+const MOST_FAILURES: usize = 8;
+const FAILURES_AT_A_DEAD_END: usize = 3;
 
 struct Explorer<'a> {
     caller: Caller<'a>,
@@ -31,6 +37,8 @@ struct Explorer<'a> {
     unanswered: usize,
     /// The first call that worked of each tool that makes things.
     makers: Vec<Call>,
+    /// How many tools each refusal has stopped, by its gist.
+    dead_ends: HashMap<Option<String>, usize>,
 }
 
 pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
@@ -41,8 +49,9 @@ pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
     else {
         return;
     };
-    let (replay, launches, unanswered, makers) = Default::default();
-    let mut explorer = Explorer { caller, record, revision, replay, launches, unanswered, makers };
+    let (replay, launches, unanswered, makers, dead_ends) = Default::default();
+    let mut explorer =
+        Explorer { caller, record, revision, replay, launches, unanswered, makers, dead_ends };
     explorer.call_all().await;
     explorer.close().await;
 }
@@ -59,11 +68,22 @@ fn revision_that_takes_calls(record: &Record) -> Option<Revision> {
     Some(other.filter(|it| refuses_all(measured) && !refuses_all(*it)).unwrap_or(measured))
 }
 
-/// What makes things comes before what needs their ids, and what removes them last.
-fn turn(tool: &Value) -> impl Ord + use<> {
-    let name = ListKind::Tools.identity(tool);
-    let needs_id = schema::required(&tool["inputSchema"]).any(|it| parameter::id(it).is_some());
-    (effect::removes(name), needs_id, effect::creates(name).is_none())
+/// The call from which a tool's generated calls start, if that is not its plain call: the first that
+/// worked, or else the one that has got furthest.
+fn start(record: &Record, tool: &str) -> Option<Arc<Request>> {
+    let calls = record
+        .exchanges()
+        .filter(|x| matches!(x.probe(), CALL | ADAPTED_CALL) && x.subject() == tool);
+    let rank = |x: &&Exchange| {
+        let sources = &x.request.sources;
+        let has_cursor = sources.iter().any(|(at, _)| parameter::cursor(at).is_some());
+        let has_worked = x.has_worked() || x.set_aside.is_some();
+        let has_broken =
+            !has_worked && cause::programming_error(&x.words(), &x.request.params).is_some();
+        Reverse((has_worked, has_broken, !has_cursor, sources.len()))
+    };
+    let best = calls.filter(|x| x.has_reply()).min_by_key(rank)?;
+    (best.probe() == ADAPTED_CALL).then(|| best.request.clone())
 }
 
 impl<'a> Explorer<'a> {
@@ -76,14 +96,26 @@ impl<'a> Explorer<'a> {
             Err(reason) => return self.note_no_launch(reason),
         };
         let allowed = selection::tools(&replay.session).filter(|(_, verdict)| verdict.is_ok());
-        let mut tools: Vec<_> = allowed.map(|(tool, _)| tool.clone()).collect();
-        tools.sort_by_cached_key(turn);
-        for tool in &tools {
+        let tools = Vec::from_iter(allowed.map(|(tool, _)| tool.clone()));
+        let adapted = self.record.exchanges().filter(|x| x.probe() == ADAPTED_CALL);
+        let adapted: HashSet<_> = adapted.map(Exchange::subject).collect();
+        let with_start = |tool: Value| {
+            let name = Some(ListKind::Tools.identity(&tool)).filter(|it| adapted.contains(it));
+            let start = name.and_then(|it| start(self.record, it));
+            (tool, start)
+        };
+        let mut tools = Vec::from_iter(tools.into_iter().map(with_start));
+        tools.sort_by_cached_key(|(tool, start)| {
+            let needs_a_result =
+                start.iter().flat_map(|it| &it.sources).any(|(_, it)| it.is_live());
+            (effect::removes(ListKind::Tools.identity(tool)), needs_a_result, search::turn(tool))
+        });
+        for (tool, start) in &tools {
             let name = ListKind::Tools.identity(tool);
             let done = match () {
                 () if unanswered.contains(name) => Err(Omission::Unanswered),
                 () if deadline::has_passed() => Err(Omission::OutOfTime),
-                () => self.call_tool(tool).await,
+                () => self.call_tool(tool, start.as_deref()).await,
             };
             self.record.generated.cut_short.extend(done.err().map(|reason| (name.into(), reason)));
         }
@@ -97,14 +129,23 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    async fn call_tool(&mut self, tool: &Value) -> Result<(), Omission> {
+    async fn call_tool(&mut self, tool: &Value, start: Option<&Request>) -> Result<(), Omission> {
         let calls = self.caller.calls;
-        let cases = Input::of(tool, self.revision).cases(calls, calls.examples())?;
+        let cases = Input::of(tool, self.revision).cases_from(start, calls, calls.examples())?;
         let name = ListKind::Tools.identity(tool);
         let mut is_new_maker = effect::creates(name).is_some();
         let (mut spent, mut losses) = (Duration::ZERO, 0);
+        let (mut gists, mut failures) = (HashSet::new(), 0);
         for case in cases.list {
+            let is_known = gists.iter().any(|it| self.dead_ends.get(it) >= Some(&DEAD_END_AFTER));
             match () {
+                () if gists.len() == 1
+                    && failures
+                        >= if is_known { FAILURES_AT_A_DEAD_END } else { MOST_FAILURES } =>
+                {
+                    gists.into_iter().for_each(|it| *self.dead_ends.entry(it).or_default() += 1);
+                    return Err(Omission::AlwaysFails);
+                }
                 () if losses == 2 => return Err(Omission::LostTwice),
                 () if spent / 3 > calls.timeout => return Err(Omission::TooSlow),
                 () => {}
@@ -115,6 +156,12 @@ impl<'a> Explorer<'a> {
             let (exchange, made) = replay.call(&call).await?;
             losses += usize::from(replay.session.is_broken());
             spent += exchange.elapsed().unwrap_or_default();
+            failures += usize::from(exchange.has_failed());
+            gists.insert(
+                exchange
+                    .has_failed()
+                    .then(|| refusal::gist(&exchange.words(), &exchange.request.params)),
+            );
             if is_new_maker && made.succeeded && self.makers.len() < MOST_MAKERS {
                 self.makers.push(call);
                 is_new_maker = false;

@@ -29,6 +29,7 @@ mod read_only_writes;
 mod real_text;
 mod reconnection;
 pub(crate) mod replay;
+pub(crate) mod search;
 mod second_client;
 pub(crate) mod selection;
 mod slow_calls;
@@ -92,7 +93,7 @@ register! {
     Prompts: Once(fetches::prompts);
     PromptArguments: Once(fetches::prompt_arguments);
     Script: Once(tool_calls::script);
-    ToolCalls: Once(tool_calls::plain);
+    ToolCalls: Once(search::run);
     OtherEraCalls: InOtherEra(tool_calls::in_other_era);
     TestSteps: InEachEra(tool_calls::test_steps);
     BadArguments: Once(tool_calls::bad_arguments);

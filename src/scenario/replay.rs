@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::generate::Input;
-use super::generate::memory::{self, Memory, Source};
+use super::generate::memory::{self, Giver, Memory};
 use crate::caller::{Call, Caller, Session};
-use crate::protocol::{Revision, meta};
+use crate::protocol::{Revision, json, meta};
 use crate::record::probes::{GENERATED, GENERATED_INVALID};
 use crate::record::{Exchange, GeneratedCall, Omission, Origin, ProbeSet};
+use crate::transport::scratch;
 
 pub(crate) struct Replay<'a> {
     pub session: Session<'a>,
@@ -44,8 +45,14 @@ impl<'a> Replay<'a> {
         call: &Call,
     ) -> Result<(Exchange, GeneratedCall), Omission> {
         let is_read_only = self.session.tool(&call.name)["annotations"]["readOnlyHint"] == true;
-        let source = Source { tool: call.name.clone(), call: self.next, is_read_only };
-        let (arguments, reused) = self.fill(call, &source);
+        let source = Giver {
+            method: call.action.method(),
+            name: call.name.clone(),
+            call: self.next,
+            is_read_only,
+        };
+        let (mut arguments, reused) = self.fill(call, &source);
+        self.move_to_own_scratch(&mut arguments);
         let probe = if call.is_valid { GENERATED } else { GENERATED_INVALID };
         let request = call
             .with(arguments)
@@ -63,24 +70,35 @@ impl<'a> Replay<'a> {
         Ok((exchange, GeneratedCall { sent, first: self.first, reused, succeeded }))
     }
 
-    fn fill(&mut self, call: &Call, own: &Source) -> (Value, Vec<(String, usize)>) {
+    /// A path that worked on another launch may lead into that launch's `{scratch}`.
+    fn move_to_own_scratch(&self, arguments: &mut Value) {
+        let folders = self.session.watch().map(|it| it.folders()).unwrap_or_default();
+        let mut folders = folders.iter().map(|it| it.to_string_lossy());
+        if let Some(own) = folders.find(|it| scratch::mask(it) == scratch::PLACEHOLDER) {
+            json::change_strings(arguments, &mut |it| {
+                scratch::mask(it).replace(scratch::PLACEHOLDER, &own)
+            });
+        }
+    }
+
+    fn fill(&mut self, call: &Call, own: &Giver) -> (Value, Vec<(String, usize)>) {
         // Outside a sandbox, what a read-only tool has listed is the user's real data.
         let is_safe = self.session.calls.is_sandboxed || own.is_read_only;
         let (mut filled, mut reused) = (call.arguments.clone(), Vec::new());
         for pointer in &call.stand_ins {
-            let may_use = |source: &Source| is_safe || source.makes_things();
-            if let Some(known) = self.memory.recall(&own.tool, memory::name_at(pointer), may_use)
+            let mut recalled = self.memory.recall(&own.name, memory::name_at(pointer)).into_iter();
+            if let Some((known, _)) = recalled.find(|(it, _)| is_safe || it.giver.makes_things())
                 && let Some(place) = filled.pointer_mut(pointer)
                 && let Some(value) = known.like(place)
             {
                 *place = value;
-                reused.push((pointer.clone(), known.source.call));
+                reused.push((pointer.clone(), known.giver.call));
             }
         }
         let is_valid = call.is_valid;
         let input = Input::of(self.session.tool(&call.name), self.session.revision);
         let key = |(pointer, _): &(String, usize)| {
-            json!([own.tool, pointer, filled.pointer(pointer)]).to_string()
+            json!([own.name, pointer, filled.pointer(pointer)]).to_string()
         };
         let keys = Vec::from_iter(reused.iter().map(key));
         let is_known = is_valid && keys.iter().all(|key| self.fitting.contains(key));

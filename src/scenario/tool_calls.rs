@@ -1,15 +1,14 @@
-//! The first calls of each tool: the user's, plain ones and wrong ones.
+//! The user's calls, wrong calls, and the plain calls of the era that is not measured.
 
 use std::collections::HashSet;
 use std::future::pending;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::generate::Input;
 use super::{arguments, capable_calls, overlap, selection};
 use crate::caller::expect::{self, Captured};
 use crate::caller::{Action, Call, NO_SUCH_NAME, Session, Step};
-use crate::protocol::{ListKind, meta};
+use crate::protocol::meta;
 use crate::record::probes::{
     ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, FROM_TEST, MISSING_ARGUMENT, OTHER_ERA_CALL,
     WRONG_TYPE,
@@ -56,32 +55,6 @@ async fn make_step(
     session.call(request).await
 }
 
-/// Calls each tool that the call policy allows, with plain arguments.
-pub(super) async fn plain(session: &mut Session<'_>) {
-    let first_call = |(tool, verdict): (&Value, Result<(), Omission>)| {
-        let plain = verdict.and_then(|()| arguments::plain(&tool["inputSchema"]));
-        let arguments = Input::of(tool, session.revision).first(session.calls, plain);
-        (ListKind::Tools.identity(tool).to_owned(), arguments)
-    };
-    let script = &session.caller.calls.script;
-    let is_scripted = |name: &str| script.iter().any(|step| step.call.name == name);
-    let mut callable = Vec::new();
-    for (name, arguments) in Vec::from_iter(selection::tools(session).map(first_call)) {
-        match arguments {
-            Ok(arguments) => callable.push(Call::tool(&name, arguments)),
-            Err(_) if is_scripted(&name) => {}
-            Err(reason) => session.omit(Action::Call, &name, reason),
-        }
-    }
-    for (index, call) in callable.iter().enumerate() {
-        if let Err(reason) = session.call(with_progress(call, CALL, index)).await
-            && !is_scripted(&call.name)
-        {
-            session.omit(Action::Call, &call.name, reason);
-        }
-    }
-}
-
 /// Makes calls that are not the first of their tools. One time-out is enough to pay for them.
 async fn until_one_is_slow(session: &mut Session<'_>, probe: Probe, calls: Vec<Call>) {
     let mut called = HashSet::new();
@@ -98,7 +71,7 @@ async fn until_one_is_slow(session: &mut Session<'_>, probe: Probe, calls: Vec<C
     }
 }
 
-fn with_progress(call: &Call, probe: Probe, index: usize) -> Request {
+pub(super) fn with_progress(call: &Call, probe: Probe, index: usize) -> Request {
     call.request(probe).meta(meta::PROGRESS_TOKEN, format!("mcpbench-{index}"))
 }
 

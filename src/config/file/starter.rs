@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use crate::caller::Action;
 use crate::model::CallPolicy;
-use crate::pattern;
 use crate::protocol::{ListKind, json};
-use crate::render::test_text::{StepText, TestText, bare_or_quoted, change_strings, in_toml};
+use crate::render::test_text::{StepText, TestText, bare_or_quoted, in_toml};
 use crate::runner::sample::Sample;
 use crate::runner::template::Templates;
 use crate::runner::{ConnectSettings, Target};
@@ -49,13 +48,16 @@ pub(crate) fn write(
         ..target.connect.clone()
     };
     let mut connect = serde_json::to_value(connect)?;
-    change_strings(&mut connect, &mut |path| templates.of_text("", path, "MCP_PATH"));
+    json::change_strings(&mut connect, &mut |path| templates.of_text("", path, "MCP_PATH"));
     file.add_settings("", &connect);
     file.add_settings("", &json!({"calls": calls}));
     // `${VAR}` is not read in these keys, so a secret is left for the user to see to.
     let auth = secrets::redact_json(&serde_json::to_string(&target.auth)?);
     file.add_settings("auth.", &json::reparse(&auth));
-    file.text += &first_test(sample).text();
+    if !sample.tests.iter().any(TestText::is_whole) {
+        file.text += &test_of_a_list(sample).text();
+    }
+    file.text.extend(sample.tests.iter().map(TestText::text));
     Ok(Starter { unset: templates.into_unset(), ..file })
 }
 
@@ -103,16 +105,6 @@ impl Starter {
     }
 }
 
-fn first_test(sample: &Sample) -> TestText {
-    let of_call = sample.call.as_ref().map(|(call, result)| {
-        let mut step = StepText::new(Action::Call, &call.name, call.arguments.clone());
-        step.expect.insert("error", false.into());
-        step.hints = hints(result);
-        TestText { name: format!("{} succeeds", call.name), steps: vec![step] }
-    });
-    of_call.filter(TestText::is_whole).unwrap_or_else(|| test_of_a_list(sample))
-}
-
 fn test_of_a_list(sample: &Sample) -> TestText {
     let is_plain = |name: &str| {
         name.len() <= 500
@@ -129,7 +121,7 @@ fn test_of_a_list(sample: &Sample) -> TestText {
     let query = format!("$.{}[?@.{field} == '{quoted}'].{field}", kind.key());
     let mut steps = vec![StepText::new(Action::List(*kind), "", json!({}))];
     steps[0].expect.insert("json", json!({query: name}));
-    if *kind == ListKind::Tools {
+    if *kind == ListKind::Tools && sample.tests.is_empty() {
         let mut step = StepText::to_fill_in(&json!({"name": name}));
         step.remark =
             Some("No tool was seen to give a sound result. A test may call any tool:".into());
@@ -137,18 +129,6 @@ fn test_of_a_list(sample: &Sample) -> TestText {
         steps.push(step);
     }
     TestText { name: format!("{name} is listed"), steps }
-}
-
-fn hints(result: &Value) -> Vec<String> {
-    let is_word = |key: &&String| pattern!("^[A-Za-z_][A-Za-z0-9_]{0,40}$").is_match(key);
-    let field = json::entries(&result["structuredContent"]).map(|it| it.0).find(is_word);
-    let query = field.map_or("$.content[0].text".into(), |it| format!("$.structuredContent.{it}"));
-    vec![
-        r#"expect.contains = "some text""#.into(),
-        format!(r#"expect.json = {{ "{query}" = "a value" }}"#),
-        "expect.snapshot = true  # `mcpbench test --update` writes it".into(),
-        format!(r#"capture.id = {{ path = "{query}" }}  # "{{id}}" in a later step"#),
-    ]
 }
 
 /// TOML refuses a key that is given twice. The later value is the one that the server gets.

@@ -1,6 +1,6 @@
 //! How much of a server was exercised, and the calls, reads and prompts that failed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -11,6 +11,7 @@ use crate::model::{
 };
 use crate::protocol::json;
 use crate::render::document::{Block, Document};
+use crate::render::test_text::TestText;
 use crate::text::{self, thousands};
 
 /// The note that stands for a failed call among the findings.
@@ -126,6 +127,19 @@ pub(crate) fn failures(target: &TargetReport) -> Vec<Attempt<'_>> {
     let of_tests: HashSet<_> =
         target.tests.iter().filter_map(|it| Some(&*it.failure.as_ref()?.call)).collect();
     failed.retain(|it| it.arguments != Some(Arguments::Given) || !of_tests.contains(it.name));
+    // A tool for which arguments were found has only refused the earlier tries.
+    let is_made_up = |it: &Attempt| it.arguments == Some(Arguments::Plain);
+    let working = target.attempts().filter(|it| is_made_up(it) && it.succeeded());
+    let working: HashSet<_> = working.map(|it| it.name).collect();
+    let is_lost = |it: &Attempt| it.outcome == CallOutcome::Unanswered;
+    failed.retain(|it| !is_made_up(it) || !working.contains(it.name) || is_lost(it));
+    // Of one tool's tries, the one with the most arguments that were found tells most.
+    let mut most_found = HashMap::<_, usize>::new();
+    for it in &failed {
+        let most = most_found.entry(it.name).or_default();
+        *most = it.found_arguments.max(*most);
+    }
+    failed.retain(|it| !is_made_up(it) || it.found_arguments == most_found[it.name] || is_lost(it));
     failed.sort_by_key(|it| (is_likely_harmless(it), it.stderr.is_none()));
     let mut seen = HashSet::new();
     failed.retain(|it| seen.insert((it.kind, it.name)));
@@ -212,6 +226,36 @@ pub(crate) fn add_failures(document: &mut Document, failed: &[Attempt], on: &str
         })),
     }
     document.list(lines);
+}
+
+/// Adds a test to fill in for each tool that did not work, unless its arguments were not the cause.
+pub(crate) fn add_tests_to_fill_in(
+    document: &mut Document,
+    target: &TargetReport,
+    failed: &[Attempt],
+    detail: Detail,
+) {
+    let generated = target.generated.iter().flat_map(|it| &it.tools).filter(|it| it.succeeded > 0);
+    let working = target.attempts().filter(Attempt::succeeded).map(|it| it.name);
+    let working: HashSet<_> = working.chain(generated.map(|it| &*it.tool)).collect();
+    let needs_arguments = |it: &&Attempt| {
+        it.arguments == Some(Arguments::Plain)
+            && !working.contains(it.name)
+            && it.error.and_then(cause::surroundings).is_none()
+    };
+    let names: HashSet<_> = failed.iter().filter(needs_arguments).map(|it| it.name).collect();
+    let tools = target.tools().iter().filter(|it| names.contains(&*it.name));
+    let tools = tools.map(|it| json::reparse(it.definition.get()));
+    let tools = tools.filter(|it| json::entries(&it["inputSchema"]["properties"]).next().is_some());
+    let tests =
+        String::from_iter(tools.take(detail.most(1)).map(|it| TestText::to_fill_in(&it).text()));
+    if !tests.is_empty() {
+        document.paragraph(
+            "To see a tool work, put arguments that exist into a test in `mcpbench.toml`:",
+        );
+        document
+            .code(tests.trim().lines().filter(|line| detail > Detail::Brief || !line.is_empty()));
+    }
 }
 
 fn quote(attempt: &Attempt, most: usize) -> String {

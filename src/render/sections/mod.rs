@@ -116,7 +116,9 @@ fn one_target(document: &mut Document, target: &TargetReport, report: &Report, d
         ladder::add(document, targets);
     }
     document.section("Calls that failed", |document| {
-        calls::add_failures(document, &diff::untold_failures(report, 0), "", detail);
+        let failed = diff::untold_failures(report, 0);
+        calls::add_failures(document, &failed, "", detail);
+        calls::add_tests_to_fill_in(document, target, &failed, detail);
     });
     sandbox::add_writes(document, target, detail);
     let heading = if target.findings().any(|(_, it)| !it.counts()) {

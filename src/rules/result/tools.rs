@@ -7,7 +7,9 @@ use crate::limits::Limit;
 use crate::model::Level;
 use crate::protocol::{Revision, codes, since};
 use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script, ToolCalls};
-use crate::record::probes::{ABSENT_TOOL, CALL, GENERATED, MISSING_ARGUMENT, WRONG_TYPE};
+use crate::record::probes::{
+    ABSENT_TOOL, ADAPTED_CALL, CALL, GENERATED, MISSING_ARGUMENT, WRONG_TYPE,
+};
 use crate::record::{Exchange, FinishedTasks, Unmet};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, blame};
@@ -126,7 +128,7 @@ pub(crate) static RULES: &[Rule] = &[
         needs: Passive(&[ToolCalls]),
         summary: "a tool fails on arguments that fit its schema",
         why: "Derived arguments often name nothing that exists, so this is no fault. It shows what a model would read, and that no successful result of the tool was checked.",
-        fix: "Check that the text tells a model what to do next. Supply working arguments with --call.",
+        fix: "Check that the text tells a model what to do next. Write a test with arguments that work, or supply them with --call.",
         idle: "no tool was called",
         check: tool_failed,
         ..ERRORS
@@ -164,9 +166,15 @@ fn tool_failed(j: &mut Judge) {
         j.skip(format!("`{name}` was called, and no response could be read"));
     }
     let tasks = FinishedTasks::of(j.record);
-    for exchange in j.tool_calls().filter(|x| blame::is_plain_call(x) && x.reply.is_some()) {
+    let made_up = || j.tool_calls().filter(|x| matches!(x.probe(), CALL | ADAPTED_CALL));
+    let working = made_up().filter(|x| x.has_worked() || x.set_aside.is_some());
+    let working: HashSet<_> = working.map(Exchange::subject).collect();
+    // A further try may hold a value from the server's data, which its refusal may repeat.
+    let calls = j.tool_calls().filter(|x| blame::is_plain_call(x) && x.probe() != ADAPTED_CALL);
+    for exchange in calls.filter(|x| x.reply.is_some()) {
         j.pass();
         if (exchange.is_tool_error() || exchange.error().is_some())
+            && !(exchange.probe() == CALL && working.contains(exchange.subject()))
             && tasks.result_for(exchange).is_none()
         {
             let name = exchange.subject();

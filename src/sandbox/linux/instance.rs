@@ -67,7 +67,7 @@ impl Instance {
         Ok(Self {
             bubblewrap,
             channel,
-            watch: Watch::new(layer, sandbox.journal.clone()),
+            watch: Watch::new(layer, sandbox),
             entrance: Some(entrance).filter(|it| !it.served.is_empty()),
             relays,
             status: None,

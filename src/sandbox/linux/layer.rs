@@ -5,13 +5,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat, fgetxattr, fstat, openat, statat};
+use rustix::fs::{
+    AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, Stat, fgetxattr, fstat, mkdirat, openat,
+    openat2, statat,
+};
 
 use crate::model::FileChange;
 use crate::sandbox::Write;
@@ -106,6 +109,35 @@ impl Layer {
         }
         writes.sort_by(|a, b| a.path.cmp(&b.path));
         writes
+    }
+
+    /// Makes a folder where the server sees `path`. It fails if something is there already.
+    pub(crate) fn make_folder(&self, path: &Path) -> io::Result<()> {
+        let (parent, name) =
+            path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+        let parent = self.open_inside(parent, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())?;
+        Ok(mkdirat(parent, name, Mode::from_raw_mode(0o755))?)
+    }
+
+    /// The same for a file.
+    pub(crate) fn make_file(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        io::Write::write_all(
+            &mut File::from(self.open_inside(path, flags, Mode::from_raw_mode(0o644))?),
+            content,
+        )
+    }
+
+    /// No link and no `..` leads out of the server's root, below which every write is thrown away.
+    fn open_inside(&self, path: &Path, flags: OFlags, mode: Mode) -> io::Result<OwnedFd> {
+        let root = self.parts.iter().find(|it| !it.is_overlay).ok_or(io::ErrorKind::NotFound)?;
+        Ok(openat2(
+            &root.folder,
+            path,
+            flags | OFlags::CLOEXEC,
+            mode,
+            ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS,
+        )?)
     }
 
     /// It has so many files that it is no longer read.

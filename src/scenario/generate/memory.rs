@@ -4,38 +4,43 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::found::{self, Found};
 use crate::guess::{Confidence, effect, parameter};
-use crate::protocol::{content, json};
-use crate::{pattern, text};
+use crate::record::{Link, Place};
+use crate::text;
 
-const MOST_VALUES_OF_A_RESULT: usize = 200;
-const MOST_TEXT_BYTES: usize = 64 * 1024;
-const MOST_VALUE_BYTES: usize = 200;
+const ITEMS_OF_A_LIST: usize = 3;
 const MOST_NAMES: usize = 10_000;
-const MOST_OF_A_NAME: usize = 32;
+const MOST_OF_A_NAME: usize = 96;
+/// The least score of a value that belongs to the thing that an argument names.
+const BELONGS: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Memory(HashMap<String, Vec<Known>>);
 
 pub(crate) struct Known {
     pub value: Value,
-    /// What it belongs to: the words of the member around it, or else those of the tool's name.
+    /// What it belongs to: the words of the member around it, or else those of the giver's name.
     owner: Vec<String>,
-    pub source: Source,
+    place: Place,
+    pub giver: Giver,
 }
 
+/// The request whose result held a value.
 #[derive(Clone)]
-pub(crate) struct Source {
-    pub tool: String,
-    /// The call's place among the generated ones.
+pub(crate) struct Giver {
+    pub method: &'static str,
+    /// The tool or the resource.
+    pub name: String,
+    /// The request's place among those that the memory has learned from.
     pub call: usize,
     pub is_read_only: bool,
 }
 
-impl Source {
+impl Giver {
     /// A tool such as `open_file` may well give the id of data that was there before.
     pub(crate) fn makes_things(&self) -> bool {
-        !self.is_read_only && effect::creates(&self.tool) == Some(Confidence::High)
+        !self.is_read_only && effect::creates(&self.name) == Some(Confidence::High)
     }
 }
 
@@ -43,7 +48,13 @@ impl Source {
 pub(crate) fn nouns(name: &str) -> Vec<String> {
     let singular = |word: String| match word.strip_suffix("ies") {
         Some(stem) => format!("{stem}y"),
-        None => word.strip_suffix('s').map_or(word.clone(), Into::into),
+        None if let Some(stem) = word.strip_suffix("lves") => format!("{stem}lf"),
+        None if ["ches", "shes", "xes", "sses"].iter().any(|it| word.ends_with(it)) => {
+            word[..word.len() - 2].into()
+        }
+        None => {
+            word.strip_suffix('s').filter(|it| !it.ends_with('s')).map_or(word.clone(), Into::into)
+        }
     };
     text::words(name).into_iter().map(singular).collect()
 }
@@ -54,53 +65,69 @@ pub(crate) fn name_at(pointer: &str) -> &str {
 }
 
 impl Memory {
-    /// `echoes` are values that the call was given from here, and so has not made.
-    pub(crate) fn learn(&mut self, result: &Value, source: &Source, echoes: &[&Value]) {
-        let mut found = Vec::new();
-        match result.get("structuredContent") {
-            Some(structured) => collect(structured, "", "", &mut found),
-            None => {
-                content::texts(result).take(4).for_each(|text| collect_text(text, "", &mut found))
-            }
-        }
-        let of_tool = nouns(&source.tool);
+    /// `echoes` are values that the call was given, and so has not made.
+    pub(crate) fn learn(&mut self, result: &Value, giver: &Giver, echoes: &[&Value]) {
+        let of_giver = nouns(&giver.name);
         // Backwards, so that a list's first item is the latest.
-        for (name, owner, value) in found.into_iter().rev().filter(|it| !echoes.contains(&&it.2)) {
-            let is_wrapper =
-                pattern!("(?i-u)^(?:|results?|data|items?|content|values?)$").is_match(&owner);
-            let owner = if is_wrapper { of_tool.clone() } else { nouns(&owner) };
-            if self.0.len() < MOST_NAMES {
+        for Found { name, owner, value, place } in
+            found::values_in(result, ITEMS_OF_A_LIST).into_iter().rev()
+        {
+            let owner = if found::is_wrapper(&owner) { of_giver.clone() } else { nouns(&owner) };
+            if self.0.len() < MOST_NAMES && !echoes.contains(&&value) {
                 let known = self.0.entry(nouns(&name).join(" ")).or_default();
-                known.retain(|it| it.owner != owner || it.source.tool != source.tool);
+                known.retain(|it| {
+                    it.owner != owner || it.giver.name != giver.name || it.giver.call == giver.call
+                });
                 known.drain(..known.len().saturating_sub(MOST_OF_A_NAME - 1));
-                known.push(Known { value, owner, source: source.clone() });
+                known.push(Known { value, owner, place, giver: giver.clone() });
             }
         }
     }
 
-    /// The best value for an argument of `tool`. For `ticket_id` that may be the `id` of a ticket,
-    /// for `ticket` the same, and for the `id` of `get_ticket` a `ticket_id`.
-    pub(crate) fn recall(
-        &self,
-        tool: &str,
-        name: &str,
-        may_use: impl Fn(&Source) -> bool,
-    ) -> Option<&Known> {
+    /// The values for an argument of `tool`, the best first. For `ticket_id` that may be the `id` of
+    /// a ticket, for `ticket` the same, and for the `id` of `get_ticket` a `ticket_id`. Each comes
+    /// with `High` if more than its name speaks for it.
+    pub(crate) fn recall(&self, tool: &str, name: &str) -> Vec<(&Known, Confidence)> {
         let (wanted, of_tool) = (nouns(name), nouns(tool));
-        let (last, before) = wanted.split_last()?;
+        let Some((last, before)) = wanted.split_last() else { return Vec::new() };
         let named = |name: &str| self.0.get(name).into_iter().flatten();
         let shared = |known: &Known, words: &[String]| {
             known.owner.iter().filter(|it| words.contains(it)).count()
         };
-        let same = named(&wanted.join(" ")).map(|it| (1 + before.len() + shared(it, &of_tool), it));
-        let owned = named(last).map(|it| (2 * shared(it, before), it));
-        let prefixed = of_tool.iter().filter(|_| before.is_empty());
-        let prefixed = prefixed.flat_map(|noun| named(&format!("{noun} {last}"))).map(|it| (2, it));
-        let stands_for_it = named("id").chain(named("name")).filter(|it| it.owner == wanted);
-        let all = same.chain(owned).chain(prefixed).chain(stands_for_it.map(|it| (1, it)));
-        let usable =
-            all.filter(|(score, it)| *score > 0 && it.source.tool != tool && may_use(&it.source));
-        usable.max_by_key(|(score, it)| (*score, it.source.call)).map(|(_, it)| it)
+        let identifiers = || ["slug", "key", "name", "uuid", "id"].into_iter().flat_map(named);
+        let mut all = Vec::from_iter(
+            identifiers().filter(|it| shared(it, &wanted) >= wanted.len()).map(|it| (BELONGS, it)),
+        );
+        if parameter::identifier(last).is_some() {
+            let thing = if before.is_empty() { &of_tool[..] } else { before };
+            all.extend(identifiers().filter(|it| shared(it, thing) > 0).map(|it| (1, it)));
+            all.extend(
+                thing
+                    .last()
+                    .into_iter()
+                    .flat_map(|it| named(it))
+                    .filter(|it| it.value.is_string())
+                    .map(|it| (1, it)),
+            );
+            let prefixed = thing.iter().flat_map(|noun| named(&format!("{noun} {last}")));
+            all.extend(prefixed.map(|it| (BELONGS, it)));
+        }
+        all.extend(named(last).map(|it| (2 * shared(it, before), it)));
+        all.extend(
+            named(&wanted.join(" ")).map(|it| (1 + before.len() + shared(it, &of_tool), it)),
+        );
+        all.retain(|(score, it)| *score > 0 && it.giver.name != tool);
+        all.sort_by_key(|(score, it)| (*score, it.giver.call));
+        let confidence = |score| if score >= BELONGS { Confidence::High } else { Confidence::Low };
+        all.into_iter().rev().map(|(score, it)| (it, confidence(score))).collect()
+    }
+
+    /// What the latest result of `tool` gave for its own next page.
+    pub(crate) fn cursor(&self, tool: &str) -> Option<&Known> {
+        let cursors = self.0.iter().filter(|(name, _)| parameter::cursor(name).is_some());
+        let own = cursors.flat_map(|(name, all)| all.iter().map(move |it| (name, it)));
+        let own = own.filter(|(_, it)| it.giver.name == tool);
+        Some(own.max_by_key(|(name, it)| (it.giver.call, name.contains("next"), *name))?.1)
     }
 }
 
@@ -113,58 +140,10 @@ impl Known {
             (value, _) => Some(value.clone()),
         }
     }
-}
 
-/// Each value with its name and the name around that.
-type Found = Vec<(String, String, Value)>;
-
-fn collect(value: &Value, name: &str, owner: &str, found: &mut Found) {
-    if found.len() >= MOST_VALUES_OF_A_RESULT || name.len() > MOST_VALUE_BYTES {
-        return;
+    /// Where it was found, given that it is sent as `sent`.
+    pub(crate) fn link(&self, sent: &Value) -> Link {
+        let (method, name) = (self.giver.method.into(), self.giver.name.clone());
+        Link { method, name, place: self.place.clone(), is_converted: *sent != self.value }
     }
-    match value {
-        Value::Object(members) => {
-            members.iter().for_each(|(key, it)| collect(it, key, name, found))
-        }
-        Value::Array(items) => items.iter().take(3).for_each(|it| collect(it, name, owner, found)),
-        // Some SDKs wrap a tool's text in one member.
-        Value::String(text) if owner.is_empty() && matches!(name, "result" | "content") => {
-            collect_text(text, name, found);
-        }
-        Value::String(text) if !is_ordinary(text) => {}
-        Value::Number(number) if !number.is_i64() => {}
-        Value::String(_) | Value::Number(_) => {
-            found.push((name.into(), owner.into(), value.clone()))
-        }
-        Value::Bool(_) | Value::Null => {}
-    }
-}
-
-/// Reads JSON, or an id in prose, as in "Created ticket T-1" or "ticket_id: 7".
-fn collect_text(text: &str, name: &str, found: &mut Found) {
-    let text = &text[..text.floor_char_boundary(MOST_TEXT_BYTES)];
-    if text.trim_start().starts_with(['{', '['])
-        && let Ok(parsed) = serde_json::from_str::<Value>(text)
-    {
-        let items = json::items(&parsed).iter().take(3);
-        let objects = items.chain([&parsed]).filter(|it| it.is_object());
-        return objects.for_each(|it| collect(it, name, "", found));
-    }
-    let labelled =
-        pattern!(r#"(?-u)\b([A-Za-z_]{2,40})(?:["'*]*(?: ?[:=] ?| )["'`*#]*)([\w-]*\d[\w-]*)"#);
-    for groups in labelled.captures_iter(text).take(20).filter(|it| is_ordinary(&it[2])) {
-        let (label, value) = (groups[1].to_owned(), Value::from(&groups[2]));
-        found.push(if parameter::id(&label).is_some() {
-            (label, String::new(), value)
-        } else {
-            ("id".into(), label, value)
-        });
-    }
-}
-
-/// An address that a server gave is no safer to send than one that is made up.
-fn is_ordinary(text: &str) -> bool {
-    (1..=MOST_VALUE_BYTES).contains(&text.len())
-        && !text.contains("://")
-        && !text.contains(char::is_control)
 }

@@ -1,8 +1,10 @@
-//! Arguments made from a tool's input schema. It never invents a URL or a host name.
+//! Arguments made from a tool's input schema. Outside a sandbox it never invents a URL or a host name.
 
+pub(crate) mod found;
 pub(crate) mod memory;
 mod node;
 mod pattern;
+pub(crate) mod slots;
 pub(crate) mod smaller;
 #[cfg(test)]
 mod tests;
@@ -17,8 +19,8 @@ use self::node::{MOST_VALUES, Purpose};
 use self::values::{Edge, STAND_IN};
 use crate::caller::Calls;
 use crate::protocol::{Revision, json, validate};
-use crate::record::Omission;
-pub(crate) use values::WORD;
+use crate::record::{Omission, Request};
+pub(crate) use values::{WORD, number};
 
 /// How many values of one kind are looked at for each that is wanted. The rest are repeats or invalid.
 const TRIES: usize = 4;
@@ -89,19 +91,32 @@ impl<'a> Input<'a> {
     /// The plain arguments, then examples and defaults, then boundaries, then random values, then
     /// values that break one constraint. The last two kinds keep a twelfth of the calls each.
     pub fn cases(self, calls: &Calls, wanted: usize) -> Result<Cases, Omission> {
-        let purpose = if calls.is_sandboxed { Purpose::Sandboxed } else { Purpose::Varied };
-        let root = node::read(self.schema, purpose)?;
+        self.cases_from(None, calls, wanted)
+    }
+
+    /// The same, but each case varies the arguments of `start` in place of the plain ones.
+    pub(crate) fn cases_from(
+        self,
+        start: Option<&Request>,
+        calls: &Calls,
+        wanted: usize,
+    ) -> Result<Cases, Omission> {
+        let root = node::read(self.schema, Purpose::of_variations(calls))?;
+        let (plain, start) = (root.plain(), start.map(with_stand_ins));
+        let rebase =
+            |case: Value| start.as_ref().map(|it| rebased(&case, &plain, it)).unwrap_or(case);
         let (mut rng, mut gathered) = (Rng::with_seed(calls.seed()), Candidates::default());
         let examples = self
             .simplest()
             .into_iter()
+            .filter(|_| start.is_none())
             .chain([root.plain()])
             .chain((0..).map_while(|place| root.example(place)));
         let edges = examples.chain(root.edges(Edge::Declared)).chain(root.edges(Edge::General));
-        let edges = gathered.take(edges, 2 * wanted + 8);
+        let edges = gathered.take(edges.map(rebase), 2 * wanted + 8);
         let random = std::iter::repeat_with(|| root.random(&mut rng, &mut { MOST_VALUES }));
-        let random = gathered.take(random, wanted + 8);
-        let broken = gathered.take(root.edges(Edge::Broken), wanted / 2);
+        let random = gathered.take(random.map(rebase), wanted + 8);
+        let broken = gathered.take(root.edges(Edge::Broken).map(rebase), wanted / 2);
 
         let kinds = [edges, random, broken];
         let all = kinds.iter().flatten().map(|case| case.arguments.clone());
@@ -128,14 +143,16 @@ impl<'a> Input<'a> {
         Ok(Cases { list: [edges, random, broken].concat(), has_more })
     }
 
-    /// Where calls are generated, a tool that has no `plain` arguments may still have a first case.
+    /// In a sandbox and where calls are generated, a tool that has no `plain` arguments may still have a first case.
     pub(crate) fn first(
         self,
         calls: &Calls,
         plain: Result<Value, Omission>,
     ) -> Result<Value, Omission> {
         match plain {
-            Err(reason) if reason.is_about_arguments() && calls.examples() > 0 => {
+            Err(reason)
+                if reason.is_about_arguments() && (calls.examples() > 0 || calls.is_sandboxed) =>
+            {
                 self.first_case(calls)
             }
             plain => plain,
@@ -159,6 +176,42 @@ impl Candidates {
             }
         }
         cases
+    }
+}
+
+/// A text that matches the regular expression `source`.
+pub(crate) fn matching(source: &str) -> Option<String> {
+    pattern::Pattern::parse(source)?.plain(WORD, 1)
+}
+
+/// The arguments of `request`. Those that a result gave are to come from one again on a new launch.
+fn with_stand_ins(request: &Request) -> Value {
+    let mut arguments = request.params["arguments"].clone();
+    for (pointer, _) in request.sources.iter().filter(|(_, source)| source.is_live()) {
+        arguments
+            .pointer_mut(pointer)
+            .into_iter()
+            .for_each(|it| *it = json!({STAND_IN: it.take()}));
+    }
+    arguments
+}
+
+/// `start`, with the changes that `case` has made to `plain`.
+fn rebased(case: &Value, plain: &Value, start: &Value) -> Value {
+    match (case, start) {
+        _ if case == plain => start.clone(),
+        (Value::Object(members), Value::Object(kept)) if !members.contains_key(STAND_IN) => {
+            let changed =
+                members.iter().map(|(name, it)| match plain.get(name).zip(kept.get(name)) {
+                    Some((plain, start)) => (name.clone(), rebased(it, plain, start)),
+                    None => (name.clone(), it.clone()),
+                });
+            kept.clone().into_iter().chain(changed).collect()
+        }
+        (Value::Array(items), Value::Array(kept)) if !kept.is_empty() => {
+            items.iter().map(|it| rebased(it, &plain[0], &kept[0])).collect()
+        }
+        _ => case.clone(),
     }
 }
 

@@ -1,14 +1,18 @@
 //! An input schema, reduced from its normal form to what values are made from. It is only a guide:
 //! the validator has the last word on every value.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::pattern::Pattern;
 use super::values::{WORD, number};
-use crate::guess::{Confidence, parameter};
+use crate::caller::Calls;
+use crate::guess::{Confidence, parameter, value};
 use crate::protocol::json;
 use crate::protocol::schema::normal::{self, Alternative, Kind, MAXIMUM, MINIMUM, Work};
 use crate::record::Omission;
+use crate::text;
 
 const MOST_NODES: usize = 2_000;
 const MOST_CHARS: usize = 1_000;
@@ -68,6 +72,8 @@ pub(crate) struct List {
 
 pub(crate) struct Member {
     pub name: String,
+    /// Its description.
+    pub about: String,
     pub is_required: bool,
     pub node: Node,
 }
@@ -82,6 +88,12 @@ pub(crate) enum Purpose {
     Varied,
     /// The same, for a server that can reach nothing.
     Sandboxed,
+}
+
+impl Purpose {
+    pub(crate) fn of_variations(calls: &Calls) -> Self {
+        if calls.is_sandboxed { Self::Sandboxed } else { Self::Varied }
+    }
 }
 
 struct Reader<'a> {
@@ -140,7 +152,7 @@ impl<'a> Reader<'a> {
         if self.nodes > MOST_NODES || depth > DEEPEST {
             return Err(Omission::ArgumentsTooLarge);
         }
-        let mut examples = self.examples(name, schema);
+        let mut examples = self.examples(schema);
         let shape = match kind {
             _ if let Some(choices) = schema.lists().next() => choice(choices)?,
             Kind::Null => Shape::Choice(vec![Value::Null]),
@@ -157,7 +169,7 @@ impl<'a> Reader<'a> {
         Node::new(shape, examples)
     }
 
-    fn examples(&self, name: &str, schema: &Alternative) -> Vec<Value> {
+    fn examples(&self, schema: &Alternative) -> Vec<Value> {
         let written = schema.get("examples").flat_map(json::items).chain(schema.get("example"));
         let usable = written.chain(schema.get("default")).filter(|example| {
             let may_send =
@@ -169,13 +181,17 @@ impl<'a> Reader<'a> {
         match self.purpose {
             Purpose::Plain => Vec::new(),
             Purpose::Sandboxed if written.is_empty() && is_free => {
-                schema.parts.iter().flat_map(|part| parameter::examples(name, part)).collect()
+                value::named(&description(&schema.parts))
+                    .into_iter()
+                    .take(MOST_EXAMPLES)
+                    .map(Value::from)
+                    .collect()
             }
             _ => written,
         }
     }
 
-    /// In a sandbox the schema's own address will do, and so will a word for what only may be one.
+    /// In a sandbox an address is the schema's own or a reserved one, and a word will do for what only may be one.
     fn text(
         &self,
         name: &str,
@@ -185,6 +201,7 @@ impl<'a> Reader<'a> {
         match (address(name, schema), self.purpose) {
             (None, _) | (Some(Confidence::Low), Purpose::Sandboxed) => {}
             (_, Purpose::Sandboxed) if !examples.is_empty() => return choice(examples),
+            (_, Purpose::Sandboxed) => return choice(&[reserved_address(name, schema).into()]),
             _ => return Err(Omission::NeedsAddress),
         }
         let (shortest, longest) = lengths(schema, "minLength", "maxLength");
@@ -258,14 +275,31 @@ impl<'a> Reader<'a> {
         let mut members = Vec::new();
         for (place, name) in names.into_iter().enumerate() {
             let is_required = place < required;
-            match self.node(name, &schema.property(name), depth + 1) {
-                Ok(node) => members.push(Member { name: name.into(), is_required, node }),
+            let schemas = schema.property(name);
+            let about = description(&schemas).into_owned();
+            match self.node(name, &schemas, depth + 1) {
+                Ok(node) => members.push(Member { name: name.into(), about, is_required, node }),
                 Err(reason) if is_required => return Err(reason),
                 Err(_) => {}
             }
         }
         Ok(Shape::Object(members))
     }
+}
+
+fn description<'a>(schemas: &[&'a Value]) -> Cow<'a, str> {
+    text::clip(
+        schemas.iter().find_map(|it| it["description"].as_str()).unwrap_or_default(),
+        MOST_CHARS,
+    )
+}
+
+/// The schema's format says best what kind of address it takes, and then its name.
+fn reserved_address(name: &str, schema: &Alternative) -> &'static str {
+    let format = schema.get("format").find_map(Value::as_str).unwrap_or_default();
+    let about = description(&schema.parts);
+    let found = [format, name, &about, "url"].into_iter().find_map(value::reserved_address);
+    found.unwrap_or_default()
 }
 
 fn address(name: &str, schema: &Alternative) -> Option<Confidence> {

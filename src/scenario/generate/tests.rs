@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::memory::{Memory, Source};
+use super::memory::{Giver, Memory};
 use super::{Cases, Input, smaller};
 use crate::caller::Calls;
 use crate::protocol::Revision;
@@ -104,7 +104,7 @@ fn a_schema_that_is_unsatisfiable_or_huge_gives_its_reason() {
 }
 
 #[test]
-fn an_address_is_the_schemas_own_and_is_sent_only_in_a_sandbox() {
+fn an_address_is_the_schemas_own_or_reserved_and_is_sent_only_in_a_sandbox() {
     let own = "https://example.com/a";
     let schema = json!({"properties": {
         "url": {"type": "string", "default": own},
@@ -119,7 +119,10 @@ fn an_address_is_the_schemas_own_and_is_sent_only_in_a_sandbox() {
         Vec::from_iter(members.collect::<std::collections::BTreeSet<_>>())
     };
     assert_eq!(sent(false), ["pid=1"]);
-    assert_eq!(sent(true), ["pid=1".into(), format!("url={own:?}")]);
+    let mut in_sandbox = sent(true);
+    let lists = Vec::from_iter(in_sandbox.extract_if(.., |it| it.starts_with("hosts=")));
+    assert_eq!(in_sandbox, ["pid=1".into(), format!("url={own:?}")]);
+    assert!(lists.contains(&r#"hosts=["example.com"]"#.into()), "{lists:?}");
 }
 
 #[test]
@@ -137,9 +140,13 @@ fn a_value_is_recalled_by_its_name_and_what_it_belongs_to() {
     .into_iter()
     .enumerate()
     {
-        memory.learn(&result, &Source { tool: tool.into(), call, is_read_only: false }, &[]);
+        memory.learn(
+            &result,
+            &Giver { method: "tools/call", name: tool.into(), call, is_read_only: false },
+            &[],
+        );
     }
-    let recall = |tool, name| memory.recall(tool, name, |_| true).map(|it| it.value.clone());
+    let recall = |tool, name| memory.recall(tool, name).first().map(|it| it.0.value.clone());
     assert_eq!(recall("get_ticket", "id"), Some(json!("T-1")));
     assert_eq!(recall("comment", "ticketIds"), Some(json!("T-1")));
     assert_eq!(recall("move", "board_id"), Some(json!("B-1")));

@@ -18,9 +18,10 @@ fn its_test_passes_whatever_the_server_offers() {
             args.extend(["--catalogue", "tools.json"]);
         }
         assert!(project.expect(0, &args).stdout.contains("mcpbench test"));
+        let log = project.read("log");
         assert_eq!(
-            project.read("log").matches("tools/call").count(),
-            usize::from(catalogue.is_none())
+            (log.contains("tools/call"), log.contains("add_note")),
+            (catalogue.is_none(), false)
         );
         assert!(project.expect(0, &["test"]).stdout.contains(expected));
         let written = project.read("mcpbench.toml");
