@@ -68,6 +68,12 @@ pub(crate) fn may_write(said: &str) -> Option<Confidence> {
     text::words(said).iter().any(writes).then_some(Low)
 }
 
+/// Whether a tool of this name does something that would be done twice if it ran twice.
+pub(crate) fn has_lasting_effect(tool: &str) -> Option<Confidence> {
+    let first = text::words(tool).iter().find_map(|word| verb(word));
+    creates(tool).or(matches!(first, Some(Changes)).then_some(Medium))
+}
+
 /// Whether a tool of this name takes something away.
 pub(crate) fn removes(tool: &str) -> Option<Confidence> {
     let by_word = |word: &String| match verb(word)? {
