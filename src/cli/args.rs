@@ -5,10 +5,12 @@ use clap::{Args, Parser, Subcommand};
 use super::census::CensusArgs;
 use super::compare::{CompareArgs, ReportArgs};
 use super::gate::DiffArgs;
+use super::host::HostArgs;
 use super::init::InitArgs;
 use super::inspect::{CallArgs, LIST_EXAMPLES, ListArgs, PromptArgs, ReadArgs};
 use super::load::LoadArgs;
 use super::measure::MeasureArgs;
+use super::proxy::ProxyArgs;
 use super::rules::RulesArgs;
 use super::targets::TargetArgs;
 use super::test::TestArgs;
@@ -53,6 +55,13 @@ pub(crate) enum Command {
     Read(Box<ReadArgs>),
     /// Get one prompt
     Prompt(Box<PromptArgs>),
+    /// Run Codex, Gemini CLI or OpenCode with a scripted model, and show what the model gets
+    Host(Box<HostArgs>),
+    /// Stand between a host and a server, and judge their session
+    Proxy(Box<ProxyArgs>),
+    /// The server's command in a host that `mcpbench host` has started
+    #[command(hide = true)]
+    Attach,
     /// Measure several servers, and show them side by side
     Compare(Box<CompareArgs>),
     /// Merge saved reports and render them again, or judge a saved trace

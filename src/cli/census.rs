@@ -53,8 +53,7 @@ pub(crate) struct CensusArgs {
 pub(crate) fn run(args: &CensusArgs) -> Outcome {
     secrets::add_url(&args.registry);
     let outputs = args.output.prepare(None)?;
-    let mut formats = outputs.files.iter().map(|(_, format)| format).chain([&outputs.format]);
-    if !formats.all(|format| matches!(format, Format::Text | Format::Markdown | Format::Json)) {
+    if !outputs.are_plain() {
         return Err(UsageError::CensusFormat);
     }
     let headers = args.header.iter().map(|line| header(line)).collect::<Result<HeaderMap, _>>()?;

@@ -13,7 +13,7 @@ use crate::config::hosts;
 use crate::model::{HostSet, Report, read};
 use crate::runner::{Target, from_trace};
 use crate::text;
-use crate::transport::trace::{self, SavedTrace};
+use crate::transport::trace::{SavedTrace, UnreadableTrace};
 use crate::transport::{Command, Endpoint};
 
 #[derive(clap::Args)]
@@ -134,15 +134,18 @@ pub(crate) fn merge(args: &ReportArgs) -> Outcome {
 
 /// A saved report, or the report of a saved trace.
 fn open(path: &Path, outputs: &Outputs) -> Result<Report> {
-    let text = text::read_file(path)?;
-    if !trace::is_trace(&text) {
-        return Ok(read::from_text(path, &text)?);
-    }
-    if outputs.writes(path) {
+    // A pipe cannot be read twice. A trace in a file may be too long to be read whole.
+    let piped = (!path.is_file()).then(|| text::read_file(path)).transpose()?;
+    let trace = match &piped {
+        Some(text) => SavedTrace::read(text.as_bytes()),
+        None => SavedTrace::open(path),
+    };
+    if let Err(UnreadableTrace::NoTrace) = trace {
+        return Ok(read::from_text(path, &piped.map_or_else(|| text::read_file(path), Ok)?)?);
+    } else if outputs.writes(path) {
         return Err(UsageError::OverwritesTrace(path.into()));
     }
-    let trace = SavedTrace::parse(&text).map_err(|it| UsageError::Trace(path.into(), it))?;
-    drop(text);
+    let trace = trace.map_err(|it| UsageError::Trace(path.into(), it))?;
     let report = from_trace::judge(&trace);
     measure::say_causes(&report);
     Ok(report)

@@ -1,6 +1,7 @@
 //! What ends a command with exit code 2: wrong usage or configuration.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use super::targets::DEFAULT_CONFIG;
@@ -11,6 +12,7 @@ use crate::config::check::TargetError;
 use crate::config::file::FileError;
 use crate::config::hosts::HostFileError;
 use crate::config::release::ReleaseError;
+use crate::host;
 use crate::model::read::OpenError;
 use crate::record::auth::Rung;
 use crate::rules;
@@ -18,7 +20,7 @@ use crate::runner::inspect::NotSent;
 use crate::scenario::names::UnknownName;
 use crate::text::{ReadError, some_of, suggestion};
 use crate::transport::CommandLineError;
-use crate::transport::trace::DamagedTrace;
+use crate::transport::trace::UnreadableTrace;
 
 pub(crate) type Result<T, E = UsageError> = std::result::Result<T, E>;
 
@@ -41,7 +43,7 @@ pub(crate) enum UsageError {
     #[error(transparent)]
     Report(#[from] OpenError),
     #[error("{0}: {1}")]
-    Trace(PathBuf, DamagedTrace),
+    Trace(PathBuf, UnreadableTrace),
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error(transparent)]
@@ -142,6 +144,19 @@ pub(crate) enum UsageError {
         some_of(.wanted, 5)
     )]
     BaselineUnmatched { path: PathBuf, held: Vec<String>, wanted: Vec<String> },
+
+    #[error("a proxy before an HTTP server needs an address of its own: give --listen PORT")]
+    ProxyNeedsListen,
+    #[error("--listen is for an HTTP server: give its URL. For stdio, the host starts the proxy")]
+    ListenNeedsUrl,
+    #[error("cannot listen at {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    #[error("`{}` is not on the PATH; `npm install --global {}` installs it", .0.id(), .0.package())]
+    HostNotInstalled(host::Kind),
+    #[error("--call names `{0}`, which the server does not list{1}")]
+    NoSuchTool(String, String),
+    #[error("what a host shows its model comes as text, markdown or json")]
+    HostFormat,
 
     #[error("a census comes as text, markdown or json")]
     CensusFormat,

@@ -201,12 +201,13 @@ pub(crate) fn talk<T>(
         Some(cause) => Ok(Err(Cause::plain(cause.clone()))),
         None => Ok(work(&Access::start(target, trace, output::say).await?, target).await),
     })?;
-    let say_cause = |cause: Cause| {
-        let line = format!("error: {} could not be reached: {}", target.label(), cause.text);
-        output::say(&text::printable(&line));
-        say_stderr(secrets::excerpt_of_log(&cause.stderr, 15).as_deref());
-    };
-    Ok(done.map_err(say_cause).ok())
+    Ok(done.map_err(|cause| say_unreachable(target, &cause)).ok())
+}
+
+pub(super) fn say_unreachable(target: &Target, cause: &Cause) {
+    let line = format!("error: {} could not be reached: {}", target.label(), cause.text);
+    output::say(&text::printable(&line));
+    say_stderr(secrets::excerpt_of_log(&cause.stderr, 15).as_deref());
 }
 
 impl RequestArgs {
@@ -267,7 +268,7 @@ pub(crate) fn say_findings(rules: &[RuleResult]) {
     }
 }
 
-fn say_stderr(log: Option<&str>) {
+pub(super) fn say_stderr(log: Option<&str>) {
     if let Some(log) = log {
         output::say(&format!("The server's stderr:\n{}", textwrap::indent(log, "│ ")));
     }

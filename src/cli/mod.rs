@@ -6,12 +6,14 @@ mod compare;
 mod connect;
 mod error;
 mod gate;
+mod host;
 mod init;
 mod inspect;
 mod load;
 mod measure;
 mod output;
 mod progress;
+mod proxy;
 mod rules;
 mod runtime;
 mod targets;
@@ -74,6 +76,9 @@ fn dispatch(command: Command) -> Outcome {
         Command::Call(args) => inspect::call(&args),
         Command::Read(args) => inspect::read(&args),
         Command::Prompt(args) => inspect::prompt(&args),
+        Command::Host(args) => host::run(&args),
+        Command::Proxy(args) => proxy::run(&args),
+        Command::Attach => host::attach(),
         Command::Compare(args) => compare::compare(&args),
         Command::Report(args) => compare::merge(&args),
         Command::Load(args) => load::run(&args),

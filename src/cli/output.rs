@@ -26,6 +26,7 @@ pub(crate) struct OutputArgs {
 }
 
 /// Destinations that have been shown to be writable.
+#[derive(Default)]
 pub(crate) struct Outputs {
     pub format: Format,
     pub verbose: bool,
@@ -34,6 +35,10 @@ pub(crate) struct Outputs {
 }
 
 impl OutputArgs {
+    pub(crate) fn to_files(files: &[PathBuf]) -> Self {
+        Self { output: files.into(), ..Self::default() }
+    }
+
     pub(crate) fn prepare(&self, trace: Option<&Path>) -> Result<Outputs> {
         let with_format = |path: &PathBuf| match Format::of_file(path) {
             Some(format) => Ok((path.clone(), format)),
@@ -69,18 +74,26 @@ impl Outputs {
 
     /// Writes to every destination, even if one of them fails.
     pub(crate) fn publish_with(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        let written: Vec<_> = self
-            .files
-            .iter()
-            .map(|(path, format)| {
-                let text = render(*format);
-                write_with(path, |file| file.write_all(text.as_bytes()))
-            })
-            .collect();
+        let written = self.write_files(&render);
         let shown = render(self.format);
         let printed =
             if self.format == Format::Text { print_styled(&shown) } else { print(&shown) };
-        written.into_iter().chain([printed]).collect()
+        written.and(printed)
+    }
+
+    /// Writes every file, even if one of them fails.
+    pub(crate) fn write_files(&self, render: impl Fn(Format) -> String) -> Result<()> {
+        let write = |(path, format): &(PathBuf, Format)| {
+            let text = render(*format);
+            write_with(path, |file| file.write_all(text.as_bytes()))
+        };
+        Vec::from_iter(self.files.iter().map(write)).into_iter().collect()
+    }
+
+    /// Whether only text, Markdown and JSON are asked for.
+    pub(crate) fn are_plain(&self) -> bool {
+        let mut formats = self.files.iter().map(|(_, format)| format).chain([&self.format]);
+        formats.all(|format| matches!(format, Format::Text | Format::Markdown | Format::Json))
     }
 
     /// Whether `path` is written, under whatever name.

@@ -2,16 +2,20 @@
 
 use std::io;
 
-use tokio::runtime::Builder;
+use futures::stream::{self, BoxStream, StreamExt};
+use tokio::runtime::{Builder, Runtime};
 
 use super::error::{Result, UsageError};
 use crate::transport::tree;
 
+pub(super) fn new() -> Result<Runtime> {
+    Builder::new_current_thread().enable_all().build().map_err(UsageError::Runtime)
+}
+
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     tree::adopt_orphans();
     watch_for_interrupts().map_err(UsageError::Runtime)?;
-    let runtime =
-        Builder::new_current_thread().enable_all().build().map_err(UsageError::Runtime)?;
+    let runtime = new()?;
     let done = runtime.block_on(work);
     // After an interrupt this never returns, so the servers that it has stopped are not reported as dead.
     drop(tree::spawn_lock());
@@ -35,25 +39,34 @@ fn watch_for_interrupts() -> io::Result<()> {
 }
 
 /// Listens from the call on, and resolves to the number of the first signal.
-#[cfg(unix)]
 pub(super) fn interrupts() -> io::Result<impl Future<Output = i32>> {
+    let mut signals = signals(false)?;
+    Ok(async move { signals.next().await.unwrap_or_default() })
+}
+
+/// The numbers of the signals that come from now on and would end a program. `of_users` adds the
+/// two that a server may give a meaning of its own.
+#[cfg(unix)]
+pub(super) fn signals(of_users: bool) -> io::Result<BoxStream<'static, i32>> {
     use tokio::signal::unix::{SignalKind, signal};
     let listen = |kind: SignalKind| {
-        let mut stream = signal(kind)?;
-        Ok(Box::pin(async move { stream.recv().await.map_or(0, |()| kind.as_raw_value()) }))
+        let (mut listener, number) = (signal(kind)?, kind.as_raw_value());
+        Ok(stream::poll_fn(move |context| listener.poll_recv(context)).map(move |()| number))
     };
-    let kinds = [
+    let mut kinds = vec![
         SignalKind::interrupt(),
         SignalKind::terminate(),
         SignalKind::hangup(),
         SignalKind::quit(),
     ];
-    let listeners = kinds.into_iter().map(listen).collect::<io::Result<Vec<_>>>()?;
-    Ok(async { futures::future::select_all(listeners).await.0 })
+    if of_users {
+        kinds.extend([SignalKind::user_defined1(), SignalKind::user_defined2()]);
+    }
+    Ok(stream::select_all(kinds.into_iter().map(listen).collect::<io::Result<Vec<_>>>()?).boxed())
 }
 
 #[cfg(windows)]
-pub(super) fn interrupts() -> io::Result<impl Future<Output = i32>> {
-    let mut stream = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { stream.recv().await.map_or(0, |()| 2) })
+pub(super) fn signals(_of_users: bool) -> io::Result<BoxStream<'static, i32>> {
+    let mut listener = tokio::signal::windows::ctrl_c()?;
+    Ok(stream::poll_fn(move |context| listener.poll_recv(context)).map(|()| 2).boxed())
 }

@@ -210,6 +210,10 @@ impl Targets {
     pub(crate) fn outputs(&self, flags: &OutputArgs, connect: &ConnectArgs) -> Result<Outputs> {
         let mut outputs = flags.prepare(connect.trace.as_deref())?;
         outputs.verbose |= self.list.iter().any(|target| target.verbose);
+        self.refuse_inputs(outputs)
+    }
+
+    pub(crate) fn refuse_inputs(&self, outputs: Outputs) -> Result<Outputs> {
         if let Some(path) = self.list.iter().flat_map(files_named).find(|it| outputs.writes(it)) {
             return Err(UsageError::OverwritesServerFile(path));
         }

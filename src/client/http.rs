@@ -9,12 +9,12 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Patience, Shared};
 use super::reader::{self, Source};
+use crate::deadline;
 use crate::protocol::{Transport, headers};
 use crate::record::{
     Await, Envelope, Event, Failure, Head, HttpOptions, NoMessage, Purpose, Request, Role, Sent,
 };
 use crate::transport::{Body, HttpLink};
-use crate::{deadline, secrets};
 
 const RETRIES: u32 = 4;
 /// After this many requests in a row that retries did not get through, the next get none.
@@ -153,13 +153,8 @@ impl Post<'_> {
     }
 
     fn unanswered(&self, head: &Head) -> NoMessage {
-        let (status, is_html) = (head.status, head.media_type() == "text/html");
-        match self.shared.inbox().exchange(self.index).and_then(|it| it.stray.as_ref()) {
-            _ if head.is_denied() => NoMessage::Denied(status),
-            Some(_) if is_html && status.is_success() => NoMessage::Page(status),
-            Some(stray) if !is_html => NoMessage::Text(status, secrets::brief(&stray.text)),
-            _ => NoMessage::Empty(status),
-        }
+        let inbox = self.shared.inbox();
+        NoMessage::of(head, inbox.exchange(self.index).and_then(|it| it.stray.as_ref()))
     }
 }
 

@@ -11,12 +11,14 @@ mod checklist;
 mod diff;
 mod failures;
 mod generated;
+mod host_view;
 mod ladder;
 mod load;
 pub(crate) mod read;
 mod redact;
 mod rules;
 mod sandbox;
+mod session;
 mod shape;
 mod test_result;
 mod timing;
@@ -30,7 +32,8 @@ pub use self::advice::Loads;
 pub use self::diff::{TargetDiff, TimingChange, TimingVerdict};
 pub(crate) use self::{
     advice::*, attempts::*, catalogue::*, checklist::*, diff::*, failures::*, generated::*,
-    ladder::*, load::*, rules::*, sandbox::*, shape::*, test_result::*, timing::*,
+    host_view::*, ladder::*, load::*, rules::*, sandbox::*, session::*, shape::*, test_result::*,
+    timing::*,
 };
 use crate::protocol::Transport;
 
@@ -71,7 +74,7 @@ pub struct TargetReport {
     pub status: Status,
     /// Why the target could not be measured.
     pub cause: Option<String>,
-    /// Whether `--max-time` ended the run before all was measured and judged.
+    /// Whether `--max-time` ended the run before all was measured and judged, or only the start of a trace was.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_short: bool,
     /// The end of what a server that could not be measured logged.
@@ -121,6 +124,8 @@ pub struct TargetReport {
     pub generated: Option<Generated>,
     /// Present if the server ran under `--sandbox`.
     pub sandbox: Option<Sandbox>,
+    /// Present if the report is of a session through `mcpbench proxy`.
+    pub session: Option<WatchedSession>,
     /// The user's own tests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestResult>,

@@ -7,21 +7,38 @@ use serde_json::value::RawValue;
 use traversable::function::visitor_enter_mut;
 use traversable::{TraversableMut, VisitorMut};
 
-use super::TargetReport;
+use super::{HostView, TargetReport};
 use crate::protocol::json;
 use crate::secrets;
 
 impl TargetReport {
-    /// A last pass over every string, so that no field depends on its author having remembered.
-    pub fn redacted(mut self) -> Self {
-        let _ = self.traverse_mut(&mut visitor_enter_mut(|text: &mut String| {
-            if let Cow::Owned(redacted) = secrets::redact_identifier(text) {
-                *text = redacted;
-            }
-            ControlFlow::<()>::Continue(())
-        }));
-        self
+    pub fn redacted(self) -> Self {
+        redacted(self)
     }
+}
+
+impl HostView {
+    pub(crate) fn redacted(self) -> Self {
+        redacted(self)
+    }
+}
+
+/// A last pass over every string, so that no field depends on its author having remembered.
+fn redacted<T: TraversableMut>(mut report: T) -> T {
+    let _ = report.traverse_mut(&mut visitor_enter_mut(|text: &mut String| {
+        if let Cow::Owned(redacted) = secrets::redact_identifier(text) {
+            *text = redacted;
+        }
+        ControlFlow::<()>::Continue(())
+    }));
+    report
+}
+
+pub(super) fn in_optional_json<V: VisitorMut>(
+    raw: &mut Option<Box<RawValue>>,
+    visitor: &mut V,
+) -> ControlFlow<V::Break> {
+    raw.iter_mut().try_for_each(|raw| in_json(raw, visitor))
 }
 
 /// Visits a set, or a map with its keys. A key cannot change in place, so the whole is built anew.

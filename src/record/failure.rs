@@ -1,12 +1,14 @@
 //! Why a request got no reply.
 
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use http::StatusCode;
 use humantime::format_duration;
 use serde::{Deserialize, Serialize};
 
+use super::{Head, Stray};
 use crate::limits::Limit;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -29,6 +31,11 @@ pub enum Failure {
         "the server is busy: it still answered HTTP {0} after the retries that the time-out allows"
     )]
     Busy(u16),
+}
+
+impl Failure {
+    /// Another client that stops waiting sooner than this may only have been closed.
+    pub const FAIR_WAIT: Duration = Duration::from_secs(10);
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -69,6 +76,14 @@ pub enum Exit {
     Unknown,
     #[error("closed its stdout")]
     ClosedStdout,
+}
+
+impl From<Option<ExitStatus>> for Exit {
+    fn from(status: Option<ExitStatus>) -> Self {
+        status.map_or(Self::Unknown, |it| {
+            it.code().map_or_else(|| Self::Signal(it.to_string()), Self::Status)
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -123,4 +138,17 @@ pub enum NoMessage {
     NoEndpoint,
     #[error("the event stream ended")]
     StreamEnded,
+}
+
+impl NoMessage {
+    /// `stray` is the first body or event of the reply that was no message.
+    pub fn of(head: &Head, stray: Option<&Stray>) -> Self {
+        let (status, is_html) = (head.status, head.media_type() == "text/html");
+        match stray {
+            _ if head.is_denied() => Self::Denied(status),
+            Some(_) if is_html && status.is_success() => Self::Page(status),
+            Some(stray) if !is_html => Self::Text(status, stray.brief()),
+            _ => Self::Empty(status),
+        }
+    }
 }

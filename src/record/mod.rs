@@ -99,6 +99,8 @@ pub struct Record {
     pub rulings: Vec<Ruling>,
     /// Whether it was read from a trace that does not say which requests were probes.
     pub is_unlabelled: bool,
+    /// Whether that trace is the proxy's. The client was then a real host, and exits are known.
+    pub is_watched: bool,
 }
 
 impl Record {
@@ -136,6 +138,7 @@ impl Record {
             never_listened,
             rulings,
             is_unlabelled,
+            is_watched,
         } = part;
         self.transcripts.extend(transcripts);
         self.first_tries.extend(first_tries);
@@ -154,6 +157,7 @@ impl Record {
         self.never_listened |= never_listened;
         self.rulings.extend(rulings);
         self.is_unlabelled |= is_unlabelled;
+        self.is_watched |= is_watched;
     }
 
     /// The first conversation at the revision that is weighed.

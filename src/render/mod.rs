@@ -4,6 +4,7 @@ pub(crate) mod census;
 mod compact;
 pub(crate) mod document;
 pub(crate) mod github;
+pub(crate) mod host_view;
 mod html;
 mod json;
 mod junit;

@@ -15,6 +15,8 @@ use crate::secrets;
 
 const NO_PROBES: &str = "it needs probes, and the trace does not say which requests were probes";
 
+const NOT_IN_A_SESSION: &str = "it needs the probes of `mcpbench run`";
+
 const ONLY_MESSAGES: &str = "the trace does not show exits, time-outs or redirects";
 
 pub(crate) struct Judgement {
@@ -60,8 +62,11 @@ impl Judgement {
         let (group, needs) = (Group::of(rule), rule.needs.sets());
         let excuse = match (group.excludes)(record.transport) {
             None if !rule.is_asked_for(criteria) => Some(rule.idle),
+            None if record.is_watched && !rule.is_passive() => Some(NOT_IN_A_SESSION),
             None if record.is_unlabelled && !rule.is_passive() => Some(NO_PROBES),
-            None if record.is_unlabelled && rule.needs_whole_trace => Some(ONLY_MESSAGES),
+            None if record.is_unlabelled && !record.is_watched && rule.needs_whole_trace => {
+                Some(ONLY_MESSAGES)
+            }
             excuse => excuse,
         };
         let mut spoken = measured.revisions.iter().filter_map(|it| it.parse().ok());

@@ -195,7 +195,7 @@ pub(crate) fn server_info(greeting: &Value) -> Option<ServerInfo> {
     Some(ServerInfo { name: field("name")?, version: field("version") })
 }
 
-fn capabilities(declared: &Value) -> Vec<String> {
+pub(super) fn capabilities(declared: &Value) -> Vec<String> {
     const MOST: usize = 200;
     let is_on = |(_, value): &(&String, &Value)| !value.is_null() && **value != false;
     let names = json::entries(declared).filter(is_on).flat_map(|(name, options)| {

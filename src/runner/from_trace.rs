@@ -5,17 +5,18 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::verdicts::Verdicts;
-use super::{Cause, Plan, Target, cause, describe, examine};
+use super::verdicts::{Verdicts, note_configured};
+use super::{Cause, Plan, Target, cause, describe, describe_session, examine};
 use crate::client::replay::{self, Offered};
 use crate::model::{CallPolicy, Finding, Outcome, Report, RuleResult, TargetReport};
 use crate::package::Release;
+use crate::protocol::Transport;
 use crate::record::{Record, Transcript};
 use crate::rules::publish::Directory;
 use crate::rules::{self, Budgets, Selection};
 use crate::secrets::REDACTED;
 use crate::transport::Command;
-use crate::transport::trace::{Direction, Line, SavedTrace, Trace};
+use crate::transport::trace::{Direction, Line, SavedTrace, Trace, Watched};
 
 const SECRETS: &str = "leak/secret";
 const IS_REDACTED: &str = "what it would judge is redacted in the trace";
@@ -28,6 +29,8 @@ enum Note<R> {
     /// The conversations before it are the user's own, such as tests.
     AuditBegan,
     AuditEnded(Box<Audit<R>>),
+    /// The proxy's findings whose evidence the trace has lost to redaction.
+    SessionJudged(Vec<RuleResult>),
 }
 
 /// What an audit knew beside its transcripts.
@@ -116,32 +119,74 @@ impl Settings {
 
 pub(crate) fn judge(trace: &SavedTrace) -> Report {
     let judge = |(label, connections): (&std::sync::Arc<str>, _)| {
-        let mut report = judge_target(label, connections);
+        let mut report = judge_target(label, connections, trace.watched.as_ref());
         let cut_off = "The trace ends in the middle of a line, which was left out.";
         report.warnings.extend(trace.is_cut_off.then(|| cut_off.into()));
+        if let Some(reason) = &trace.unfinished {
+            report.cut_short = true;
+            report.leave_blank("trace", reason);
+            report.warnings.push(format!("Only the start of the trace was judged: {reason}."));
+        }
         report.redacted()
     };
     Report::new(trace.targets.iter().map(judge).collect())
 }
 
-fn judge_target(label: &str, connections: &BTreeMap<usize, Vec<Line>>) -> TargetReport {
-    let (mut began, mut audit) = (None, None);
+/// Judges a session that is not yet redacted. Also gives the note that its redacted trace needs.
+pub(crate) fn judge_with_secrets(session: SavedTrace) -> (Report, Option<impl Serialize>) {
+    let report = judge(&session);
+    let results = report.targets.iter().flat_map(|target| &target.rules);
+    let rests_on_a_secret = |it: &&RuleResult| {
+        it.findings.iter().any(|finding| it.id == SECRETS || shows_redaction(finding))
+    };
+    let redacted = Vec::from_iter(results.filter(rests_on_a_secret).cloned());
+    (report, (!redacted.is_empty()).then_some(Note::<()>::SessionJudged(redacted)))
+}
+
+/// The conversations of a trace's first target, in their order and without its notes on an audit.
+pub(crate) fn conversations(trace: &SavedTrace) -> Vec<Transcript> {
+    let replayed = trace.targets.values().take(1).map(|it| replay(it, trace.watched.is_some()));
+    replayed.flat_map(|(_, all)| all).map(|(_, transcript)| transcript).collect()
+}
+
+/// Each conversation comes with the time at which its connection began.
+fn replay(
+    connections: &BTreeMap<usize, Vec<Line>>,
+    is_watched: bool,
+) -> (Transport, Vec<(f64, Transcript)>) {
+    let (start, mut offered) = (Instant::now(), Offered::new(is_watched));
+    let (mut transport, mut all) = (Transport::default(), Vec::new());
+    for lines in connections.range(1..).flat_map(|(_, lines)| replay::conversations(lines)) {
+        transport = transport.max(replay::transport_of(&lines));
+        let began = lines.first().map_or(0.0, |line| line.ms);
+        all.extend(
+            replay::transcripts(&lines, start, &mut offered).into_iter().map(|it| (began, it)),
+        );
+    }
+    all.retain(|(_, transcript)| !is_watched || !transcript.exchanges.is_empty());
+    (transport, all)
+}
+
+fn judge_target(
+    label: &str,
+    connections: &BTreeMap<usize, Vec<Line>>,
+    watched: Option<&Watched>,
+) -> TargetReport {
+    let (mut began, mut audit, mut of_sessions) = (None, None, Vec::new());
     for line in connections.get(&0).into_iter().flatten() {
         match line.note::<Note<Record>>() {
             Some(Note::AuditBegan) => began = Some(line.ms),
             Some(Note::AuditEnded(ended)) => audit = Some(ended),
+            Some(Note::SessionJudged(results)) => of_sessions.extend(results),
             None => {}
         }
     }
-    let wires = || connections.range(1..).map(|(_, lines)| lines);
-    let transport = wires().map(|lines| replay::transport_of(lines)).max().unwrap_or_default();
-    let (start, mut offered) = (Instant::now(), Offered::default());
+    let wires = || connections.range(1..).map(|(_, lines)| &lines[..]);
+    let (transport, transcripts) = replay(connections, watched.is_some());
     let (mut own, mut audited) = (Vec::new(), Vec::new());
-    for lines in wires() {
-        for transcript in replay::transcripts(lines, start, &mut offered) {
-            let is_own = transcript.number > 0 && began.is_none_or(|began| lines[0].ms < began);
-            if is_own { own.push(transcript) } else { audited.push(transcript) }
-        }
+    for (ms, transcript) in transcripts {
+        let is_own = transcript.number > 0 && began.is_none_or(|began| ms < began);
+        if is_own { own.push(transcript) } else { audited.push(transcript) }
     }
 
     let mut audit = match audit {
@@ -156,7 +201,16 @@ fn judge_target(label: &str, connections: &BTreeMap<usize, Vec<Line>>) -> Target
         audited.extend(record.transcripts);
     }
     let Audit { mut record, mut cause, cut_short, redacted, .. } = audit;
-    if record.is_unlabelled {
+    if let Some(Watched { name, command, url }) = watched.cloned() {
+        record = Record { is_unlabelled: true, is_watched: true, ..Record::of(transport, audited) };
+        let is_empty = record.transcripts.is_empty();
+        cause = is_empty.then(|| Cause::plain("the host sent it nothing".into()));
+        cause = cause.or_else(|| cause::find(&record, None, None));
+        target.name = name.or_else(|| record.main().is_none().then(|| label.into()));
+        target.endpoint.command = command.filter(|it| !it.is_empty()).map(Command::new);
+        target.endpoint.url = url;
+        note_configured(&target, &mut record);
+    } else if record.is_unlabelled {
         record = Record { is_unlabelled: true, ..Record::of(transport, audited) };
         cause = cause::find(&record, None, None);
         target.name = (record.main().is_none() || began.is_none()).then(|| label.into());
@@ -172,6 +226,7 @@ fn judge_target(label: &str, connections: &BTreeMap<usize, Vec<Line>>) -> Target
     verdicts.absorb(of_own);
     (report.cut_short, report.variables) = (cut_short, Vec::new());
     report.clean_env = None;
+    report.session = watched.map(|_| describe_session::session(&record, wires()));
     report.call_policy.take_if(|_| record.is_unlabelled);
     report.leave_blank("cold_start", NOT_TIMED);
     super::conclude(&target, verdicts, None, &mut report);
@@ -184,8 +239,19 @@ fn judge_target(label: &str, connections: &BTreeMap<usize, Vec<Line>>) -> Target
             None if is_redacted => leave_out_redacted(result),
             None => {}
         }
+        for known in Vec::from_iter(of_sessions.extract_if(.., |it| it.id == result.id)) {
+            add_findings(result, known);
+        }
     }
     report
+}
+
+fn add_findings(result: &mut RuleResult, known: RuleResult) {
+    let is_failed = result.outcome == Outcome::Fail;
+    result.level = if is_failed { result.level.min(known.level) } else { known.level };
+    (result.outcome, result.reason) = (Outcome::Fail, None);
+    result.findings.retain(|it| known.findings.iter().all(|other| other.key != it.key));
+    result.findings.extend(known.findings);
 }
 
 impl Audit<Record> {

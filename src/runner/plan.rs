@@ -48,7 +48,8 @@ impl Plan {
             rungs: selected.iter().flat_map(|rule| rule.rungs).copied().collect(),
             revision: target.connect.revision,
             every_revision: !target.budgets.revisions().is_empty()
-                || active().any(|rule| Group::of(rule).needs_every_revision),
+                || active()
+                    .any(|rule| Group::of(rule).needs_every_revision && !rule.awaits_timing()),
             starts_as_host: needed.contains(&ProbeSet::AsHost),
             keeps_folder: target.connect.cwd.is_some(),
             idle: target.audit.idle.map(|it| it.0).filter(|_| needed.contains(&ProbeSet::Idling)),

@@ -18,6 +18,7 @@ use crate::rules::publish::{Directory, reads_only_files};
 use crate::rules::{self, Budgets, Criteria, Rule, Selection};
 use crate::scenario::test_case::TestCase;
 use crate::setting::{self, Merge, TimeSpan};
+use crate::transport::trace::Watched;
 use crate::transport::{Command, Endpoint};
 
 /// How a server is reached. Every command that talks to one takes these.
@@ -178,6 +179,12 @@ impl Target {
             calls: calls.policy,
             has_expectations,
         }
+    }
+
+    /// What the trace of a session says of its server.
+    pub(crate) fn watched(&self) -> Watched {
+        let command = self.endpoint.command.as_ref().map(|it| it.words.clone());
+        Watched { name: self.name.clone(), command, url: self.endpoint.url.clone() }
     }
 
     /// A name for progress lines, and for the report when the server gives none.

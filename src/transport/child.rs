@@ -51,8 +51,19 @@ impl Child {
             prepared.current_dir(cwd);
         }
         prepared.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(target_os = "linux")]
+        if command.is_relayed {
+            use rustix::process::{Signal, set_parent_process_death_signal};
+            // SAFETY: it makes one system call, and takes no lock.
+            unsafe {
+                prepared.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?))
+            };
+        }
         let mut wrapped = CommandWrap::from(prepared);
-        platform::put_in_a_group(&mut wrapped);
+        // A host that kills mcpbench's process group means to kill the server's processes.
+        if !(command.is_relayed && cfg!(unix)) {
+            platform::put_in_a_group(&mut wrapped);
+        }
 
         let _spawning = tree::spawn_lock();
         let at = Instant::now();
@@ -95,6 +106,15 @@ impl Child {
                 true
             }
         }
+    }
+
+    /// A sandbox and Windows know only the request to stop.
+    pub(crate) fn signal(&self, number: i32) {
+        #[cfg(unix)]
+        if let Self::Plain(child) = self {
+            return drop(child.signal(number));
+        }
+        let _ = (number, self.ask_to_stop());
     }
 
     pub(crate) async fn kill(&mut self) {

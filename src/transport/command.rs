@@ -16,6 +16,9 @@ pub struct Command {
     pub clean_env: bool,
     /// Variables that are not inherited.
     pub withheld: Vec<String>,
+    /// Whether a host takes mcpbench for this program. Its stderr is then left to be passed on, and
+    /// it ends with mcpbench, whichever way the host kills that.
+    pub is_relayed: bool,
     /// Every launch of the command is confined by it.
     pub sandbox: Option<Sandbox>,
 }

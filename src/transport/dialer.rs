@@ -1,6 +1,7 @@
 //! Turns an endpoint into connections: launches what must be launched, and waits for it.
 
 use std::net::SocketAddr;
+use std::process::ExitStatus;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -127,14 +128,28 @@ impl Dialer {
         self.uses_sse.store(on, Ordering::Relaxed);
     }
 
+    /// A new process of a stdio server.
+    pub async fn launch(&self) -> Result<Process, Failure> {
+        let command = self.endpoint.command.as_ref().ok_or(LaunchError::NotFound(String::new()))?;
+        let (placeholders, scratch) = self.placeholders()?;
+        let mut process = Process::spawn(command, &placeholders, &self.ports(None)).await?;
+        process.scratch = scratch;
+        Ok(process)
+    }
+
+    /// Waits for the end of the launched HTTP server, or for ever if there is none.
+    pub async fn wait(&self) -> Option<ExitStatus> {
+        match &mut *self.listening.launch.lock().await {
+            Some((process, _)) => process.wait().await,
+            None => std::future::pending().await,
+        }
+    }
+
     /// A new process for stdio. For HTTP, a link to the server, which is launched if it is not running.
     pub async fn connect(&self) -> Result<Link, Failure> {
         let trace = self.surroundings.trace.for_new_connection();
-        if let (Some(command), None) = (&self.endpoint.command, &self.endpoint.url) {
-            let (placeholders, scratch) = self.placeholders()?;
-            let mut process = Process::spawn(command, &placeholders, &self.ports(None)).await?;
-            process.scratch = scratch;
-            return Ok(stdio::link(process, trace));
+        if self.endpoint.command.is_some() && self.endpoint.url.is_none() {
+            return Ok(stdio::link(self.launch().await?, trace));
         }
         let url = self.url().await?;
         let pairs = self.endpoint.headers.iter();

@@ -14,10 +14,8 @@ use url::Url;
 use super::Body;
 use super::dialer::Listening;
 use super::http::{Credentials, builder, execute, failure};
-use super::trace::{Direction, Trace};
-use crate::record::{
-    Exit, Failure, Head, HttpOptions, NetworkError, NoMessage, Spelling, without_secrets,
-};
+use super::trace::{Direction, Trace, spell_head};
+use crate::record::{Exit, Failure, Head, HttpOptions, NetworkError, NoMessage, Spelling};
 
 pub struct HttpLink {
     pub(super) client: Client,
@@ -172,11 +170,7 @@ fn trace_head(
     all: &HeaderMap,
 ) {
     if trace.is_on() {
-        let headers = without_secrets(all);
-        let lines = headers.iter().map(|(name, value)| {
-            format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes()))
-        });
-        trace.record(direction, (first_line() + &lines.collect::<String>()).as_bytes());
+        trace.record(direction, spell_head(first_line(), all).as_bytes());
     }
 }
 

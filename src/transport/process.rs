@@ -4,7 +4,7 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
@@ -22,6 +22,8 @@ pub struct Process {
     pub started: Instant,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
+    /// It is there only for a relayed command. Any other's stderr goes into `log`.
+    pub stderr_pipe: Option<ChildStderr>,
     pub log: ServerLog,
     /// What it writes, if it is in a sandbox.
     pub watch: Option<Watch>,
@@ -39,7 +41,10 @@ impl Process {
         let (child, started) = Child::start(command, placeholders, ports).await?;
         let Started { pid, at: started, watch, stdin, stdout, stderr } = started;
         let (log, scratch, drains) = Default::default();
-        let mut process = Self { child, pid, started, stdin, stdout, log, watch, scratch, drains };
+        let (stderr_pipe, stderr) =
+            if command.is_relayed { (stderr, None) } else { (None, stderr) };
+        let mut process =
+            Self { child, pid, started, stdin, stdout, stderr_pipe, log, watch, scratch, drains };
         process.drain(stderr);
         Ok(process)
     }
@@ -63,10 +68,16 @@ impl Process {
 
     /// Waits for the launched process itself, not for its descendants. Safe to cancel.
     pub async fn exited(&mut self) -> Exit {
-        let describe = |status: ExitStatus| {
-            status.code().map_or_else(|| Exit::Signal(status.to_string()), Exit::Status)
-        };
-        self.child.wait().await.map_or(Exit::Unknown, describe)
+        self.wait().await.into()
+    }
+
+    /// Like [`Self::exited`], with the system's own status.
+    pub async fn wait(&mut self) -> Option<ExitStatus> {
+        self.child.wait().await
+    }
+
+    pub fn pass_on(&self, signal: i32) {
+        self.child.signal(signal);
     }
 
     /// Whether the launched process has exited with status 0.

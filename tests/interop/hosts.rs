@@ -1,1 +1,69 @@
-//! Real hosts and clients, through the proxy.
+//! The pinned Codex, Gemini CLI and OpenCode, each with only loopback and an empty environment.
+
+mod limits;
+mod proxy;
+
+use serde_json::{Value, json};
+
+use crate::isolated::{mcpbench_in, pinned};
+use crate::support::*;
+
+const HOSTS: [&str; 3] = ["codex", "gemini", "opencode"];
+
+struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, value: &Value) {
+        std::fs::write(self.0.path().join(name), value.to_string()).unwrap();
+    }
+
+    /// The pinned hosts come first on the PATH. OpenCode's own command needs an install script.
+    fn run(&self, args: &[&str]) -> Ran {
+        let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+        let opencode = format!("real-hosts/node_modules/opencode-linux-{processor}/bin");
+        let pinned = [&opencode, "real-hosts/node_modules/.bin", "node/bin"].map(interop);
+        let own = std::env::var_os("PATH").unwrap();
+        let path =
+            std::env::join_paths(pinned.into_iter().chain(std::env::split_paths(&own))).unwrap();
+        finish(mcpbench_in(self.0.path()).env("PATH", path).args(args))
+    }
+}
+
+fn tool_in(view: &Value, name: &str) -> Value {
+    view["tools"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap().clone()
+}
+
+fn assert_works(host: &str, rest: &[&str], expected: &str) {
+    let scratch = Scratch::new();
+    let ran = scratch.run(&[&["host", host, "--format", "json"], rest].concat());
+    assert_eq!(ran.code, 0, "{host}: {ran:?}");
+    let call = &ran.json()["calls"][0];
+    assert_eq!((&call["succeeded"], &call["lost"]), (&json!(true), &json!([])), "{host}: {call}");
+    assert!(call["shown"].as_str().unwrap().contains(expected), "{host}: {call}");
+    assert_eq!(
+        std::fs::read_dir(scratch.0.path()).unwrap().count(),
+        0,
+        "{host} wrote to the user's home"
+    );
+}
+
+#[test]
+fn each_host_calls_the_reference_server_in_a_sandbox() {
+    let call = r#"open_incident={"title": "Disk full", "severity": "sev2"}"#;
+    check_each(&HOSTS, |host| {
+        assert_works(host, &["--sandbox", "--call", call, "--", INCIDENTS], "INC-")
+    });
+}
+
+#[test]
+fn each_host_calls_everything_over_http() {
+    let program = pinned("everything")["command"][0].take();
+    let server =
+        ["-e", "PORT={port}", URL_ON_A_PORT, "--", program.as_str().unwrap(), "streamableHttp"];
+    let rest = [&["--call", r#"echo={"message": "tea"}"#], &server[..]].concat();
+    check_each(&HOSTS, |host| assert_works(host, &rest, "Echo: tea"));
+}

@@ -4,21 +4,25 @@
 //! The notes of a trace say what the client did. Where there are none, as in a trace of an earlier
 //! release or of another client, `unlabelled` infers that from the wire.
 
+mod conversations;
 mod intent;
+mod observations;
 mod unlabelled;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::HeaderMap;
+use http::{HeaderMap, StatusCode};
 use serde_json::Value;
+use url::Url;
 
+pub(crate) use self::conversations::conversations;
 pub(crate) use self::intent::Offered;
 use super::inbox::{Inbox, Note};
 use super::reader::Source;
 use crate::limits::{Limit, MESSAGE_BYTES};
 use crate::protocol::{Revision, Transport};
-use crate::record::{Envelope, Event, Head, Log, Purpose, Transcript};
+use crate::record::{Envelope, Event, Head, Log, Purpose, Redirect, Transcript};
 use crate::transport::trace::{Direction, Line};
 use crate::transport::{Part, events, framing};
 
@@ -30,8 +34,8 @@ struct Replay {
 }
 
 /// The transport that the lines of one connection show.
-pub(crate) fn transport_of(lines: &[Line]) -> Transport {
-    let mut wire = lines.iter().filter(|line| line.direction != Direction::Note);
+pub(crate) fn transport_of(lines: &[&Line]) -> Transport {
+    let mut wire = lines.iter().copied().filter(|line| line.direction != Direction::Note);
     if wire.next().and_then(envelope).is_none() {
         Transport::Stdio
     } else if wire.any(|line| line.data.starts_with("event: endpoint\n")) {
@@ -43,17 +47,17 @@ pub(crate) fn transport_of(lines: &[Line]) -> Transport {
 
 /// The conversations of one connection. `offered` gathers what the server has listed.
 pub(crate) fn transcripts(
-    lines: &[Line],
+    lines: &[&Line],
     start: Instant,
     offered: &mut Offered,
 ) -> Vec<Transcript> {
     let inbox = Inbox::new(Revision::NEWEST_LEGACY, Default::default());
     let replay = Replay { inbox, transport: transport_of(lines), start };
-    let notes = Vec::from_iter(lines.iter().map(Line::note::<Note>));
-    let can_read = |(line, note): (&Line, &Option<Note>)| line.note.is_some() == note.is_some();
+    let notes = Vec::from_iter(lines.iter().map(|line| line.note::<Note>()));
+    let can_read = |(line, note): (&&Line, &Option<Note>)| line.note.is_some() == note.is_some();
     let is_whole = notes.iter().any(|note| matches!(note, Some(Note::Transcript { .. })));
     if is_whole && lines.iter().zip(&notes).all(can_read) {
-        replay.labelled(lines.iter().zip(notes))
+        replay.labelled(lines.iter().copied().zip(notes))
     } else {
         replay.unlabelled(lines, offered)
     }
@@ -172,8 +176,14 @@ fn envelope(line: &Line) -> Option<Envelope> {
 }
 
 fn head(line: &Line) -> Option<Arc<Head>> {
-    let status = crate::pattern!(r"^HTTP (\d{3})\b").captures(&line.data)?[1].parse().ok()?;
-    Some(Arc::new(Head { status, headers: headers(line), redirects: Vec::new() }))
+    let status: StatusCode =
+        crate::pattern!(r"^HTTP (\d{3})\b").captures(&line.data)?[1].parse().ok()?;
+    let mut head = Head { status, headers: headers(line), redirects: Vec::new() };
+    // The proxy passes a redirect on. The rules read only the path that it leads to.
+    let location = head.header("location").filter(|_| head.status.is_redirection());
+    let to = location.and_then(|it| Url::parse("http://redacted.invalid").ok()?.join(&it).ok());
+    head.redirects.extend(to.map(|to| Redirect { status: status.as_u16(), to }));
+    Some(Arc::new(head))
 }
 
 fn headers(line: &Line) -> HeaderMap {

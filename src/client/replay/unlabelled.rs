@@ -1,11 +1,12 @@
 //! Replays a connection of which only the wire is known.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::Method;
 use serde_json::{Value, json};
 
-use super::intent::Offered;
+use super::intent::{Offered, REUSED_ID};
 use super::{Replay, envelope, head};
 use crate::protocol::{Revision, Transport, headers, json, meta};
 use crate::record::{Await, Envelope, Event, Exchange, Head, Purpose, Role, Sent, Transcript};
@@ -17,8 +18,11 @@ type Trip = (usize, Purpose);
 /// It keeps the work linear for a trace whose requests are never answered.
 const MOST_OVERLAPPING: usize = 64;
 
-struct Unlabelled<'a> {
-    replay: Replay,
+pub(super) struct Unlabelled<'a> {
+    pub replay: Replay,
+    /// The HTTP requests that a trace of the proxy numbers.
+    pub trips: HashMap<u64, Trip>,
+    pub has_host_left: bool,
     offered: &'a mut Offered,
     capabilities: Option<Value>,
     /// The head of a POST whose body is the next line.
@@ -31,25 +35,25 @@ struct Unlabelled<'a> {
 }
 
 impl Replay {
-    pub(super) fn unlabelled(self, lines: &[Line], offered: &mut Offered) -> Vec<Transcript> {
-        let (capabilities, posting, headless, latest_answered, listening, transcripts) =
-            Default::default();
-        let replay = self;
+    pub(super) fn unlabelled(self, lines: &[&Line], offered: &mut Offered) -> Vec<Transcript> {
         let mut state = Unlabelled {
-            replay,
+            replay: self,
+            trips: HashMap::new(),
+            has_host_left: false,
             offered,
-            capabilities,
-            posting,
-            headless,
-            latest_answered,
-            listening,
-            transcripts,
+            capabilities: None,
+            posting: None,
+            headless: Vec::new(),
+            latest_answered: None,
+            listening: None,
+            transcripts: Vec::new(),
         };
         for line in lines {
             state.replay.set_clock(line);
             match line.direction {
                 Direction::Sent => state.take_sent(line),
                 Direction::Received => state.take_received(line),
+                Direction::Note => state.take_observation(line),
                 _ => state.replay.take(line, None),
             }
         }
@@ -60,9 +64,12 @@ impl Replay {
 
 impl Unlabelled<'_> {
     fn end_conversation(&mut self) {
+        if self.offered.is_watched {
+            self.give_up_overdue();
+        }
         let capabilities = self.capabilities.take().unwrap_or(json!({}));
         self.transcripts.push(self.replay.take_transcript(0, capabilities));
-        (self.headless, self.latest_answered) = Default::default();
+        (self.headless, self.latest_answered, self.trips) = Default::default();
     }
 
     fn take_sent(&mut self, line: &Line) {
@@ -81,7 +88,10 @@ impl Unlabelled<'_> {
             trip.unwrap_or_else(|| (self.begin(text, envelope.as_ref()), Purpose::Request));
         if let Some(envelope) = envelope {
             self.replay.inbox.record(index, Event::HttpRequest(purpose, envelope.into()));
-            self.headless.push(((index, purpose), false));
+            match line.trip {
+                Some(number) => _ = self.trips.insert(number, (index, purpose)),
+                None => self.headless.push(((index, purpose), false)),
+            }
         }
     }
 
@@ -95,8 +105,12 @@ impl Unlabelled<'_> {
             return Some((index, Purpose::Answer));
         }
         let latest = inbox.exchanges().next_back()?;
-        if latest.is_waiting() && envelope?.headers.contains_key("last-event-id") {
-            return Some((latest.index, Purpose::Resume));
+        if let Some(id) = envelope?.headers.get("last-event-id") {
+            let has_it =
+                |it: &&Exchange| it.http.iter().flat_map(|it| &it.event_ids).any(|it| it == id);
+            let named = inbox.exchanges().rev().take(MOST_OVERLAPPING).find(has_it);
+            let resumed = Some(named.unwrap_or(latest)).filter(|it| it.is_waiting())?;
+            return Some((resumed.index, Purpose::Resume));
         }
         let was_put_off = latest.head().is_some_and(|head| head.is_busy() || head.is_denied());
         (was_put_off && latest.sent.text == text).then_some((latest.index, Purpose::Request))
@@ -105,10 +119,10 @@ impl Unlabelled<'_> {
     fn begin(&mut self, text: String, envelope: Option<&Envelope>) -> usize {
         let message = json::reparse(&text);
         let (params, is_handshake) = (&message["params"], message["method"] == "initialize");
-        // A client whose `server/discover` was refused starts again in the same process.
-        let first = self.replay.inbox.exchange(0).filter(|it| it.error().is_some());
-        if is_handshake && first.is_some() && !self.replay.inbox.established {
+        if is_handshake && self.starts_again() {
             self.end_conversation();
+        } else if self.offered.is_watched {
+            self.give_up_on_what_ends_with(&message);
         }
         let inbox = &mut self.replay.inbox;
         if !inbox.established {
@@ -125,6 +139,10 @@ impl Unlabelled<'_> {
         }
         let request = self.offered.request(&message, &text, envelope, inbox);
         let id = message.get("id").filter(|id| !id.is_null()).cloned();
+        // Where two open requests share an id, the replies go to the later one, which is not judged.
+        let twin =
+            id.as_ref().and_then(|id| inbox.place_of(id)).filter(|_| request.case == REUSED_ID);
+        twin.into_iter().for_each(|index| inbox.stop_waiting(index));
         let (is_owed, revision) = (request.awaits != Await::Nothing, inbox.revision);
         let sent = Sent { request: request.into(), id, text, revision, scenario: "" };
         let index = inbox.begin_with(Arc::new(sent));
@@ -134,9 +152,34 @@ impl Unlabelled<'_> {
         index
     }
 
+    /// Whether an `initialize` now follows a first try, such as `server/discover`, in the same process.
+    fn starts_again(&self) -> bool {
+        let inbox = &self.replay.inbox;
+        inbox.exchange(0).is_some_and(|first| match self.offered.is_watched {
+            true => first.has_reply() && (!inbox.established || inbox.revision.is_modern()),
+            false => first.error().is_some() && !inbox.established,
+        })
+    }
+
+    /// A host stops waiting for a request that it cancels, and for a first try that met silence.
+    fn give_up_on_what_ends_with(&mut self, message: &Value) {
+        let inbox = &self.replay.inbox;
+        let ended = match message["method"].as_str() {
+            Some("notifications/cancelled") => inbox.place_of(&message["params"]["requestId"]),
+            Some("initialize") => inbox.exchange(0).filter(|it| it.is_waiting()).map(|it| it.index),
+            _ => None,
+        };
+        ended.into_iter().for_each(|index| self.give_up(index));
+    }
+
     fn take_received(&mut self, line: &Line) {
         let head = head(line).filter(|_| self.replay.transport != Transport::Stdio);
+        let numbered = line.trip.map(|number| self.trips.get(&number).copied());
         let trip = match &head {
+            // The one stream of HTTP+SSE belongs to no exchange, and its head to none either.
+            Some(_) if numbered == Some(None) => return,
+            None if matches!(numbered, Some(Some((_, Purpose::Answer)))) => return,
+            _ if numbered.is_some() => numbered.flatten(),
             Some(head) => self.request_of(head),
             None => self.stream_of(line),
         };

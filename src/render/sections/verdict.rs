@@ -24,6 +24,7 @@ pub(crate) fn gated(report: &Report) -> Vec<usize> {
 fn unmeasured(target: &TargetReport) -> Option<&'static str> {
     match target.load.as_ref().and_then(|load| load.ended_early.as_ref()) {
         _ if !target.is_measured() => Some("could not be measured"),
+        _ if target.not_measured.contains_key("trace") => Some("was judged only in part"),
         _ if target.cut_short => Some("was not finished: --max-time ran out"),
         cause => cause.map(|_| "did not last the load"),
     }

@@ -153,7 +153,8 @@ mod tests {
     fn a_rule_is_a_warning_exactly_where_a_host_rejects_or_loses_a_tool() {
         for rule in crate::rules::host::GROUP.rules.iter().copied().flatten() {
             let limits: Vec<_> = all().iter().filter(|limit| limit.rule == rule.id).collect();
-            let is_serious = limits.iter().any(|it| it.is_serious()) && rule.id != "host/handshake";
+            let is_serious = limits.iter().any(|it| it.is_serious())
+                && !["host/handshake", "host/pagination"].contains(&rule.id);
             assert_eq!(rule.level == Level::Warning, is_serious, "{}", rule.id);
             assert_eq!(rule.spec, limits[0].source, "{}", rule.id);
         }

@@ -41,6 +41,15 @@ pub(crate) static RULES: &[Rule] = &[
         ..WARNING
     },
     Rule {
+        id: "host/pagination",
+        spec: GEMINI,
+        summary: "the list of tools has several pages, and a host reads only the first",
+        why: "Gemini CLI never asks for the next page. It is a note because the specification asks that of clients.",
+        fix: "List all tools on one page.",
+        check: |j| for_hosts(j, pagination),
+        ..NOTE
+    },
+    Rule {
         id: "host/lost-keywords",
         spec: CODEX,
         summary: "input schemas have keywords that a host does not give to the model",
@@ -185,6 +194,16 @@ fn name_collision(j: &mut HostJudge) {
             one(host, holder.map(|it| format!("gets the same name as {}", code(it))))
         });
     }
+}
+
+fn pagination(j: &mut HostJudge) {
+    let Some(listing) = j.legacy_listing().or(j.listing()) else { return };
+    let first = listing.items_on(&listing.pages[0]).iter();
+    let first: IndexSet<_> = first.map(|tool| ListKind::Tools.identity(tool)).collect();
+    j.each_tool(&[], |tool| {
+        let is_later = !first.contains(ListKind::Tools.identity(tool));
+        one("later-page", is_later.then(|| "is not on the first page of the list".into()))
+    });
 }
 
 /// The keywords that say something of an argument, and that Codex drops.

@@ -1,16 +1,18 @@
 //! Progress and cancellation.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use crate::protocol::{MODERN, meta};
 use crate::record::ProbeSet::{CancelUnknown, OtherEraCalls, ToolCalls};
 use crate::record::inputs::is_own_token;
 use crate::record::probes::CANCEL_UNKNOWN;
-use crate::record::{Await, Exchange, Kind, Probe};
+use crate::record::{Await, Exchange, Kind};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 const PROGRESS: &str = "notifications/progress";
+const CROSSING: Duration = Duration::from_millis(100);
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -166,10 +168,15 @@ fn cancelled_reply(j: &mut Judge) {
             .filter(|x| x.method() == "notifications/cancelled" && !x.provoked)
         {
             let (earlier, later) = transcript.exchanges.split_at(cancel.index);
-            let call = earlier.iter().rfind(|x| x.probe() != Probe::MEANWHILE);
+            let call = earlier.iter().rfind(|x| x.id() == cancel.request.params.get("requestId"));
             // A call that is cancelled on purpose may be about to end anyway.
             let is_meant = |x: &&Exchange| x.is_call() && x.probe().kind != Kind::Repeat;
             let Some(call) = call.filter(is_meant) else { continue };
+            // Another client's cancellation may cross the response, or follow it.
+            let was_too_late = call.replied_at().is_some_and(|at| at < cancel.sent_at + CROSSING);
+            if cancel.probe().is_observed() && was_too_late {
+                continue;
+            }
             // A server that has said nothing since may still be at work on the call.
             if call.reply.is_none() && later.iter().all(|x| x.reply.is_none()) {
                 j.skip("the server answered nothing after the cancellation");

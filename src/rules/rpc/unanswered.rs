@@ -47,7 +47,11 @@ fn check(j: &mut Judge) {
 /// Whether a missing response would be the server's fault, and no other rule's to report.
 fn is_owed(transcript: &Transcript, exchange: &Exchange) -> bool {
     let is_refused = matches!(exchange.status(), Some(400..500)) || exchange.was_turned_away();
-    let was_waited_for = exchange.request.patience.is_none();
+    let was_waited_for = match &exchange.failure {
+        _ if !exchange.probe().is_observed() => exchange.request.patience.is_none(),
+        Some(Failure::Silent(span)) => *span >= Failure::FAIR_WAIT,
+        failure => failure.is_some() || exchange.has_reply(),
+    };
     let is_meant = match exchange.probe() {
         // A later page is for `catalogue/pagination`.
         probe if exchange.is_page() && probe != RELIST => {

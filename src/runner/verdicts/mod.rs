@@ -11,12 +11,14 @@ use crate::caller::Call;
 use crate::guess::disclosure;
 use crate::model::{Finding, Level, Outcome, RuleResult, TargetReport};
 use crate::protocol::ListKind;
-use crate::record::{Decision, Record, Ruling, Sent};
+use crate::record::{Decision, Exchange, Record, Ruling, Sent};
 use crate::rules::{self, Criteria, Group, Judgement, Measurements, Rule};
 use crate::scenario::names;
 use crate::{deadline, gate, secrets};
 
 const NO_SERVER: &str = "what the trace shows must be confirmed, and that needs the server";
+const AFTER_ODD_REQUEST: &str =
+    ". An unusual request of the host's came earlier, and may be the cause";
 
 /// What some rules have made of one or more records.
 #[derive(Default)]
@@ -53,8 +55,15 @@ impl Verdicts {
             }
             if record.is_unlabelled {
                 // An earlier probe may explain what a request got, but not what came by itself.
-                for finding in judgement.unconfirmed().iter().filter(|it| it.origin.is_some()) {
-                    judgement.decide(&finding.key, Decision::Withdrawn(NO_SERVER.into()));
+                for finding in judgement.unconfirmed() {
+                    let Some(origin) = &finding.origin else { continue };
+                    let is_its = |x: &Exchange| Arc::ptr_eq(&x.sent, origin);
+                    if !record.is_watched {
+                        judgement.decide(&finding.key, Decision::Withdrawn(NO_SERVER.into()));
+                    } else if record.exchanges().any(|x| is_its(x) && x.follows_provocation) {
+                        judgement
+                            .decide(&finding.key, Decision::Softened(AFTER_ODD_REQUEST.into()));
+                    }
                 }
             }
         }

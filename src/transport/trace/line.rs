@@ -1,18 +1,18 @@
-//! The lines of a trace, and reading them back. A saved trace is untrusted input.
+//! One line of a trace.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use http::HeaderMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::record::Purpose;
+use crate::record::{Purpose, without_secrets};
+use crate::{secrets, text};
 
 #[serde_with::skip_serializing_none]
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Line {
     pub ms: f64,
     pub target: Arc<str>,
@@ -22,6 +22,8 @@ pub(crate) struct Line {
     /// The place, among its connection's requests, of the one that the line belongs to.
     pub exchange: Option<usize>,
     pub purpose: Option<Purpose>,
+    /// In a trace of the proxy, the number of the HTTP request that the line belongs to.
+    pub trip: Option<u64>,
     /// Whether `data` spells some bytes as `\xNN`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub not_utf8: bool,
@@ -40,47 +42,49 @@ pub enum Direction {
     Unknown,
 }
 
-pub(crate) struct SavedTrace {
-    /// The lines of each connection of each target.
-    pub targets: IndexMap<Arc<str>, BTreeMap<usize, Vec<Line>>>,
-    /// Whether the file ends in the middle of a line.
-    pub is_cut_off: bool,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("line {number} of the trace is damaged: {cause}")]
-pub(crate) struct DamagedTrace {
-    number: usize,
-    cause: String,
-}
-
-/// Whether the first line of `text` is one of a trace.
-pub(crate) fn is_trace(text: &str) -> bool {
-    text.trim_start().lines().next().is_some_and(|it| serde_json::from_str::<Line>(it).is_ok())
-}
-
-impl SavedTrace {
-    pub(crate) fn parse(text: &str) -> Result<Self, DamagedTrace> {
-        let mut trace = Self { targets: IndexMap::new(), is_cut_off: false };
-        let mut lines = (1..).zip(text.lines()).filter(|(_, it)| !it.trim().is_empty()).peekable();
-        while let Some((number, line)) = lines.next() {
-            match serde_json::from_str::<Line>(line) {
-                Ok(line) => {
-                    let connections = trace.targets.entry(line.target.clone()).or_default();
-                    connections.entry(line.connection).or_default().push(line);
-                }
-                Err(error) if error.is_eof() && lines.peek().is_none() => trace.is_cut_off = true,
-                Err(error) => {
-                    let cause = crate::secrets::brief(&error.to_string().replace("line 1 ", ""));
-                    return Err(DamagedTrace { number, cause });
-                }
-            }
-        }
-        Ok(trace)
-    }
+/// The head of an HTTP request or reply, as a line's data.
+pub(crate) fn spell_head(first_line: String, headers: &HeaderMap) -> String {
+    without_secrets(headers).iter().fold(first_line, |head, (name, value)| {
+        head + &format!("\n{name}: {}", String::from_utf8_lossy(value.as_bytes()))
+    })
 }
 
 impl Line {
+    pub(super) fn new(ms: f64, target: Arc<str>, connection: usize, direction: Direction) -> Self {
+        let (data, exchange, purpose, trip, not_utf8, note) = Default::default();
+        Self { ms, target, connection, direction, data, exchange, purpose, trip, not_utf8, note }
+    }
+
+    /// The text of the line, with its line feed, once it holds `bytes`.
+    pub(super) fn holding(&mut self, bytes: &[u8]) -> Vec<u8> {
+        self.fill(bytes);
+        self.text()
+    }
+
+    pub(super) fn holding_redacted(&mut self, bytes: &[u8]) -> Vec<u8> {
+        self.fill(bytes);
+        self.target = secrets::redact(&self.target).into();
+        self.data = secrets::redact(&self.data).into_owned();
+        let note = self.note.take().map(|it| secrets::redact_json(it.get()));
+        self.note = note.and_then(|it| RawValue::from_string(it).ok());
+        self.text()
+    }
+
+    fn fill(&mut self, bytes: &[u8]) {
+        let text = text::from_bytes(bytes);
+        if self.direction == Direction::Note {
+            self.note = RawValue::from_string(text).ok();
+        } else {
+            (self.not_utf8, self.data) = (text.as_bytes() != bytes, text);
+        }
+    }
+
+    fn text(&self) -> Vec<u8> {
+        let mut text = serde_json::to_vec(self).unwrap_or_default();
+        text.push(b'\n');
+        text
+    }
+
     /// `None` also for a note of another kind, or one that this release cannot read.
     pub(crate) fn note<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_str(self.note.as_ref()?.get()).ok()

@@ -4,6 +4,8 @@
 //! wire cannot show, such as why a request was sent and when the wait for it ended.
 
 mod line;
+mod saved;
+mod session;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
@@ -12,12 +14,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-pub(crate) use self::line::{DamagedTrace, Direction, Line, SavedTrace, is_trace};
+pub(crate) use self::line::{Direction, Line, spell_head};
+pub(crate) use self::saved::{SavedTrace, UnreadableTrace};
+pub(crate) use self::session::{Observation, SessionFile, SessionTrace, SessionWriter, Watched};
 use crate::limits::MIB;
 use crate::record::Purpose;
-use crate::{secrets, text};
+use crate::text;
 
 /// Does nothing unless made by [`Trace::start`].
 #[derive(Clone, Default)]
@@ -73,17 +76,9 @@ impl Trace {
 
     pub fn record(&self, direction: Direction, bytes: &[u8]) {
         let Some(mut sink) = self.sink() else { return };
-        let line = Line {
-            ms: text::to_ms(sink.started.elapsed()),
-            target: self.target.clone(),
-            connection: self.connection,
-            direction,
-            data: String::new(),
-            exchange: self.exchange,
-            purpose: self.purpose,
-            not_utf8: false,
-            note: None,
-        };
+        let ms = text::to_ms(sink.started.elapsed());
+        let line = Line::new(ms, self.target.clone(), self.connection, direction);
+        let line = Line { exchange: self.exchange, purpose: self.purpose, ..line };
         sink.waiting.push((line, bytes.to_vec()));
         sink.waiting_bytes += bytes.len() + size_of::<Line>();
         if sink.waiting_bytes > 4 * MIB {
@@ -118,16 +113,7 @@ impl Sink {
     fn flush(&mut self) {
         self.waiting_bytes = 0;
         for (mut line, bytes) in std::mem::take(&mut self.waiting) {
-            let text = text::from_bytes(&bytes);
-            line.target = secrets::redact(&line.target).into();
-            if line.direction == Direction::Note {
-                line.note = RawValue::from_string(secrets::redact_json(&text)).ok();
-            } else {
-                line.not_utf8 = text.as_bytes() != bytes;
-                line.data = secrets::redact(&text).into_owned();
-            }
-            let written = serde_json::to_writer(&mut self.file, &line).map_err(io::Error::from);
-            if let Err(error) = written.and_then(|()| writeln!(self.file)) {
+            if let Err(error) = self.file.write_all(&line.holding_redacted(&bytes)) {
                 self.error = Some(error);
             }
         }
