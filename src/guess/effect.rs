@@ -42,6 +42,10 @@ fn verb(word: &str) -> Option<Verb> {
     VERBS.iter().find(|(_, verbs)| verbs.split(' ').any(is_form_of)).map(|(verb, _)| *verb)
 }
 
+pub(crate) fn is_verb(word: &str) -> bool {
+    verb(word).is_some()
+}
+
 /// Whether a tool of this name makes something new. The first verb decides, since later ones are
 /// often nouns, as in `get_post`.
 pub(crate) fn creates(tool: &str) -> Option<Confidence> {

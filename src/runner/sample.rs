@@ -1,5 +1,8 @@
 //! The conversation of `init`: what the first tests of this server could be.
 
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::{Access, Cause, Target, Verdicts};
@@ -7,9 +10,9 @@ use crate::caller::Action;
 use crate::client::Profile;
 use crate::model::{CallPolicy, RuleResult};
 use crate::protocol::{ListKind, json};
-use crate::record::{Link, Source};
+use crate::record::{Exchange, Link, Source};
 use crate::render::test_text::{BLANK, StepText, TestText};
-use crate::scenario::search::{self, Progress};
+use crate::scenario::search;
 use crate::{pattern, secrets};
 
 const MOST_TO_FILL_IN: usize = 20;
@@ -41,37 +44,43 @@ pub(crate) async fn take(access: &Access, target: &Target) -> Result<Sample, Cau
     access.stop().await;
     let verdicts = Verdicts::of_conversation(target, &mut record);
     let breaches = verdicts.breaches(target);
-    let is_sound = |it: &&Progress| {
-        it.has_worked()
-            && it.best.messages().all(|message| secrets::find(&message.text).is_empty())
-            && breaches
-                .iter()
-                .all(|breach| breach.finding.subjects.iter().all(|name| name != it.name()))
+    let exchanges: HashMap<_, _> =
+        record.exchanges().map(|x| (Arc::as_ptr(&x.request), x)).collect();
+    let called =
+        Vec::from_iter(called.iter().filter_map(|it| exchanges.get(&Arc::as_ptr(it)).copied()));
+    let at_fault: HashSet<_> =
+        breaches.iter().flat_map(|it| &it.finding.subjects).map(String::as_str).collect();
+    let is_sound = |x: &&Exchange| {
+        x.has_worked()
+            && x.messages().all(|message| secrets::find(&message.text).is_empty())
+            && !at_fault.contains(x.subject())
     };
-    let sound = Vec::from_iter(called.iter().filter(is_sound));
+    let sound = Vec::from_iter(called.iter().copied().filter(is_sound));
     let mut tests = Vec::from_iter(sound.iter().map(|it| test_of(it, &sound)));
     let first = tests.iter_mut().zip(&sound).find(|(test, _)| test.is_whole());
-    if let Some((step, tool)) = first.and_then(|(test, tool)| Some((test.steps.last_mut()?, tool)))
+    if let Some((step, call)) = first.and_then(|(test, call)| Some((test.steps.last_mut()?, call)))
     {
-        step.hints = hints(tool.best.result().unwrap_or_default());
+        step.hints = hints(call.result().unwrap_or_default());
     }
-    let failing = called.iter().filter(|it| it.best.has_failed());
-    tests.extend(failing.take(MOST_TO_FILL_IN).map(to_fill_in));
+    let listing = record.listing(ListKind::Tools);
+    let definition = |x: &Exchange| listing?.items().find(|tool| tool["name"] == x.subject());
+    let failing = called.iter().filter(|x| x.has_failed()).take(MOST_TO_FILL_IN);
+    tests.extend(failing.filter_map(|x| Some(to_fill_in(definition(x)?, x))));
     Ok(Sample { greeting, lists_tools, listed, tests, rules: verdicts.results() })
 }
 
-fn test_of(tool: &Progress, sound: &[&Progress]) -> TestText {
-    let mut test = TestText { name: format!("{} succeeds", tool.name()), steps: Vec::new() };
-    let last = add_call(&mut test, tool, sound, LONGEST_CHAIN);
+fn test_of(call: &Exchange, sound: &[&Exchange]) -> TestText {
+    let mut test = TestText { name: format!("{} succeeds", call.subject()), steps: Vec::new() };
+    let last = add_call(&mut test, call, sound, LONGEST_CHAIN);
     test.steps[last].expect.insert("error", false.into());
     test
 }
 
 /// Adds the call after the steps that give it its values, and tells its place. The file is
 /// committed, so a value from the server's data is captured or left blank, and never written.
-fn add_call(test: &mut TestText, tool: &Progress, sound: &[&Progress], depth: usize) -> usize {
-    let request = &tool.best.request;
-    let mut step = StepText::new(Action::Call, tool.name(), request.params["arguments"].clone());
+fn add_call(test: &mut TestText, call: &Exchange, sound: &[&Exchange], depth: usize) -> usize {
+    let request = &call.request;
+    let mut step = StepText::new(Action::Call, call.subject(), request.params["arguments"].clone());
     let mut links = Vec::new();
     for (pointer, source) in request.sources.iter().filter(|(_, source)| source.is_live()) {
         step.arguments.pointer_mut(pointer).into_iter().for_each(|it| *it = BLANK.into());
@@ -94,13 +103,13 @@ fn add_call(test: &mut TestText, tool: &Progress, sound: &[&Progress], depth: us
     taker
 }
 
-fn add_giver(test: &mut TestText, link: &Link, sound: &[&Progress], depth: usize) -> Option<usize> {
+fn add_giver(test: &mut TestText, link: &Link, sound: &[&Exchange], depth: usize) -> Option<usize> {
     let action = Action::of(&link.method).unwrap_or(Action::List(ListKind::Resources));
     match test.steps.iter().position(|it| it.action == action && it.name == link.name) {
         Some(place) => Some(place),
         None if action == Action::Call => {
-            let tool = sound.iter().find(|it| it.name() == link.name)?;
-            Some(add_call(test, tool, sound, depth.checked_sub(1)?))
+            let call = sound.iter().find(|it| it.subject() == link.name)?;
+            Some(add_call(test, call, sound, depth.checked_sub(1)?))
         }
         None => {
             test.steps.push(StepText::new(action, &link.name, json!({})));
@@ -109,10 +118,9 @@ fn add_giver(test: &mut TestText, link: &Link, sound: &[&Progress], depth: usize
     }
 }
 
-fn to_fill_in(tool: &Progress) -> TestText {
-    let mut test = TestText::to_fill_in(&tool.tool);
-    test.steps[0].remark =
-        Some(format!("It failed, saying: {}", secrets::brief(&tool.best.words())));
+fn to_fill_in(tool: &Value, failure: &Exchange) -> TestText {
+    let mut test = TestText::to_fill_in(tool);
+    test.steps[0].remark = Some(format!("It failed, saying: {}", secrets::brief(&failure.words())));
     test.steps[0].is_commented_out = true;
     test
 }

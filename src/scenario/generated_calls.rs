@@ -70,10 +70,7 @@ fn revision_that_takes_calls(record: &Record) -> Option<Revision> {
 
 /// The call from which a tool's generated calls start, if that is not its plain call: the first that
 /// worked, or else the one that has got furthest.
-fn start(record: &Record, tool: &str) -> Option<Arc<Request>> {
-    let calls = record
-        .exchanges()
-        .filter(|x| matches!(x.probe(), CALL | ADAPTED_CALL) && x.subject() == tool);
+fn start(calls: &[&Exchange]) -> Option<Arc<Request>> {
     let rank = |x: &&Exchange| {
         let sources = &x.request.sources;
         let has_cursor = sources.iter().any(|(at, _)| parameter::cursor(at).is_some());
@@ -82,7 +79,7 @@ fn start(record: &Record, tool: &str) -> Option<Arc<Request>> {
             !has_worked && cause::programming_error(&x.words(), &x.request.params).is_some();
         Reverse((has_worked, has_broken, !has_cursor, sources.len()))
     };
-    let best = calls.filter(|x| x.has_reply()).min_by_key(rank)?;
+    let best = calls.iter().copied().filter(|x| x.has_reply()).min_by_key(rank)?;
     (best.probe() == ADAPTED_CALL).then(|| best.request.clone())
 }
 
@@ -97,11 +94,12 @@ impl<'a> Explorer<'a> {
         };
         let allowed = selection::tools(&replay.session).filter(|(_, verdict)| verdict.is_ok());
         let tools = Vec::from_iter(allowed.map(|(tool, _)| tool.clone()));
-        let adapted = self.record.exchanges().filter(|x| x.probe() == ADAPTED_CALL);
-        let adapted: HashSet<_> = adapted.map(Exchange::subject).collect();
+        let mut made = HashMap::<_, Vec<_>>::new();
+        for call in self.record.exchanges().filter(|x| matches!(x.probe(), CALL | ADAPTED_CALL)) {
+            made.entry(call.subject()).or_default().push(call);
+        }
         let with_start = |tool: Value| {
-            let name = Some(ListKind::Tools.identity(&tool)).filter(|it| adapted.contains(it));
-            let start = name.and_then(|it| start(self.record, it));
+            let start = made.get(ListKind::Tools.identity(&tool)).and_then(|it| start(it));
             (tool, start)
         };
         let mut tools = Vec::from_iter(tools.into_iter().map(with_start));

@@ -133,9 +133,10 @@ impl Reader {
         const WORDS: &str = r"([\w./-]+(?: [\w./-]+){0,5})";
         const WORD: &str = r"([\w./-]*\w)";
         let mut seen = HashSet::new();
-        let labelled = pattern!(r#"(?-u)\b([A-Za-z_]{2,40})["'*]* ?[:=][ "'`*#]*"#);
+        let labelled =
+            pattern!(r#"(?-u)\b(?:([A-Za-z]{2,40}),? \(?)?([A-Za-z_]{2,40})["'*]* ?[:=][ "'`*#]*"#);
         for label in labelled.captures_iter(text).take(500) {
-            let (start, name, rest) = (&label[0], &label[1], &text[label.get_match().end()..]);
+            let (start, name, rest) = (&label[0], &label[2], &text[label.get_match().end()..]);
             let (class, value) = match parameter::identifier(name) {
                 None => continue,
                 Some(_) if parameter::id(name).is_some() => {
@@ -143,9 +144,13 @@ impl Reader {
                 }
                 Some(_) => (WORDS, pattern!(r"^[\w./-]+(?: [\w./-]+){0,5}").find(rest)),
             };
-            if let Some(value) = value.filter(|_| seen.insert(name.to_owned())) {
+            if let Some(value) = value.filter(|_| seen.insert(start.to_owned())) {
                 let place = Place::Text(format!(r"\b{}{class}", regex::escape(start)));
-                self.add(name, "", value.as_str().into(), place);
+                self.add(name, "", value.as_str().into(), place.clone());
+                // In "Search ID: 7", the word before the label says whose id it is.
+                if let Some(owner) = label.get(1) {
+                    self.add(name, owner.as_str(), value.as_str().into(), place);
+                }
             }
         }
         let unlabelled = [
@@ -155,7 +160,7 @@ impl Reader {
                 "name",
                 pattern!(r"(?m)^ *(?:[-*•]|\d+[.)]) +[*`]*([\w./-]*\w)[*`]*(?:\r?$|[:,]| [-(])"),
             ),
-            ("name", pattern!(r"\A([\w./-]+)(?:\n|, |\z)")),
+            ("name", pattern!(r"\A([\w./-]+)(?:\r?\n|, )[\w./-]+(?:\r?\n|, |\z)")),
         ];
         for (name, pattern) in unlabelled {
             if let Some(found) = pattern.captures(text) {
@@ -168,7 +173,7 @@ impl Reader {
         {
             let (name, owner) =
                 if parameter::id(noun).is_some() { (noun, "") } else { ("id", noun) };
-            if seen.insert(noun.to_owned()) {
+            if seen.insert(start.to_owned()) {
                 self.add(
                     name,
                     owner,

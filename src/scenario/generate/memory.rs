@@ -59,6 +59,15 @@ pub(crate) fn nouns(name: &str) -> Vec<String> {
     text::words(name).into_iter().map(singular).collect()
 }
 
+/// What a tool of this name deals with. Its verb would make every `get_…` seem related.
+fn subject(tool: &str) -> Vec<String> {
+    let mut words = nouns(tool);
+    if let Some(place) = text::words(tool).iter().position(|it| effect::is_verb(it)) {
+        words.remove(place);
+    }
+    words
+}
+
 /// The name of the member that holds the value at `pointer`, or its list.
 pub(crate) fn name_at(pointer: &str) -> &str {
     pointer.rsplit('/').find(|step| step.parse::<usize>().is_err()).unwrap_or_default()
@@ -67,7 +76,7 @@ pub(crate) fn name_at(pointer: &str) -> &str {
 impl Memory {
     /// `echoes` are values that the call was given, and so has not made.
     pub(crate) fn learn(&mut self, result: &Value, giver: &Giver, echoes: &[&Value]) {
-        let of_giver = nouns(&giver.name);
+        let of_giver = subject(&giver.name);
         // Backwards, so that a list's first item is the latest.
         for Found { name, owner, value, place } in
             found::values_in(result, ITEMS_OF_A_LIST).into_iter().rev()
@@ -88,7 +97,7 @@ impl Memory {
     /// a ticket, for `ticket` the same, and for the `id` of `get_ticket` a `ticket_id`. Each comes
     /// with `High` if more than its name speaks for it.
     pub(crate) fn recall(&self, tool: &str, name: &str) -> Vec<(&Known, Confidence)> {
-        let (wanted, of_tool) = (nouns(name), nouns(tool));
+        let (wanted, of_tool) = (nouns(name), subject(tool));
         let Some((last, before)) = wanted.split_last() else { return Vec::new() };
         let named = |name: &str| self.0.get(name).into_iter().flatten();
         let shared = |known: &Known, words: &[String]| {

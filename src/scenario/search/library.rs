@@ -1,5 +1,7 @@
 //! Values for arguments from the server's resources and completions.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::Finder;
@@ -27,7 +29,7 @@ impl Finder {
     pub(super) async fn consult_library(
         &mut self,
         session: &mut Session<'_>,
-        names: &[Vec<String>],
+        names: &HashSet<Vec<String>>,
     ) {
         let (prompts, templates) =
             (session.listing(ListKind::Prompts), session.listing(ListKind::Templates));
@@ -46,6 +48,7 @@ impl Finder {
             };
             let values =
                 json::items(&exchange.result().unwrap_or_default()["completion"]["values"]);
+            self.successes += usize::from(!values.is_empty());
             let is_short =
                 |it: &&Value| it.as_str().is_some_and(|it| (1..=200).contains(&it.len()));
             let values = values.iter().filter(is_short).take(VALUES_OF_A_COMPLETION);

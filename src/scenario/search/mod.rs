@@ -11,26 +11,28 @@
 
 mod library;
 mod paths;
+mod progress;
 mod proposals;
 mod tries;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use self::paths::{Paths, Spelling};
+use self::progress::{Outcome, Progress, Refusal};
 use self::proposals::Knowledge;
 use self::tries::Tries;
 use super::generate::Input;
 use super::generate::memory::Memory;
 use super::{arguments, selection, tool_calls};
-use crate::caller::{Action, Call, Session, wanted_a_capability};
-use crate::guess::{cause, effect, parameter, refusal, value};
+use crate::caller::{Action, Call, Session};
+use crate::guess::{effect, parameter};
 use crate::protocol::{ListKind, json, schema};
 use crate::record::probes::{ADAPTED_CALL, CALL, PREPARING};
-use crate::record::{Exchange, Omission, Probe, Source};
+use crate::record::{Exchange, Omission, Probe, Request, Source};
 use crate::{deadline, text};
 
 /// One tool's result may be what the next one lacks, so the tools that fail get further rounds.
@@ -43,34 +45,11 @@ const MOST_REPEATS: usize = 5;
 /// A refusal is a dead end once it has stopped the search for this many tools.
 pub(super) const DEAD_END_AFTER: usize = 2;
 const REPEATS_AT_A_DEAD_END: usize = 3;
-/// A tool that works on a made-up id may still break on a real one, so it gets one too.
-const TRIES_IF_IT_WORKS: usize = 2;
 const MOST_UNANSWERED: usize = 2;
 const MOST_MAKERS: usize = 10;
 
-/// What has come of one tool so far.
-pub(crate) struct Progress {
-    pub tool: Value,
-    /// Its best call that worked, or else its plain call.
-    pub best: Exchange,
-    plain: Exchange,
-    /// By the arguments that got them.
-    refusals: HashMap<String, Refusal>,
-    tries: usize,
-    spent: Duration,
-    is_finished: bool,
-    /// How many requests had succeeded when it was last tried.
-    tried_at: Option<usize>,
-}
-
-#[derive(Clone)]
-struct Refusal {
-    said: String,
-    gist: String,
-}
-
-enum Outcome {
-    Worked(Spelling),
+enum Round {
+    Worked(Box<Exchange>, Spelling),
     /// Every try got a refusal with this gist.
     Stuck(String),
 }
@@ -88,8 +67,8 @@ struct Finder {
     unanswered: Cell<usize>,
 }
 
-/// Gives what came of each tool that was called.
-pub(crate) async fn run(session: &mut Session<'_>) -> Vec<Progress> {
+/// Gives each tool's best call that worked, or else its plain call.
+pub(crate) async fn run(session: &mut Session<'_>) -> Vec<Arc<Request>> {
     let names = session.tools().map(|it| ListKind::Tools.identity(it).to_owned()).collect();
     let mut finder = Finder { names, paths: Paths::new(session), ..Finder::default() };
     let calls = plain_calls(session);
@@ -101,19 +80,18 @@ pub(crate) async fn run(session: &mut Session<'_>) -> Vec<Progress> {
     for call in others {
         all.extend(finder.call_plainly(session, &call).await);
     }
-    all.sort_by_cached_key(|it| turn(&it.tool));
+    all.sort_by_cached_key(|it| turn(session.tool(&it.name)));
     finder.search_all(session, &mut all).await;
     for progress in &all {
         finder.follow_cursor(session, progress).await;
     }
-    let is_maker = |it: &&Progress| it.has_worked() && effect::creates(it.name()).is_some();
-    let makers = Vec::from_iter(
-        all.iter().filter(is_maker).take(MOST_MAKERS).map(|it| it.best.request.clone()),
-    );
+    let is_maker = |it: &&Progress| it.has_worked && effect::creates(&it.name).is_some();
+    let makers =
+        Vec::from_iter(all.iter().filter(is_maker).take(MOST_MAKERS).map(|it| it.best.clone()));
     let mut has_removed = false;
     for call in removers {
         let Some(mut progress) = finder.call_plainly(session, &call).await else { continue };
-        if has_removed && !progress.has_worked() && finder.paths.is_some() {
+        if has_removed && !progress.has_worked && finder.paths.is_some() {
             for maker in makers.iter().filter_map(|it| Call::repeat_of(it)) {
                 if let Ok(exchange) = finder.send(session, &maker, PREPARING).await {
                     finder.learn_from_call(&exchange);
@@ -121,10 +99,10 @@ pub(crate) async fn run(session: &mut Session<'_>) -> Vec<Progress> {
             }
         }
         finder.search(session, &mut progress).await;
-        has_removed |= progress.has_worked();
+        has_removed |= progress.has_worked;
         all.push(progress);
     }
-    all
+    all.into_iter().map(|it| it.best).collect()
 }
 
 /// The plain call of each tool that the call policy allows. It notes the others as left out.
@@ -157,60 +135,6 @@ pub(super) fn turn(tool: &Value) -> impl Ord + use<> {
     (effect::removes(name), ids.count(), effect::creates(name).is_none())
 }
 
-impl Progress {
-    pub(crate) fn name(&self) -> &str {
-        self.best.subject()
-    }
-
-    pub(crate) fn has_worked(&self) -> bool {
-        self.best.has_worked()
-    }
-
-    fn note(&mut self, exchange: &Exchange) {
-        self.tries += 1;
-        self.spent += exchange.elapsed().unwrap_or_default();
-        let is_sound = exchange.has_worked() && !seems_refused(exchange);
-        self.is_finished |= is_sound || ends_the_search(exchange);
-        if is_sound || (exchange.has_worked() && !self.has_worked()) {
-            self.best = exchange.clone();
-        }
-        self.refusals
-            .insert(exchange.request.params["arguments"].to_string(), Refusal::of(exchange));
-    }
-}
-
-impl Refusal {
-    fn of(exchange: &Exchange) -> Self {
-        let said = exchange.words();
-        Self {
-            gist: refusal::gist(&said, &exchange.request.params),
-            said: refusal::in_prose(&said),
-        }
-    }
-}
-
-/// Whether a result reads as "not found" or the like, though that is too unsure for a finding.
-fn seems_refused(exchange: &Exchange) -> bool {
-    exchange.has_failed() || refusal::in_success(&exchange.words()).is_some()
-}
-
-/// Whether the outcome is neither a result nor a refusal, so that another try could only do harm.
-fn ends_the_search(exchange: &Exchange) -> bool {
-    exchange.disposition().is_none()
-        || exchange.reply.is_none()
-        || wanted_a_capability(exchange)
-        || exchange.started_task().is_some()
-}
-
-/// Whether the failure is about a backend or credentials, and names no value that would help.
-fn is_hopeless(exchange: &Exchange) -> bool {
-    let said = refusal::in_prose(&exchange.words());
-    ends_the_search(exchange)
-        || (exchange.has_failed()
-            && cause::surroundings(&said).is_some()
-            && value::named(&said).is_empty())
-}
-
 impl Finder {
     async fn send(
         &self,
@@ -225,7 +149,7 @@ impl Finder {
     }
 
     fn learn_from_call(&mut self, exchange: &Exchange) {
-        if let Some(result) = exchange.success().filter(|_| !seems_refused(exchange)) {
+        if let (Some(result), Outcome::Worked) = (exchange.success(), Outcome::of(exchange)) {
             let (sources, arguments) =
                 (&exchange.request.sources, &exchange.request.params["arguments"]);
             let live = sources.iter().filter(|(_, source)| source.is_live());
@@ -242,33 +166,23 @@ impl Finder {
         let plain = made.inspect_err(|reason| omit(session, &call.name, *reason)).ok()?;
         self.learn_from_call(&plain);
         let may_search = self.paths.is_some() || session.only_reads(&call.name);
-        Some(Progress {
-            tool: session.tool(&call.name).clone(),
-            is_finished: !may_search || ends_the_search(&plain),
-            refusals: HashMap::from([(call.arguments.to_string(), Refusal::of(&plain))]),
-            best: plain.clone(),
-            plain,
-            tries: 0,
-            spent: Duration::ZERO,
-            tried_at: None,
-        })
+        Some(Progress::after_plain_call(&plain, may_search))
     }
 
     async fn search_all(&mut self, session: &mut Session<'_>, all: &mut [Progress]) {
         for round in 0..ROUNDS {
-            let failing = all
-                .iter()
-                .filter(|it| !it.is_finished && seems_refused(&it.best) && !is_hopeless(&it.best));
-            let arguments =
-                failing.flat_map(|it| json::entries(&it.tool["inputSchema"]["properties"]));
-            let names = Vec::from_iter(arguments.map(|(name, _)| text::words(name)));
-            if round == 0 && !names.is_empty() {
-                self.consult_library(session, &names).await;
-            }
             for progress in all.iter_mut() {
                 if progress.tried_at.is_none_or(|then| then < self.successes) {
                     self.search(session, progress).await;
                 }
+            }
+            let failing =
+                all.iter().filter(|it| !it.is_finished && matches!(it.plain, Outcome::Refused(_)));
+            let arguments = failing
+                .flat_map(|it| json::entries(&session.tool(&it.name)["inputSchema"]["properties"]));
+            let names: HashSet<_> = arguments.map(|(name, _)| text::words(name)).collect();
+            if round == 0 && !names.is_empty() {
+                self.consult_library(session, &names).await;
             }
         }
     }
@@ -279,27 +193,23 @@ impl Finder {
             && (is_free || progress.tries < MOST_TRIES)
             && progress.spent / 3 <= session.calls.timeout
             && self.unanswered.get() < MOST_UNANSWERED
-            && session.room_for(progress.name()) > 0
+            && session.room_for(&progress.name) > 0
             && !deadline::has_passed()
     }
 
     /// One round for one tool.
     async fn search(&mut self, session: &mut Session<'_>, progress: &mut Progress) {
-        let round = self.try_in_turn(session, progress).await;
-        match round {
-            Some(Outcome::Worked(spelling)) => {
-                let has_path = |(_, source): &(String, Source)| matches!(source, Source::File(_));
-                if let Some(paths) = self
-                    .paths
-                    .as_mut()
-                    .filter(|_| progress.best.request.sources.iter().any(has_path))
-                {
+        match self.try_in_turn(session, progress).await {
+            Some(Round::Worked(exchange, spelling)) => {
+                let has_path =
+                    exchange.request.sources.iter().any(|(_, it)| matches!(it, Source::File(_)));
+                if let Some(paths) = self.paths.as_mut().filter(|_| has_path) {
                     paths.proven = Some(spelling);
                 }
-                self.learn_from_call(&progress.best);
+                self.learn_from_call(&exchange);
             }
-            Some(Outcome::Stuck(gist)) if progress.tried_at.is_none() => {
-                *self.dead_ends.entry(gist).or_default() += 1
+            Some(Round::Stuck(gist)) if progress.tried_at.is_none() => {
+                *self.dead_ends.entry(gist).or_default() += 1;
             }
             _ => {}
         }
@@ -311,26 +221,28 @@ impl Finder {
         &self,
         session: &mut Session<'_>,
         progress: &mut Progress,
-    ) -> Option<Outcome> {
-        let (plain, is_sandboxed) = (progress.plain.clone(), self.paths.is_some());
-        let wants_real = !seems_refused(&plain) || is_hopeless(&plain);
-        let takes_nothing = json::entries(&plain.request.params["arguments"]).next().is_none();
+    ) -> Option<Round> {
+        let (mut last, wants_real) = match &progress.plain {
+            Outcome::Refused(refusal) => (refusal.clone(), false),
+            _ => (Refusal::default(), true),
+        };
+        let takes_nothing = json::entries(&progress.best.params["arguments"]).next().is_none();
         if !self.may_try(session, progress) || (wants_real && takes_nothing) {
             return None;
         }
-        let tool = progress.tool.clone();
+        let (name, is_sandboxed) = (progress.name.clone(), self.paths.is_some());
+        let tool = session.tool(&name).clone();
         let purpose = text::clip(tool["description"].as_str().unwrap_or_default(), 300);
         let knowledge = Knowledge {
-            tool: plain.subject(),
+            tool: &name,
+            wants_real,
             purpose: &purpose,
             tools: &self.names,
             memory: &self.memory,
             completions: &self.completions,
             paths: self.paths.as_ref(),
         };
-        let tries = Tries::new(knowledge, &tool, session.revision, session.calls);
-        let mut tries = tries.filter(|it| !wants_real || it.names_something_real())?;
-        let mut last = Refusal::of(&plain);
+        let mut tries = Tries::new(knowledge, &tool, session.revision, session.calls)?;
         let (mut repeats, mut as_before) = (0, 0);
         for _ in 0..MOST_TRIES_OF_A_ROUND {
             let Some(call) = tries.call() else {
@@ -344,15 +256,12 @@ impl Finder {
                 None => {
                     self.may_try(session, progress).then_some(())?;
                     let exchange = self.send(session, &call, ADAPTED_CALL).await.ok()?;
-                    progress.note(&exchange);
-                    progress.is_finished |=
-                        !seems_refused(&plain) && progress.tries >= TRIES_IF_IT_WORKS;
-                    match () {
-                        () if exchange.has_worked() && !seems_refused(&exchange) => {
-                            return Some(Outcome::Worked(tries.spelling));
+                    match progress.note_try(&exchange) {
+                        Outcome::Worked => {
+                            return Some(Round::Worked(exchange.into(), tries.spelling));
                         }
-                        () if is_hopeless(&exchange) => return None,
-                        () => Refusal::of(&exchange),
+                        Outcome::Refused(refusal) => refusal,
+                        Outcome::Hopeless | Outcome::Final => return None,
                     }
                 }
             };
@@ -362,7 +271,7 @@ impl Finder {
                 if before.is_some_and(|it| it.gist == refusal.gist) { as_before + 1 } else { 0 };
             let is_dead_end = self.dead_ends.get(&refusal.gist) >= Some(&DEAD_END_AFTER);
             if repeats >= if is_dead_end { REPEATS_AT_A_DEAD_END } else { MOST_REPEATS } {
-                return Some(Outcome::Stuck(refusal.gist));
+                return Some(Round::Stuck(refusal.gist));
             }
             if (is_sandboxed && as_before == REPEATS_AT_A_DEAD_END)
                 || !tries.react(&refusal.said, is_repeat)
@@ -376,19 +285,19 @@ impl Finder {
 
     /// Asks for the second page, with the cursor that the first has given.
     async fn follow_cursor(&self, session: &mut Session<'_>, progress: &Progress) -> Option<()> {
-        let known = self.memory.cursor(progress.name())?;
-        let slots = Input::of(&progress.tool, session.revision).slots(session.calls).ok()?;
-        let (name, plain) =
-            slots.optional.iter().find(|(name, _)| parameter::cursor(name).is_some())?;
-        let value = known.like(plain).filter(|_| plain.is_string() || plain.is_number())?;
+        let tool = session.tool(&progress.name);
+        let (name, _) = json::entries(&tool["inputSchema"]["properties"])
+            .find(|(name, _)| progress.has_worked && parameter::cursor(name).is_some())?;
+        let (known, input) =
+            (self.memory.cursor(&progress.name)?, Input::of(tool, session.revision));
+        let value = known.like(input.slots(session.calls).ok()?.optional.get(name)?)?;
         let source = (json::pointer_step(name), Source::Result(known.link(&value)));
-        let mut call = Call::repeat_of(&progress.best.request)?.changed([(&**name, value)]);
-        call.sources = progress.best.request.sources.iter().cloned().chain([source]).collect();
+        let mut call = Call::repeat_of(&progress.best)?.changed([(&**name, value)]);
+        call.sources = progress.best.sources.iter().cloned().chain([source]).collect();
         let may_call = (self.paths.is_some() || session.only_reads(&call.name))
-            && session.room_for(&call.name) > 0;
-        let fits = Input::of(&progress.tool, session.revision).admits(vec![call.arguments.clone()])
-            == Ok(vec![true]);
-        (may_call && fits).then_some(())?;
+            && session.room_for(&call.name) > 0
+            && input.admits(vec![call.arguments.clone()]) == Ok(vec![true]);
+        may_call.then_some(())?;
         self.send(session, &call, ADAPTED_CALL).await.ok().map(drop)
     }
 }

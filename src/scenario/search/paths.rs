@@ -25,7 +25,8 @@ pub(super) struct Paths {
 impl Paths {
     /// `None` outside a sandbox, where a path would lead to the user's real files.
     pub(super) fn new(session: &Session<'_>) -> Option<Self> {
-        let (sandbox, watch) = (session.sandbox()?, session.watch()?);
+        let sandbox = session.sandbox().filter(|_| session.calls.is_sandboxed)?;
+        let watch = session.watch()?;
         let (mut counts, mut tools) = (indexmap::IndexMap::<_, usize>::new(), 0);
         for tool in session.tools().take(200) {
             let said = format!(

@@ -28,6 +28,8 @@ pub(super) struct Knowledge<'a> {
     pub tool: &'a str,
     /// The start of the tool's description.
     pub purpose: &'a str,
+    /// Whether only a call that names something real is worth making.
+    pub wants_real: bool,
     /// The names of all the server's tools.
     pub tools: &'a HashSet<String>,
     pub memory: &'a Memory,
@@ -86,7 +88,7 @@ impl Knowledge<'_> {
         {
             let [belonging, others] = self.recalled(slot);
             add(true, belonging);
-            add(parameter::id(&slot.name) == Some(Confidence::High), others);
+            add(!self.wants_real && parameter::id(&slot.name) == Some(Confidence::High), others);
         }
         let is_path = path.is_some_and(|it| it.confidence == Confidence::High);
         if slot.plain.is_string() && !is_path {
