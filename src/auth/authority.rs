@@ -15,7 +15,6 @@ use super::fetch::Fetcher;
 use super::issuer::Issuer;
 use super::keyring::Keyring;
 use super::token::Token;
-use super::upstream::Upstream;
 use super::{Announce, AuthSettings};
 use crate::protocol::oauth::Challenge;
 use crate::record::Head;
@@ -29,7 +28,6 @@ pub struct Authority {
     endpoint: Endpoint,
     /// A bearer token that the user sends with `-H`.
     pub header_token: Option<Token>,
-    pub upstream: Option<Upstream>,
     pub issuer: Option<Arc<Issuer>>,
     pub state: Mutex<State>,
     announce: Announce,
@@ -51,26 +49,22 @@ impl Authority {
         endpoint: &Endpoint,
         announce: Announce,
     ) -> Result<Arc<Self>, SetupError> {
-        let (mut issuer, mut upstream) = (None, None);
+        let mut issuer = None;
         if settings.is_builtin() {
             issuer = Some(
                 Issuer::shared(settings.issuer_address, settings.issuer_key.as_deref()).await?,
             );
         }
-        if settings.upstream_address.is_some() || endpoint.mentions("{upstream}") {
-            upstream = Some(Upstream::start(settings.upstream_address).await?);
-        }
         let header = own_header(endpoint).and_then(|value| value.split_once(' '));
         let header_token = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let header_token = header_token.and_then(|(_, token)| Token::new(token, None).ok());
-        if let (Some(upstream), Some(token)) = (&upstream, &header_token) {
-            upstream.watch_for(&token.value);
+        if let (Some(backend), Some(token)) = (&endpoint.backend, &header_token) {
+            backend.watch_for(&token.value);
         }
         Ok(Arc::new(Self {
             header_token,
             settings: settings.clone(),
             endpoint: endpoint.clone(),
-            upstream,
             issuer,
             state: Mutex::default(),
             announce,
@@ -78,19 +72,14 @@ impl Authority {
         }))
     }
 
-    /// Adds `{issuer}`, `{upstream}` and the source of tokens.
+    /// Adds `{issuer}` and the source of tokens.
     pub fn surround(self: &Arc<Self>, mut surroundings: Surroundings) -> Surroundings {
-        for (name, url) in
-            [("issuer", self.issuer_url()), ("upstream", self.upstream.as_ref().map(Upstream::url))]
-        {
-            if let Some(url) = url {
-                surroundings.placeholders = surroundings.placeholders.with(name, url.to_owned());
-            }
+        if let Some(url) = self.issuer_url() {
+            surroundings.placeholders = surroundings.placeholders.with("issuer", url.to_owned());
         }
-        let own =
-            [self.issuer.as_deref().map(Issuer::url), self.upstream.as_ref().map(Upstream::url)];
+        let own = self.issuer.as_deref().map(Issuer::url);
         let address = |url: &str| url.strip_prefix("http://")?.parse::<SocketAddr>().ok();
-        surroundings.listeners = own.into_iter().flatten().filter_map(address).collect();
+        surroundings.listeners = own.into_iter().filter_map(address).collect();
         Surroundings { credentials: Some(self.clone()), ..surroundings }
     }
 
@@ -124,7 +113,7 @@ impl Authority {
             None => self.new_keyring(url, None).await.audience(url),
         };
         let token = Token::new(&issuer.mint(Rung::Valid, &audience, scopes).await?, None)?;
-        self.upstream.iter().for_each(|upstream| upstream.watch_for(&token.value));
+        self.endpoint.backend.iter().for_each(|backend| backend.watch_for(&token.value));
         Ok(Arc::new(token))
     }
 
@@ -185,7 +174,7 @@ impl Authority {
 
     fn publish(&self, keyring: &Keyring, url: &Url) {
         let Some(token) = keyring.held(url) else { return };
-        self.upstream.iter().for_each(|upstream| upstream.watch_for(&token.value));
+        self.endpoint.backend.iter().for_each(|backend| backend.watch_for(&token.value));
         self.current
             .write()
             .unwrap_or_else(PoisonError::into_inner)

@@ -12,7 +12,6 @@ mod oauth;
 mod settings;
 mod supplied;
 mod token;
-mod upstream;
 
 pub use authority::Authority;
 pub(crate) use error::{SetupError, TokenError};

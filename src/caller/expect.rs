@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::query::Query;
 use super::step::{Snapshot, Step};
+use super::step_backend::WrittenRequest;
 use crate::protocol::{content, exact, json};
 use crate::record::{Exchange, Unmet};
 use crate::{pattern, secrets};
@@ -34,6 +35,8 @@ pub struct Expectation {
     pub max_tokens: Option<u64>,
     pub max_time: Option<Duration>,
     pub snapshot: Option<Snapshot>,
+    /// All that the server sends to its backend.
+    pub requests: Option<Vec<WrittenRequest>>,
 }
 
 /// The values that steps have kept, by name.

@@ -19,6 +19,7 @@ mod session;
 mod settings;
 mod spare;
 pub(crate) mod step;
+pub(crate) mod step_backend;
 #[cfg(test)]
 mod tests;
 mod tool_filter;
@@ -29,6 +30,7 @@ use std::time::Duration;
 use url::Url;
 
 use crate::auth::Authority;
+use crate::backend::Backend;
 use crate::model::CallPolicy;
 use crate::protocol::Transport;
 use crate::record::Failure;
@@ -108,8 +110,13 @@ impl<'a> Caller<'a> {
         Self { dialer, ..self }
     }
 
+    /// `None` also for a sandbox that records, since its calls reach the real backend.
     pub fn sandbox(&self) -> Option<&'a Sandbox> {
-        self.dialer.endpoint.sandbox()
+        self.dialer.endpoint.sandbox().filter(|_| self.calls.is_sandboxed)
+    }
+
+    pub fn backend(&self) -> Option<&'a Backend> {
+        self.dialer.endpoint.backend.as_ref()
     }
 
     /// Where the HTTP server listens. This launches it if necessary.

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::consent::Tools;
 use super::unanswered::Unanswered;
 use super::{Action, AnsweredCall, Call, Caller, Share};
+use crate::backend::StandIn;
 use crate::client::{Connection, Shutdown};
 use crate::protocol::{ListKind, Revision};
 use crate::record::{Exchange, Exit, Listing, NotCalled, Omission, Probe, Record, Request};
@@ -181,6 +182,11 @@ impl<'a> Session<'a> {
     /// What a sandboxed server writes.
     pub fn watch(&self) -> Option<Watch> {
         self.connection.as_ref()?.watch.clone()
+    }
+
+    /// What takes the server's own HTTP requests.
+    pub fn stand_in(&self) -> Option<StandIn> {
+        self.connection.as_ref()?.stand_in.clone()
     }
 
     /// How the launched server has ended, if it has.

@@ -33,6 +33,7 @@ pub struct Calls {
     /// As the user gave them. `policy` and `timeout` hold the values that are in force.
     pub settings: CallSettings,
     pub policy: CallPolicy,
+    /// Whether no call can reach anything real. A recording from the sandbox reaches the backend.
     pub is_sandboxed: bool,
     pub timeout: Duration,
     /// Made in order, whatever the policy.

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::expect::{Capture, Captured, Expectation};
 use super::query::Query;
+use super::step_backend::WrittenAnswer;
 use super::{Action, Call};
 use crate::record::probes::{FETCH, MEANT_TO_FAIL, SCRIPTED};
 use crate::record::{Probe, Request};
@@ -19,6 +20,8 @@ pub struct Step {
     pub capture: IndexMap<String, Capture>,
     pub expect: Expectation,
     pub answers: Answers,
+    /// What the server's backend answers during the step.
+    pub backend: Vec<WrittenAnswer>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,14 +40,18 @@ pub struct Answers {
 
 impl From<Call> for Step {
     fn from(call: Call) -> Self {
-        let (capture, expect, answers) = Default::default();
-        Self { call, capture, expect, answers }
+        let (capture, expect, answers, backend) = Default::default();
+        Self { call, capture, expect, answers, backend }
     }
 }
 
 impl Step {
     pub fn expects_something(&self) -> bool {
         self.expect.is_stated() || !self.capture.is_empty()
+    }
+
+    pub fn needs_stand_in(&self) -> bool {
+        !self.backend.is_empty() || self.expect.requests.is_some()
     }
 
     /// Whether the step expects the server to ask the user or the model.

@@ -89,6 +89,10 @@ impl ConnectArgs {
     /// Applies the flags, then refuses whatever is wrong with the target.
     pub(crate) fn complete(&self, target: &mut Target) -> Result<()> {
         target.route.splice(..0, self.typed.words());
+        // Either flag replaces both of the file's keys.
+        if self.settings.backend.is_some() || self.settings.record_backend.is_some() {
+            (target.connect.backend, target.connect.record_backend) = (None, None);
+        }
         target.connect.merge(self.settings.clone());
         target.auth.merge(self.auth.clone());
         if self.auth.token_command.is_some() {

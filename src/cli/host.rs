@@ -81,6 +81,7 @@ pub(crate) fn run(args: &HostArgs) -> Outcome {
             None => in_host::view(&access, &target, job, &program, trace).await,
         })
     })??;
+    super::recording::save()?;
     let view = match viewed {
         Ok(view) => view,
         Err(NoView::Trace(error)) => return Err(UsageError::TraceFile(error)),

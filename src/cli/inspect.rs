@@ -14,7 +14,7 @@ use crate::measure::tokens;
 use crate::model::{Level, RuleResult};
 use crate::protocol::ListKind;
 use crate::record::{Listing, Origin};
-use crate::render::sections::findings;
+use crate::render::sections::{backend, findings};
 use crate::render::{offers, result};
 use crate::runner::inspect::{self, CallOptions, Reply};
 use crate::runner::{self, Access, Cause, Target};
@@ -201,6 +201,10 @@ pub(crate) fn talk<T>(
         Some(cause) => Ok(Err(Cause::plain(cause.clone()))),
         None => Ok(work(&Access::start(target, trace, output::say).await?, target).await),
     })?;
+    for line in target.endpoint.backend.iter().flat_map(|it| backend::troubles(&it.describe())) {
+        output::say(&line);
+    }
+    runner::nothing_arrived(&target.endpoint).iter().for_each(|line| output::say(line));
     Ok(done.map_err(|cause| say_unreachable(target, &cause)).ok())
 }
 

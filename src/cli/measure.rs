@@ -101,6 +101,7 @@ pub(crate) fn traced<T>(
         None => Trace::default(),
     };
     let done = runtime::block_on(work(&trace))??;
+    super::recording::save()?;
     if let Some(path) = &outputs.trace {
         output::write_with(path, |file| trace.copy_to(file))?;
     }

@@ -14,6 +14,7 @@ mod measure;
 mod output;
 mod progress;
 mod proxy;
+mod recording;
 mod rules;
 mod runtime;
 mod targets;

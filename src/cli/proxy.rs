@@ -78,6 +78,7 @@ pub(crate) fn run(args: &ProxyArgs) -> Outcome {
     let ending =
         ending?.inspect_err(|it| inspect::say_unreachable(&target, &Cause::plain(it.to_string())));
 
+    super::recording::save().unwrap_or_else(|error| warn(&error));
     let (judged, written) = writer.finish(from_trace::judge_with_secrets);
     if let (Err(error), Some(path)) = (written, &args.connect.trace) {
         warn(&UsageError::Write(path.clone(), error));

@@ -229,6 +229,7 @@ fn files_named(target: &Target) -> Vec<PathBuf> {
     let mut paths = target.connect.ca_certs.clone();
     paths.extend(target.auth.issuer_key.clone());
     paths.extend(target.connect.package.clone());
+    paths.extend(target.connect.backend.iter().chain(&target.connect.record_backend).cloned());
     let documents = target.release.entry.iter().chain(&target.release.manifest);
     paths.extend(documents.map(|document| document.path.clone()));
     let for_tokens = target.auth.token_command.iter();

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Connection;
 use crate::protocol::{ListKind, json};
-use crate::record::{Event, Exchange, Listing, Probe, Request, Unfinished};
+use crate::record::{Event, Exchange, Listing, Probe, Request, Role, Unfinished};
 use crate::transport::ServerLog;
 use crate::{secrets, text};
 
@@ -45,10 +45,17 @@ impl Connection {
         let start = self.log_position();
         let watch = self.watch.as_ref().filter(|_| request.method == "tools/call");
         let _blamed_for_writes = watch.map(|watch| watch.begin_call(&request));
+        let stand_in = self.stand_in.as_ref().filter(|_| Role::of(&request.method).runs_handler());
+        let requests = stand_in.map(|it| it.watch_call(&request));
         let mut exchange = self.send_unless(request, give_up).await;
         for _ in 0..INPUT_ROUNDS {
             let Some(next) = self.with_input(&exchange).await else { break };
             exchange = self.send_unless(next, give_up).await;
+        }
+        stand_in.filter(|_| !exchange.has_reply()).inspect(|it| it.note_lost_call());
+        if let Some(requests) = requests.map(|it| it.requests()).filter(|it| !it.is_empty()) {
+            exchange.set_backend(requests.clone());
+            self.inbox().record(exchange.index, Event::Backend(requests));
         }
         let went_wrong = || exchange.success().is_none() || exchange.hides_failure();
         if exchange.is_ordinary_call() && went_wrong() {

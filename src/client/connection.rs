@@ -14,6 +14,7 @@ use super::Profile;
 use super::inbox::{Inbox, Wait};
 use super::reader::{self, StdoutReader};
 use super::wire::{self, Prepared};
+use crate::backend::StandIn;
 use crate::deadline;
 use crate::limits::Limit;
 use crate::protocol::{Revision, Transport};
@@ -31,6 +32,8 @@ pub struct Connection {
     pub log: Option<ServerLog>,
     /// What a sandboxed server writes.
     pub watch: Option<Watch>,
+    /// What takes the server's own HTTP requests.
+    pub stand_in: Option<StandIn>,
     timeout: Duration,
     /// How many sessions have been replaced. It is held while one is.
     pub(super) renewals: tokio::sync::Mutex<usize>,
@@ -87,6 +90,10 @@ impl Connection {
         let log = stdout.as_ref().map(|stdout| stdout.process.log.clone()).or(dialer.log().await);
         let watch =
             stdout.as_ref().and_then(|it| it.process.watch.clone()).or(dialer.watch().await);
+        let stand_in = match &stdout {
+            Some(stdout) => stdout.process.stand_in.clone(),
+            None => dialer.stand_in().await,
+        };
         let mut inbox = Inbox::new(revision, outlet.trace().clone());
         process.iter().for_each(|(_, started)| inbox.record_at(*started, 0, Event::Launched));
         let shared = Arc::new(Shared {
@@ -105,6 +112,7 @@ impl Connection {
             process,
             log,
             watch,
+            stand_in,
             timeout: dialer.endpoint.timeout,
             renewals: 0.into(),
         })

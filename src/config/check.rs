@@ -87,6 +87,8 @@ pub(crate) enum TargetError {
     Token(#[from] TokenError),
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Backend(#[from] crate::backend::SettingsError),
 }
 
 use TargetError::*;

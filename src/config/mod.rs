@@ -1,5 +1,6 @@
 //! Flags, `mcpbench.toml` and hosts' files, turned into targets.
 
+mod backend;
 pub(crate) mod check;
 pub(crate) mod file;
 pub(crate) mod hosts;

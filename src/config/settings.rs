@@ -52,14 +52,18 @@ pub(crate) fn complete(target: &mut Target) -> Result<(), TargetError> {
         command.cwd = connect.cwd.clone().or(command.cwd.take());
         command.clean_env |= connect.clean_env == Some(true);
     }
-    calls.is_sandboxed = connect.is_sandboxed() && unusable.is_none();
+    let (is_usable, is_confined) = (unusable.is_none(), connect.is_sandboxed());
+    calls.is_sandboxed = is_usable && is_confined && connect.record_backend.is_none();
     calls.timeout = calls.settings.call_timeout.map_or(calls.timeout, |it| it.0);
     let usual = if calls.is_sandboxed { CallPolicy::All } else { calls.policy };
     calls.policy = calls.settings.calls.unwrap_or(usual);
     super::register_secrets(target);
     check_target(target)?;
-    if target.calls.is_sandboxed {
+    if is_usable && is_confined {
         confine(target)?;
+    }
+    if is_usable {
+        target.endpoint.backend = super::backend::stand_in_for(target)?;
     }
     Ok(())
 }

@@ -110,6 +110,12 @@ fn verdict<'a>(old: &[Attempt], new: &[Attempt<'a>], warnings: &[String]) -> Opt
     let failed_before = old.iter().filter(|it| it.failed() && !is_rate_limited(it)).count();
     let is_failure = |it: &&Attempt| it.failed() && !is_cut_short(it) && !is_rate_limited(it);
     let failures: Vec<_> = new.iter().filter(is_failure).collect();
+    // A tool that hides the failure of its backend still gives a result.
+    if old.iter().all(Attempt::worked)
+        && let Some(unmatched) = new.iter().find(|it| it.succeeded() && it.is_unmatched())
+    {
+        return (!old.is_empty()).then_some(Verdict::Broke(*unmatched));
+    }
     match (successes(old), successes(new), failures.last()) {
         (0, after, _) => (after > 0 && failed_before > 0).then_some(Verdict::Fixed),
         (_, 0, Some(failure)) if failures.len() == new.len() || failed_before == 0 => {

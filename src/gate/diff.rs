@@ -67,6 +67,7 @@ fn compare(
     calls::compare(old, new, &mut diff);
     let excesses = results::compare(old, new, policy, &mut diff);
     findings::compare(old, new, &mut diff);
+    super::hosts::compare(old, new, &mut diff);
     if let Some((old, new)) = old.clean_env.zip(new.clean_env).filter(|(old, new)| old != new) {
         let side = if new && !old { "This run" } else { "The baseline" };
         diff.not_compared

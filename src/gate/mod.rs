@@ -4,6 +4,7 @@ mod calls;
 mod diff;
 mod exceptions;
 mod findings;
+mod hosts;
 mod offerings;
 mod own_tests;
 mod policy;

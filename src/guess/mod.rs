@@ -6,6 +6,7 @@
 //! the calls that are allowed, it may choose the order and propose a value, which is then validated.
 
 pub(crate) mod argument;
+pub(crate) mod backend;
 pub(crate) mod cause;
 pub(crate) mod disclosure;
 pub(crate) mod effect;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use traversable::TraversableMut;
 
 use super::{
-    Arguments, Call, CallOutcome, GeneratedCalls, Offering, Prompt, Resource, Size, TargetReport,
+    Arguments, Call, CallOutcome, GeneratedCalls, MissingAnswer, Offering, Prompt, Resource, Size,
+    TargetReport,
 };
 
 /// Counts of distinct listed tools.
@@ -31,6 +32,7 @@ pub struct Attempt<'a> {
     pub name: &'a str,
     pub outcome: CallOutcome,
     pub reads_as_failure: bool,
+    pub backend_answer: Option<MissingAnswer>,
     /// Where the arguments of a tool call came from.
     pub arguments: Option<Arguments>,
     /// How many of its arguments mcpbench has looked for, in place of making them up.
@@ -53,7 +55,7 @@ impl Exercised {
             calls: None,
             called: count(|_| true, |it| it.calls),
             succeeded: count(
-                |call| call.attempt().is_some_and(|it| it.succeeded()),
+                |call| call.attempt().is_some_and(|it| it.worked()),
                 |it| it.succeeded,
             ),
         }
@@ -63,6 +65,15 @@ impl Exercised {
 impl Attempt<'_> {
     pub fn succeeded(&self) -> bool {
         self.outcome == CallOutcome::Ok && !self.reads_as_failure
+    }
+
+    /// Whether it succeeded on real answers of its backend, if it needed any.
+    pub fn worked(&self) -> bool {
+        self.succeeded() && self.backend_answer.is_none()
+    }
+
+    pub fn is_unmatched(&self) -> bool {
+        self.backend_answer == Some(MissingAnswer::Unmatched)
     }
 
     /// One that was only slow, or that asked for input, neither succeeded nor failed.
@@ -79,6 +90,7 @@ impl Attempt<'_> {
     pub fn outcome_in_words(&self) -> &'static str {
         match self.outcome {
             CallOutcome::Ok if self.reads_as_failure => "a result that reads as an error",
+            CallOutcome::Ok if self.is_unmatched() => "no answer from the recording",
             CallOutcome::Ok => "a result",
             CallOutcome::ToolError => "a tool error",
             CallOutcome::ProtocolError => "a protocol error",
@@ -98,6 +110,7 @@ impl Call {
             name: &self.tool,
             outcome: self.outcome,
             reads_as_failure: self.reads_as_failure,
+            backend_answer: self.backend_answer,
             arguments: Some(self.arguments),
             found_arguments: self.sources.len(),
             error: if is_unanswered { &self.cause } else { &self.error }.as_deref(),
@@ -136,6 +149,7 @@ fn fetch<'a>(
         name,
         outcome,
         reads_as_failure: false,
+        backend_answer: None,
         arguments: None,
         found_arguments: 0,
         error,
@@ -157,8 +171,11 @@ impl TargetReport {
         let generated = self.generated.as_ref().map_or(&[][..], |it| &it.tools);
         let mut counts = Exercised::count(&listed, &self.calls, generated);
         let works_otherwise = self.capable_client.iter().flat_map(|it| &it.working_tools);
-        counts.succeeded +=
-            works_otherwise.filter(|it| listed.contains(it.as_str())).count() as u64;
+        let worked = self.calls.iter().filter_map(Call::attempt).filter(Attempt::worked);
+        let counted = HashSet::<&str>::from_iter(worked.map(|it| it.name));
+        let is_further =
+            |it: &&String| listed.contains(it.as_str()) && !counted.contains(it.as_str());
+        counts.succeeded += works_otherwise.filter(is_further).count() as u64;
         Some(counts)
     }
 

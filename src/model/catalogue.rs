@@ -138,6 +138,9 @@ pub struct Call {
     /// The result is marked as a success, but its text is an error.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_as_failure: bool,
+    /// Present if the stand-in for the backend had no real answer for it. A result is then no
+    /// sign that the tool works.
+    pub backend_answer: Option<super::MissingAnswer>,
     /// A redacted excerpt of why it failed.
     pub error: Option<String>,
     /// What the server logged during the call, redacted.

@@ -37,6 +37,9 @@ pub struct TargetDiff {
     pub regressions: Vec<Regression>,
     pub new_findings: Vec<FindingChange>,
     pub fixed_findings: Vec<FindingChange>,
+    /// The hosts that the server contacts, and did not before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub new_hosts: Vec<String>,
     /// What one side or the other left unmeasured, in sentences.
     pub not_compared: Vec<String>,
 }

@@ -5,6 +5,7 @@
 
 mod advice;
 mod attempts;
+mod backend;
 mod catalogue;
 pub(crate) mod census;
 mod checklist;
@@ -31,9 +32,9 @@ use traversable::TraversableMut;
 pub use self::advice::Loads;
 pub use self::diff::{TargetDiff, TimingChange, TimingVerdict};
 pub(crate) use self::{
-    advice::*, attempts::*, catalogue::*, checklist::*, diff::*, failures::*, generated::*,
-    host_view::*, ladder::*, load::*, rules::*, sandbox::*, session::*, shape::*, test_result::*,
-    timing::*,
+    advice::*, attempts::*, backend::*, catalogue::*, checklist::*, diff::*, failures::*,
+    generated::*, host_view::*, ladder::*, load::*, rules::*, sandbox::*, session::*, shape::*,
+    test_result::*, timing::*,
 };
 use crate::protocol::Transport;
 
@@ -126,6 +127,8 @@ pub struct TargetReport {
     pub sandbox: Option<Sandbox>,
     /// Present if the report is of a session through `mcpbench proxy`.
     pub session: Option<WatchedSession>,
+    /// Present if a stand-in took the server's own HTTP requests.
+    pub backend: Option<Backend>,
     /// The user's own tests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestResult>,

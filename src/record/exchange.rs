@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::backend::{AnsweredBy, BackendRequest};
 use super::{
     Await, Event, Failure, Frame, Head, HttpReply, Probe, Purpose, Request, Sent, SetAside, Stray,
 };
@@ -43,6 +44,9 @@ pub struct Exchange {
     pub http: Option<HttpReply>,
     /// The end of what the server logged during a call that failed, redacted.
     pub logged: Option<String>,
+    /// What the server sent to the stand-in for its backend while only this call was open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backend: Vec<BackendRequest>,
     /// The latest HTTP request that carried it.
     pub envelope: Option<Box<super::Envelope>>,
     /// It was sent in a session that the server had ended, and then again in a new one.
@@ -80,6 +84,7 @@ impl Exchange {
             aftermath: None,
             http: None,
             logged: None,
+            backend: Vec::new(),
             envelope: None,
             session_ended: false,
             was_challenged: false,
@@ -118,6 +123,7 @@ impl Exchange {
                 self.accept(message, frame.at, false);
             }
             Event::Logged(text) => self.logged = Some(text.clone()),
+            Event::Backend(requests) => self.set_backend(requests.clone()),
             Event::Dropped => self.dropped = true,
             Event::StrayBody(stray) => _ = self.stray.get_or_insert_with(|| stray.clone()),
             Event::Failed(failure) => self.failure = Some(Failure::clone(failure)),
@@ -134,7 +140,16 @@ impl Exchange {
         // Every rule asks this of every exchange, so the words are read only once.
         self.reports_rate_limit = self.error_code() == Some(429)
             || ((self.error().is_some() || self.is_tool_error())
+                && self.probe() != super::probes::BACKEND_TRIAL
                 && cause::rate_limit(&self.words()) == Some(Confidence::High));
+    }
+
+    pub fn set_backend(&mut self, requests: Vec<BackendRequest>) {
+        // A 429 that a test has staged says nothing of any real limit.
+        let is_staged =
+            |it: &BackendRequest| it.status == Some(429) && it.answered_by == AnsweredBy::Test;
+        self.reports_rate_limit &= !requests.iter().any(is_staged);
+        self.backend = requests;
     }
 
     /// The known revision that the server answered `initialize` with.

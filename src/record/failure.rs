@@ -59,6 +59,8 @@ pub enum LaunchError {
     NoFreePort(String),
     #[error("no temporary folder could be made for {{scratch}}: {0}")]
     NoScratch(String),
+    #[error("the stand-in for its backend could not be started: {0}")]
+    NoStandIn(String),
     #[error("something already listens at {0}; stop it, or use {{port}}")]
     AddressTaken(String),
     #[error("timed out: the server was not listening at {url} after {}", format_duration(*.waited))]

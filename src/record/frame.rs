@@ -6,6 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::backend::BackendRequest;
 use super::request::{Name, name};
 use super::{Ending, Envelope, Failure, Head, Purpose, Request, SetAside, Stray};
 use crate::protocol::{Message, Revision};
@@ -64,6 +65,8 @@ pub enum Event {
     Stderr(String),
     /// The end of what the server logged during a call that failed, redacted.
     Logged(String),
+    /// What the server sent to its backend while only this call was open.
+    Backend(Vec<BackendRequest>),
 }
 
 impl Event {

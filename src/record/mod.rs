@@ -1,6 +1,7 @@
 //! The serialisable log of a run: all that passed between mcpbench and a server, not yet redacted.
 
 pub(crate) mod auth;
+pub(crate) mod backend;
 mod calls;
 mod crash;
 mod disposition;
@@ -90,6 +91,7 @@ pub struct Record {
     pub left_out: Vec<(String, Omission)>,
     /// Absent unless the server asked for a token or the user said that it would.
     pub auth: Option<auth::AuthRecord>,
+    pub backend: backend::BackendRecord,
     /// The hosts that the user gave the server, and that its failures repeat.
     #[serde(default)]
     pub configured: Vec<String>,
@@ -134,6 +136,7 @@ impl Record {
             unfinished,
             left_out,
             auth,
+            backend,
             configured,
             never_listened,
             rulings,
@@ -153,6 +156,7 @@ impl Record {
         self.unfinished.extend(unfinished);
         self.left_out.extend(left_out);
         self.auth = self.auth.take().or(auth);
+        self.backend.append(backend);
         self.configured.extend(configured);
         self.never_listened |= never_listened;
         self.rulings.extend(rulings);

@@ -106,9 +106,9 @@ impl Exchange {
             || self.hides_failure()
     }
 
-    /// Whether it got a result that is no failure.
+    /// Whether it got a result that is no failure, on real answers of its backend if it asked any.
     pub fn has_worked(&self) -> bool {
-        self.success().is_some() && !self.hides_failure()
+        self.success().is_some() && !self.hides_failure() && !self.rests_on_made_up_answers()
     }
 
     /// Whether a result that is not marked as an error reads like one.

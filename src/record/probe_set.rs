@@ -104,5 +104,6 @@ probe_sets! {
         Bystander = "bystander",
         GeneratedCalls = "generated-calls",
         ReadOnlyWrites = "read-only-writes",
+        BackendFaults = "backend-faults",
     }
 }

@@ -194,6 +194,9 @@ pub(crate) const GENERATED_INVALID: Probe = Probe::new("generated-invalid", Kind
 
 pub(crate) const READ_ONLY_ALONE: Probe = Probe::new("read-only-alone", Kind::Ordinary);
 
+/// The stand-in for the backend fails it, or the call has separators in an argument.
+pub(crate) const BACKEND_TRIAL: Probe = Probe::new("backend-trial", Kind::Repeat);
+
 pub(crate) const SCRIPTED: Probe = Probe::new("scripted", Kind::Ordinary);
 /// A tool call that the user expects to fail.
 pub(crate) const MEANT_TO_FAIL: Probe = Probe::new("meant-to-fail", Kind::Ordinary);

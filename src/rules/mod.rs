@@ -2,6 +2,7 @@
 
 mod app;
 mod auth;
+mod backend;
 mod blame;
 mod budget;
 mod catalogue;
@@ -54,6 +55,7 @@ static GROUPS: &[&Group] = &[
     &task::GROUP,
     &app::GROUP,
     &leak::GROUP,
+    &backend::GROUP,
     &http::GROUP,
     &auth::GROUP,
     &host::GROUP,

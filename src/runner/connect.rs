@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Target;
 use super::cause::{self, Cause};
 use crate::auth::{Announce, Authority, SetupError};
+use crate::backend::StandIn;
 use crate::caller::{Caller, FailedOpenings, Ledger, Session};
 use crate::client::{Profile, Shutdown};
 use crate::deadline;
@@ -32,7 +33,9 @@ impl Access {
         let surroundings =
             Surroundings { trace: trace.for_target(&target.label()), ..Surroundings::default() };
         let authority = Authority::start(&target.auth, &target.endpoint, announce).await?;
-        let dialer = Dialer::new(target.endpoint.clone(), authority.surround(surroundings));
+        let mut surroundings = authority.surround(surroundings);
+        surroundings.upstream = fixed_stand_in(target, &surroundings).await?;
+        let dialer = Dialer::new(target.endpoint.clone(), surroundings);
         let ledger = Ledger::default();
         let steps = target.tests.iter().flat_map(|test| &test.steps).chain(&target.calls.script);
         steps.for_each(|step| ledger.allow(&step.call));
@@ -76,6 +79,22 @@ impl Access {
     pub(crate) async fn stop(&self) {
         self.dialer.stop(Shutdown::PROMPT.term_grace).await;
     }
+}
+
+/// The stand-in at `--upstream-address`.
+async fn fixed_stand_in(
+    target: &Target,
+    surroundings: &Surroundings,
+) -> Result<Option<StandIn>, SetupError> {
+    let (Some(address), Some(backend)) = (target.auth.upstream_address, &target.endpoint.backend)
+    else {
+        return Ok(None);
+    };
+    if !address.ip().is_loopback() {
+        return Err(SetupError::NotLoopback(address));
+    }
+    let listening = StandIn::listen(backend, Some(address), surroundings.listeners.clone()).await;
+    listening.map(Some).map_err(|error| SetupError::Listen(address, error.to_string()))
 }
 
 /// Opens the GET stream, on which a legacy server may ask for what the client has declared.

@@ -117,7 +117,8 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
     let should_work =
         !expected_to_fail && !matches!(arguments, Arguments::Missing | Arguments::WrongType);
     let error = error(exchange).filter(|_| should_work).map(|it| without_live_values(it, request));
-    let worked = result.filter(|_| should_work && error.is_none());
+    let worked =
+        result.filter(|_| should_work && error.is_none() && !exchange.rests_on_made_up_answers());
     Call {
         tool: exchange.subject().into(),
         arguments,
@@ -131,6 +132,7 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
         expected_to_fail,
         outcome,
         reads_as_failure: outcome == CallOutcome::Ok && exchange.hides_failure(),
+        backend_answer: super::describe_backend::missing_answer(exchange),
         stderr: exchange
             .logged
             .clone()

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::measure::tokens;
 use crate::model::{CapableClient, TargetReport};
 use crate::protocol::{ListKind, json};
-use crate::record::probes::ACCEPTING;
+use crate::record::probes::{ACCEPTING, FROM_TEST};
 use crate::record::{Exchange, Listing, Record, Role};
 
 pub(crate) fn capable_client(
@@ -36,10 +36,14 @@ pub(crate) fn capable_client(
     let generated = report.generated.iter().flat_map(|it| &it.tools).filter(|it| it.succeeded > 0);
     let working = report.attempts().filter(|it| it.succeeded()).map(|it| it.name);
     working.chain(generated.map(|it| &*it.tool)).for_each(|name| _ = failing.remove(name));
+    let of_plain =
+        record.transcripts.iter().filter(|it| it.is_plain()).flat_map(|it| &it.exchanges);
+    let tested = of_plain.filter(|x| x.probe() == FROM_TEST && x.has_worked());
+    tested.for_each(|x| _ = failing.remove(x.subject()));
     let calls = record.transcripts.iter().filter(|it| !it.is_plain()).flat_map(|it| &it.exchanges);
     // A declined question is often answered politely, which shows no work.
     let has_worked = |x: &&Exchange| {
-        let is_sound = x.is_ordinary_call() && x.success().is_some() && !x.hides_failure();
+        let is_sound = x.is_ordinary_call() && x.has_worked();
         is_sound && x.role() == Role::ToolCall && (x.probe() == ACCEPTING || !x.was_asked())
     };
     let working_tools = calls.filter(has_worked).map(Exchange::subject);

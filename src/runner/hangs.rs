@@ -26,7 +26,7 @@ pub(super) async fn confirm(caller: Caller<'_>, target: &Target, record: &Record
     }));
     // No call that could change the server's data is made a second time.
     let caller =
-        if caller.sandbox().is_some() { caller } else { caller.at_most(CallPolicy::ReadOnly) };
+        if target.calls.is_sandboxed { caller } else { caller.at_most(CallPolicy::ReadOnly) };
     let patience = LEAST_PATIENCE.max(3 * target.calls.timeout);
     let mut hangs = Vec::new();
     for first in unanswered.into_iter().take(MOST_TRIES) {

@@ -5,6 +5,7 @@ mod cause;
 mod connect;
 mod describe;
 mod describe_auth;
+mod describe_backend;
 mod describe_calls;
 mod describe_gains;
 mod describe_sandbox;
@@ -40,6 +41,7 @@ pub use audit::audit;
 pub(crate) use cause::Cause;
 pub(crate) use connect::Access;
 pub(crate) use describe::server_info;
+pub(crate) use describe_backend::nothing_arrived;
 pub use examine::examine;
 pub use plan::Plan;
 pub(crate) use references::{Reference, References};
@@ -111,7 +113,9 @@ pub(crate) async fn test(
             suite::run(&access, target, snapshots, suite::Extras::default(), Some(progress)).await;
         access.stop().await;
         trace.flush();
-        reports.push(tested.into_report(target, &access).redacted());
+        let mut report = tested.into_report(target, &access);
+        describe_backend::add(&mut report, &target.endpoint);
+        reports.push(report.redacted());
     }
     Ok(Report::new(reports))
 }
@@ -121,6 +125,7 @@ pub fn finish(subject: Subject) -> TargetReport {
     conclude(&target, verdicts, crash, &mut report);
     report.exercised.iter_mut().for_each(|it| it.calls = Some(dialer.calls_sent()));
     report.sandbox = report.sandbox.or_else(|| describe_sandbox::writes(&target.endpoint));
+    describe_backend::add(&mut report, &target.endpoint);
     report.machine = Some(machine::describe());
     report.redacted()
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::References;
 use crate::auth::AuthSettings;
+use crate::backend::AllowedHost;
 use crate::caller::{Calls, ToolFilter};
 use crate::gate::Policy;
 use crate::package::Release;
@@ -64,10 +65,26 @@ pub struct ConnectSettings {
     #[arg(long = "ca-cert", value_name = "FILE", help_heading = Self::SERVER)]
     #[merge(strategy = setting::append)]
     pub ca_certs: Vec<PathBuf>,
+
+    /// Answer the server's own HTTP requests from this HAR file; no request is passed on
+    #[arg(long, value_name = "FILE", help_heading = Self::BACKEND)]
+    pub backend: Option<PathBuf>,
+    /// Pass the server's own HTTP requests on, and save them in this HAR file without credentials
+    #[arg(long, value_name = "FILE", help_heading = Self::BACKEND)]
+    pub record_backend: Option<PathBuf>,
+    /// The real address that {upstream} stands for in a recording
+    #[arg(long, value_name = "URL", help_heading = Self::BACKEND)]
+    #[schemars(with = "Option<String>")]
+    pub backend_url: Option<url::Url>,
+    /// Under --sandbox, a host that --record-backend may reach; repeatable
+    #[arg(long, value_name = "HOST[:PORT]", help_heading = Self::BACKEND)]
+    #[merge(strategy = setting::append)]
+    pub allow_host: Vec<AllowedHost>,
 }
 
 impl ConnectSettings {
     pub const SERVER: &str = "The server's surroundings";
+    const BACKEND: &str = "The server's backend";
     const PACKAGE: &str = "What you publish";
 
     pub fn is_sandboxed(&self) -> bool {

@@ -15,6 +15,9 @@ use crate::record::{Crash, Occasion};
 use crate::transport::Command;
 use crate::{deadline, text};
 
+const TIMED_WITH_STAND_IN: &str =
+    "The server calls its backend as it starts, so its cold start was timed with the stand-in.";
+
 #[derive(Clone, Copy)]
 struct Wanted {
     cold_start: bool,
@@ -66,6 +69,12 @@ async fn time_all(subjects: &mut [Subject], progress: &dyn Progress) {
                 time_running_server(subject).await;
             }
             continue;
+        }
+        if let Some(backend) = &mut subject.dialer.endpoint.backend {
+            // Its certificate authority alone adds 40 ms or more to each start of Node.
+            backend.intercepts &= backend.is_needed_to_start();
+            let is_told = backend.intercepts && wanted.cold_start;
+            subject.report.warnings.extend(is_told.then(|| TIMED_WITH_STAND_IN.into()));
         }
         let command = subject.dialer.endpoint.command.as_ref();
         let Some(command) = command.filter(|_| wanted.cold_start || wanted.footprint) else {

@@ -52,6 +52,10 @@ impl Installer {
         INSTALLERS.iter().find(|installer| installer.programs.contains(&program))
     }
 
+    pub(crate) fn offline_variable(&self) -> (String, String) {
+        (self.offline.0.into(), self.offline.1.into())
+    }
+
     /// Shows the caches, and gives the variables that make the launcher run from them.
     pub(crate) fn prepare(
         &self,
@@ -59,7 +63,7 @@ impl Installer {
         view: &mut View,
     ) -> Vec<(String, String)> {
         let known = Variables(given);
-        let mut variables = vec![(self.offline.0.into(), self.offline.1.into())];
+        let mut variables = vec![self.offline_variable()];
         for (name, place) in self.caches {
             let usual = || match place.strip_prefix(".cache/").zip(known.path("XDG_CACHE_HOME")) {
                 Some((name, caches)) => Some(caches.join(name)),

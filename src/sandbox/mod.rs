@@ -25,7 +25,7 @@ mod system;
 mod view;
 
 use std::ffi::OsString;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -40,6 +40,9 @@ pub(crate) use journal::{Journal, Watch, Write};
 pub(crate) use samples::FOLDER as SAMPLES;
 pub(crate) use system::{Instance, open_as_seen_by, own_pid, run_stage};
 use view::View;
+
+/// Where a sandboxed server finds [`Ports::authority`].
+pub(crate) const AUTHORITY_FILE: &str = "/dev/.mcpbench-ca.pem";
 
 /// How one target is confined. Each launch gets an [`Instance`] of its own.
 #[derive(Clone, Debug)]
@@ -69,6 +72,17 @@ pub struct Ports {
     pub served: Vec<SocketAddr>,
     /// mcpbench's own listeners, which the server reaches at the same addresses.
     pub provided: Vec<SocketAddr>,
+    /// The ports of the sandbox's loopback on which the stand-in for the backend listens.
+    pub stand_in: Vec<u16>,
+    /// The certificate of the stand-in's authority. With it, the stand-in also answers for names.
+    pub authority: Option<String>,
+}
+
+/// The stand-in's sockets. They lie in the sandbox's network, and mcpbench serves them.
+#[derive(Default)]
+pub(crate) struct Sockets {
+    pub listeners: Vec<TcpListener>,
+    pub names: Option<UdpSocket>,
 }
 
 /// What to start in a sandbox.
@@ -86,9 +100,15 @@ pub(crate) struct Started {
     pub at: Instant,
     /// Only a sandboxed server's writes are watched.
     pub watch: Option<Watch>,
+    pub sockets: Sockets,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
+}
+
+/// The variable that makes `program` run from its cache, if it is a launcher that fetches packages.
+pub(crate) fn offline_variable(program: &str) -> Option<(String, String)> {
+    Installer::named(program).map(Installer::offline_variable)
 }
 
 impl Sandbox {

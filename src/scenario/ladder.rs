@@ -11,7 +11,7 @@ use crate::auth::Token;
 use crate::caller::Caller;
 use crate::client::Profile;
 use crate::protocol::{ListKind, Revision, json};
-use crate::record::auth::{AuthRecord, Backend, Rung, Source, Unproven, is_served};
+use crate::record::auth::{AuthRecord, Rung, Source, Unproven, is_served};
 use crate::record::probes::AUTHORIZATION;
 use crate::record::{Exchange, Head, Probe, ProbeSet, Record, Request, Transcript};
 use crate::transport::http::Credentials;
@@ -149,8 +149,8 @@ impl Ladder<'_> {
                 .as_ref()
                 .map(|_| keyring.audience(&keyring.discovery.server)),
             builtin_issuer: self.caller.authority.issuer.as_ref().map(|issuer| issuer.url().into()),
-            backend: self.backend(),
             login: Default::default(),
+            backend: self.caller.backend().and_then(|it| it.passthrough()),
         })
     }
 
@@ -287,17 +287,6 @@ impl Ladder<'_> {
         let later = Request::bare(AUTHORIZATION, list.map_or("ping", Exchange::method));
         let request = if model.probe() == Probe::OPENING { &later } else { &*model.request };
         self.repeat(revision, bearing(request, None)).await
-    }
-
-    fn backend(&self) -> Option<Backend> {
-        let arrivals = self.caller.authority.upstream.as_ref()?.arrivals();
-        let mut calls = self.earlier.exchanges().filter(|x| x.method() == "tools/call");
-        let was_called = calls.any(|call| {
-            call.replied_at().is_some_and(|end| {
-                arrivals.times.iter().any(|time| (call.sent_at..=end).contains(time))
-            })
-        });
-        Some(Backend { was_called, passthrough: arrivals.passthrough })
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod answers;
 pub(crate) mod arguments;
 mod askable;
+mod backend_faults;
 mod browsers;
 mod bystander;
 pub(crate) mod capable;
@@ -150,6 +151,7 @@ register! {
     HostRedirects: Last(login::redirects), transports: HTTP;
     ForwardedHeaders: Last(login::forwarded), transports: HTTP;
     Refreshing: Last(login::refresh), transports: HTTP;
+    BackendFaults: Last(backend_faults::run);
 }
 
 pub struct Scenario {

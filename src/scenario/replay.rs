@@ -66,7 +66,7 @@ impl<'a> Replay<'a> {
             let echoes = Vec::from_iter(reused.iter().filter_map(|(it, _)| sent.pointer(it)));
             self.memory.learn(result, &source, &echoes);
         }
-        let (sent, succeeded) = (exchange.sent.clone(), result.is_some());
+        let (sent, succeeded) = (exchange.sent.clone(), result.is_some() && exchange.has_worked());
         Ok((exchange, GeneratedCall { sent, first: self.first, reused, succeeded }))
     }
 

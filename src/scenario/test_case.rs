@@ -36,8 +36,18 @@ impl TestCase {
             && !Captured::has_reference(&first.call.arguments.to_string())
             && self.scopes.is_none()
             && self.env.is_empty()
+            && first.backend.is_empty()
             && self.steps.iter().all(|it| it.answers.roots.is_none());
         stands_alone.then_some(first)
+    }
+
+    pub fn needs_stand_in(&self) -> bool {
+        self.steps.iter().any(Step::needs_stand_in)
+    }
+
+    /// Whether its server may be launched with other variables than the target's.
+    pub fn changes_the_launch(&self) -> bool {
+        !self.env.is_empty() || self.needs_stand_in()
     }
 
     /// Only what some step answers, so that any other test sees the server as the audit does.

@@ -152,7 +152,7 @@ fn certainty(name: &str, value: &str, place: Place) -> Option<Certainty> {
 }
 
 /// Whether a name, given as `lower_case_words`, is used for credentials and for nothing else.
-pub(super) fn names_a_credential(words: &str) -> bool {
+pub(crate) fn names_a_credential(words: &str) -> bool {
     pattern!(
         "(?:pass(?:word|wd|phrase)|secret|apikey|authorization|key_data\
          |(?:api|secret|secret_access|private|encryption|signing|master)_key\

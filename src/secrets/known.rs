@@ -87,7 +87,8 @@ pub(super) fn register(label: &str, value: &str, certainty: Certainty) {
     }
 }
 
-pub(super) fn find(text: &str) -> Vec<Found> {
+/// Finds only registered secrets, and undoes no escapes.
+pub(crate) fn find(text: &str) -> Vec<Found> {
     let registry = REGISTRY.read().unwrap_or_else(PoisonError::into_inner);
     let mut found = Vec::new();
     for (spelling, known) in registry.by_spelling.iter().filter(|(it, _)| it.len() <= text.len()) {

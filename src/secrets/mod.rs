@@ -15,10 +15,11 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use fields::names_a_credential;
 pub use given::add_url;
 pub(crate) use given::{add_argument, add_arguments, add_header, add_variable, is_secret_name};
 pub use known::add;
-pub(crate) use known::add_guess;
+pub(crate) use known::{add_guess, find as find_known};
 pub(crate) use shapes::is_placeholder;
 pub(crate) use stored::redact_stored_json;
 
@@ -88,31 +89,29 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     cut_out(text, 0..text.len(), &find(text))
 }
 
+pub(crate) fn redact_except(text: &str, is_kept: impl Fn(&Found) -> bool) -> Cow<'_, str> {
+    let mut found = find(text);
+    found.retain(|it| !is_kept(it));
+    cut_out(text, 0..text.len(), &found)
+}
+
 /// Redacts each string of a JSON text, also one that only its member's name gives away.
 pub(crate) fn redact_json(text: &str) -> String {
     redact_json_except(text, |_| false)
 }
 
-fn redact_json_except(text: &str, is_kept: impl Fn(&Found) -> bool) -> String {
+pub(crate) fn redact_json_except(text: &str, is_kept: impl Fn(&Found) -> bool) -> String {
     let by_name = fields::find(text).into_iter().filter(|it| it.certainty >= Certainty::Likely);
     let values: HashSet<_> = by_name.map(|it| it.value).collect();
     json::map_strings(text, |string| {
         let is_named = string.split(' ').take(2).any(|word| values.contains(word));
-        let mut found = find(string);
-        found.retain(|it| !is_kept(it));
-        if is_named {
-            Cow::Owned(REDACTED.into())
-        } else {
-            cut_out(string, 0..string.len(), &found)
-        }
+        if is_named { Cow::Owned(REDACTED.into()) } else { redact_except(string, &is_kept) }
     })
 }
 
 /// Redacts names and definitions, where cutting out an ordinary word would do more harm than good.
 pub(crate) fn redact_identifier(text: &str) -> Cow<'_, str> {
-    let mut found = find(text);
-    found.retain(|secret| secret.certainty > Certainty::Coincidence);
-    cut_out(text, 0..text.len(), &found)
+    redact_except(text, |secret| secret.certainty == Certainty::Coincidence)
 }
 
 /// A name, redacted and cut to `most` characters.

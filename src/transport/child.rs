@@ -71,7 +71,8 @@ impl Child {
         let (stdin, stdout, stderr) =
             (child.stdin().take(), child.stdout().take(), child.stderr().take());
         let pid = child.id().unwrap_or_default();
-        Ok((Self::Plain(child), Started { pid, at, watch: None, stdin, stdout, stderr }))
+        let (watch, sockets) = Default::default();
+        Ok((Self::Plain(child), Started { pid, at, watch, sockets, stdin, stdout, stderr }))
     }
 
     /// Waits for the launched process itself, not for its descendants. Safe to cancel.

@@ -17,7 +17,8 @@ use super::http::{self as web, Credentials};
 use super::process::Process;
 use super::trace::{Direction, Trace};
 use super::{Command, Endpoint, Placeholders, ServerLog, scratch};
-use super::{HttpLink, Link, stdio};
+use super::{HttpLink, Link, stand_in, stdio};
+use crate::backend::StandIn;
 use crate::deadline;
 use crate::protocol::Transport;
 use crate::record::{Exit, Failure, LaunchError};
@@ -31,6 +32,8 @@ pub struct Surroundings {
     pub trace: Trace,
     /// mcpbench's own, which a sandboxed server may reach.
     pub listeners: Vec<SocketAddr>,
+    /// The stand-in at `--upstream-address`.
+    pub upstream: Option<StandIn>,
     /// How many `tools/call` requests have gone out, on any connection.
     pub calls_sent: Arc<AtomicU64>,
 }
@@ -132,9 +135,7 @@ impl Dialer {
     pub async fn launch(&self) -> Result<Process, Failure> {
         let command = self.endpoint.command.as_ref().ok_or(LaunchError::NotFound(String::new()))?;
         let (placeholders, scratch) = self.placeholders()?;
-        let mut process = Process::spawn(command, &placeholders, &self.ports(None)).await?;
-        process.scratch = scratch;
-        Ok(process)
+        Ok(self.spawn(command, placeholders, scratch, None).await?)
     }
 
     /// Waits for the end of the launched HTTP server, or for ever if there is none.
@@ -212,8 +213,7 @@ impl Dialer {
         if let Some(credentials) = &self.surroundings.credentials {
             credentials.prepare(&url).await;
         }
-        let mut process = Process::spawn(command, &placeholders, &self.ports(Some(&url))).await?;
-        process.scratch = scratch;
+        let mut process = self.spawn(command, placeholders, scratch, Some(&url)).await?;
         process.drain_stdout();
         self.listening.is_starting.store(true, Ordering::Relaxed);
         let (process, _) = listening.insert((process, url.clone()));
@@ -257,6 +257,14 @@ impl Dialer {
         self.listening.launch.lock().await.as_ref()?.0.watch.clone()
     }
 
+    /// The stand-in for the backend of the HTTP server, which may be one that was already running.
+    pub async fn stand_in(&self) -> Option<StandIn> {
+        match &*self.listening.launch.lock().await {
+            Some((process, _)) => process.stand_in.clone(),
+            None => self.surroundings.upstream.clone(),
+        }
+    }
+
     /// Stops the launched HTTP server. Gives whether SIGTERM was enough, and the end of its output.
     pub async fn stop(&self, grace: Duration) -> Option<(bool, String)> {
         let (mut process, _) = self.listening.launch.lock().await.take()?;
@@ -286,9 +294,26 @@ impl Dialer {
         Ok((placeholders.with("scratch", path), Some(folder)))
     }
 
-    fn ports(&self, url: Option<&Url>) -> Ports {
+    /// `url` is where the server will listen.
+    async fn spawn(
+        &self,
+        command: &Command,
+        placeholders: Placeholders,
+        scratch: Option<scratch::Folder>,
+        url: Option<&Url>,
+    ) -> Result<Process, LaunchError> {
         let served = url.and_then(|url| url.socket_addrs(|| None).ok()).unwrap_or_default();
-        Ports { served, provided: self.surroundings.listeners.clone() }
+        let provided = self.surroundings.listeners.clone();
+        let ports = Ports { served, provided, ..Ports::default() };
+        let mut process = match self.endpoint.backend.as_ref().filter(|it| it.is_in_use()) {
+            Some(backend) => {
+                let fixed = self.surroundings.upstream.as_ref();
+                stand_in::spawn_behind(backend, fixed, command.clone(), placeholders, ports).await?
+            }
+            None => Process::spawn(command, &placeholders, &ports).await?,
+        };
+        process.folders.extend(scratch);
+        Ok(process)
     }
 
     fn client(&self, url: &Url) -> Result<Client, Failure> {

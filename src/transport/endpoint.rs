@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Command;
+use crate::backend::Backend;
 use crate::sandbox::Sandbox;
 
 /// A command that speaks stdio, a URL, or a URL with the command that serves it.
@@ -18,12 +19,14 @@ pub struct Endpoint {
     pub ca_certs: Vec<PathBuf>,
     /// How long the start-up may take, and each protocol request.
     pub timeout: Duration,
+    /// Absent for a server that is already running, unless it knows `--upstream-address`.
+    pub backend: Option<Backend>,
 }
 
 impl Default for Endpoint {
     fn default() -> Self {
-        let (command, url, headers, ca_certs) = Default::default();
-        Self { command, url, headers, ca_certs, timeout: Duration::from_secs(30) }
+        let (command, url, headers, ca_certs, backend) = Default::default();
+        Self { command, url, headers, ca_certs, backend, timeout: Duration::from_secs(30) }
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) mod process;
 pub(crate) mod scratch;
 pub(crate) mod script;
 mod server_log;
+mod stand_in;
 mod stdio;
 pub(crate) mod trace;
 pub(crate) mod tree;
@@ -29,6 +30,7 @@ pub use endpoint::Endpoint;
 pub(crate) use endpoint::Placeholders;
 pub(crate) use http_link::HttpLink;
 pub(crate) use server_log::ServerLog;
+pub(crate) use stand_in::sender_to_backend;
 pub(crate) use stdio::{Stdin, Stdout};
 
 /// One connection to a server.

@@ -10,10 +10,11 @@ use tokio::time::timeout;
 
 use super::child::Child;
 use super::{Command, Placeholders, ServerLog, tree};
+use crate::backend::StandIn;
 use crate::deadline;
 use crate::limits::STDERR_BYTES;
 use crate::record::{Exit, LaunchError};
-use crate::sandbox::{Ports, Started, Watch};
+use crate::sandbox::{Ports, Sockets, Started, Watch};
 
 pub struct Process {
     child: Child,
@@ -27,8 +28,11 @@ pub struct Process {
     pub log: ServerLog,
     /// What it writes, if it is in a sandbox.
     pub watch: Option<Watch>,
-    /// Removed once the process has been killed.
-    pub(super) scratch: Option<super::scratch::Folder>,
+    /// What takes its own HTTP requests.
+    pub stand_in: Option<StandIn>,
+    pub(super) sockets: Sockets,
+    /// They are removed once the process has been killed.
+    pub(super) folders: Vec<super::scratch::Folder>,
     drains: Vec<JoinHandle<()>>,
 }
 
@@ -39,12 +43,24 @@ impl Process {
         ports: &Ports,
     ) -> Result<Self, LaunchError> {
         let (child, started) = Child::start(command, placeholders, ports).await?;
-        let Started { pid, at: started, watch, stdin, stdout, stderr } = started;
-        let (log, scratch, drains) = Default::default();
+        let Started { pid, at: started, watch, sockets, stdin, stdout, stderr } = started;
+        let (log, stand_in, folders, drains) = Default::default();
         let (stderr_pipe, stderr) =
             if command.is_relayed { (stderr, None) } else { (None, stderr) };
-        let mut process =
-            Self { child, pid, started, stdin, stdout, stderr_pipe, log, watch, scratch, drains };
+        let mut process = Self {
+            child,
+            pid,
+            started,
+            stdin,
+            stdout,
+            stderr_pipe,
+            log,
+            watch,
+            stand_in,
+            sockets,
+            folders,
+            drains,
+        };
         process.drain(stderr);
         Ok(process)
     }

@@ -13,6 +13,7 @@ const TESTED_ELSEWHERE: &[&str] = &[
     "result/hang",
     "result/unenforced-limit",
     "auth/",
+    "backend/",
     "budget/",
     "host/",
     "publish/",

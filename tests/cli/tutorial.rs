@@ -13,6 +13,8 @@ fn the_tutorial_leads_to_a_gate_that_passes_and_fails() {
     let path = format!("{programs}:{}", std::env::var("PATH").unwrap());
     let page = fs::read_to_string(root().join("docs/tutorial.md")).unwrap();
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+    // The last part needs the sandbox, so the interoperability tests follow it.
+    let (page, _) = page.split_once("\n## 8.").unwrap();
     for block in page.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("sh", script) => {

@@ -62,6 +62,10 @@ pub(crate) enum Cause {
     IgnoreWithoutSnapshot,
     #[error("this list is empty, so it would check nothing")]
     EmptyList,
+    #[error("an answer has `json` or `body`, or else a `fault` without `status` and `headers`")]
+    AnswerContent,
+    #[error(transparent)]
+    Backend(#[from] crate::caller::step_backend::InvalidForBackend),
     #[error("an HTTP status is a number from 200 to 599")]
     Status,
     #[error(r#"a plain string is a regular expression; write JSONPath as {{ path = "$.…" }}"#)]

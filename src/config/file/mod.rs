@@ -6,6 +6,7 @@ mod settings;
 mod spanned;
 pub(crate) mod starter;
 mod step;
+mod step_backend;
 mod test_case;
 
 use std::collections::HashMap;

@@ -45,6 +45,9 @@ pub(crate) fn write(
         cwd: command.and_then(|it| it.cwd.clone()),
         clean_env: command.is_some_and(|it| it.clean_env).then_some(true),
         timeout: timeout.map(TimeSpan),
+        // The file replays what this run has recorded, or else every run would reach the backend.
+        backend: target.connect.backend.clone().or(target.connect.record_backend.clone()),
+        record_backend: None,
         ..target.connect.clone()
     };
     let mut connect = serde_json::to_value(connect)?;

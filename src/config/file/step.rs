@@ -11,6 +11,7 @@ use toml::de::{DeTable, DeValue};
 use super::entry::{Text, parsed};
 use super::error::{Cause, Mistake};
 use super::spanned::Spanned;
+use super::step_backend;
 use crate::caller::expect::{Capture, Expectation};
 use crate::caller::step::{Answers, Snapshot};
 use crate::caller::{Action, Call, Step};
@@ -39,6 +40,8 @@ pub(crate) struct StepEntry {
     capture: IndexMap<String, Spanned<CaptureEntry>>,
     /// Only in a test.
     answer: Option<Spanned<AnswerEntry>>,
+    /// What the server's backend answers. Each is used once, and the last that fits again. Only in a test.
+    backend: Option<Spanned<Vec<Spanned<step_backend::AnswerEntry>>>>,
     #[serde(default)]
     expect: ExpectEntry,
 }
@@ -49,7 +52,7 @@ struct Table(#[schemars(with = "Map<String, Value>")] toml::Table);
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(inline)]
-struct Any(#[schemars(with = "Value")] toml::Value);
+pub(super) struct Any(#[schemars(with = "Value")] pub toml::Value);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(
@@ -87,6 +90,8 @@ struct ExpectEntry {
     max_tokens: Option<Spanned<u64>>,
     /// The longest that it may take, such as "500ms". Only in a test.
     max_time: Option<Spanned<TimeSpan>>,
+    /// All that the server sends to its backend during the step. Only in a test.
+    requests: Option<Spanned<Vec<Spanned<step_backend::RequestEntry>>>>,
     /// Whether it equals its file in mcpbench.snapshots. Only in a test.
     snapshot: Option<Spanned<bool>>,
     /// JSONPath queries for what the snapshot leaves out.
@@ -174,7 +179,7 @@ pub(super) fn keep_long_integers(table: &mut DeTable<'_>, is_json: bool) {
 }
 
 /// With variables expanded. JSON has no dates, so one is sent as its text.
-fn to_json(value: &toml::Value) -> Result<Value, VariableError> {
+pub(super) fn to_json(value: &toml::Value) -> Result<Value, VariableError> {
     Ok(match value {
         toml::Value::String(text) => expand_variables(text)?.into(),
         toml::Value::Datetime(date) => date.to_string().into(),
@@ -198,12 +203,14 @@ pub(crate) fn scripted_call(spanned: &Spanned<StepEntry>) -> Result<Step, Mistak
     fn span<T>(value: &Option<Spanned<T>>) -> Option<std::ops::Range<usize>> {
         value.as_ref().map(Spanned::span)
     }
-    let StepEntry { resource, prompt, list, answer, expect, .. } = spanned.get_ref();
+    let StepEntry { resource, prompt, list, answer, backend, expect, .. } = spanned.get_ref();
     let of_tests = [
         span(resource),
         span(prompt),
         span(list),
         span(answer),
+        span(backend),
+        span(&expect.requests),
         span(&expect.status),
         span(&expect.max_tokens),
         span(&expect.max_time),
@@ -218,7 +225,7 @@ pub(crate) fn scripted_call(spanned: &Spanned<StepEntry>) -> Result<Step, Mistak
 
 /// `snapshot` is where its snapshot would be.
 pub(crate) fn test_step(spanned: &Spanned<StepEntry>, snapshot: PathBuf) -> Result<Step, Mistake> {
-    let StepEntry { answer, expect, .. } = spanned.get_ref();
+    let StepEntry { answer, backend, expect, .. } = spanned.get_ref();
     let has_snapshot = spanned.get_ref().has_snapshot();
     if let (Some(query), None) = (expect.ignore.first(), &expect.snapshot) {
         return Err(Mistake::at(query, Cause::IgnoreWithoutSnapshot));
@@ -228,6 +235,12 @@ pub(crate) fn test_step(spanned: &Spanned<StepEntry>, snapshot: PathBuf) -> Resu
         answer.as_ref().map(|it| answers(it.get_ref()).map_err(|cause| Mistake::at(it, cause)));
     let mut step = step(spanned, Origin::Test)?;
     step.answers = answers.transpose()?.unwrap_or_default();
+    if let Some(entries) = backend {
+        step.backend = step_backend::each(entries.get_ref(), step_backend::answer)?;
+    }
+    if let Some(entries) = &expect.requests {
+        step.expect.requests = Some(step_backend::each(entries.get_ref(), step_backend::request)?);
+    }
     step.expect.snapshot = has_snapshot.then_some(Snapshot { path: snapshot, ignore });
     Ok(step)
 }
@@ -308,5 +321,6 @@ fn expectation(entry: &ExpectEntry) -> Result<Expectation, Mistake> {
         max_tokens: entry.max_tokens.as_ref().map(|it| *it.get_ref()),
         max_time: entry.max_time.as_ref().map(|it| it.get_ref().0),
         snapshot: None,
+        requests: None,
     })
 }

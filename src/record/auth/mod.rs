@@ -76,7 +76,7 @@ pub struct AuthRecord {
     /// What the user says that the server calls itself.
     pub given_audience: Option<String>,
     pub builtin_issuer: Option<String>,
-    /// Absent if the server was not given `{upstream}`.
+    /// Absent if the server had no stand-in for its backend.
     pub backend: Option<Backend>,
     #[serde(default)]
     pub login: Login,

@@ -98,6 +98,7 @@ fn other_changes(diff: &TargetDiff, target: &TargetReport) -> Vec<String> {
     let counts = [
         (if are_allowed { breaks } else { 0 }, "allowed breaking change"),
         (diff.changes.len() - breaks, if breaks == 0 { "change" } else { "other change" }),
+        (diff.new_hosts.len(), "new host"),
         (findings::count_at(target, Level::Note), "new note"),
         (diff.fixed_findings.len(), "fixed finding"),
     ];
@@ -154,6 +155,12 @@ fn add_changes(document: &mut Document, report: &Report, diff: &TargetDiff, deta
         let exercised = exercised.filter(|_| is_alone || detail == Detail::Folded);
         let tests = own_tests::summary(target);
         document.list(figures.chain(exercised).chain(tests).collect());
+    });
+    document.section("New hosts that the server contacts", |document| {
+        let Some(contacts) = &target.backend else { return };
+        let lines =
+            diff.new_hosts.iter().map(|host| super::backend::about_host(contacts, host, detail));
+        document.list(short(lines, detail));
     });
     document.section("What the model will be told", |document| {
         rewordings::add(document, &diff.changes, detail)

@@ -1,7 +1,7 @@
 //! The first table of one server's report.
 
 use super::findings::tally;
-use super::{advice, calls, joined, ladder, omissions, own_tests, sandbox, startup};
+use super::{advice, backend, calls, joined, ladder, omissions, own_tests, sandbox, startup};
 use crate::model::{ColdStart, Footprint, Latency, Outcome, TargetReport};
 use crate::render::document::{Block, Document, Table};
 use crate::text::{self, megabytes, millis, thousands};
@@ -20,6 +20,7 @@ pub(crate) fn add(document: &mut Document, target: &TargetReport, has_tables: bo
     row("Exercised", calls::exercised(target));
     row("Generated", calls::generated(target));
     row("Sandbox", sandbox::in_one_line(target));
+    row("Backend", backend::in_one_line(target));
     row("Tests", own_tests::tally(target));
     let weights = target.tokens().map(|it| [it.tools, it.model_facing].map(thousands));
     row("Catalogue", weights.map(|[all, seen]| format!("{all} tokens, {seen} model-facing")));

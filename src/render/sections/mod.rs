@@ -2,6 +2,7 @@
 //! went wrong, notes, and then the tables.
 
 pub(crate) mod advice;
+pub(crate) mod backend;
 pub(crate) mod calls;
 mod checklist;
 mod comparison;
@@ -94,6 +95,7 @@ fn only_tests(document: &mut Document, targets: &[TargetReport], detail: Detail)
         notes::add(document, target, detail, |_| true);
         if detail > Detail::Brief {
             sandbox::add_writes(document, target, detail);
+            backend::add(document, target, detail);
         }
         document.list(target.warnings.clone());
         document.blocks.extend(own_tests::summary(target).map(Block::Footer));
@@ -121,6 +123,7 @@ fn one_target(document: &mut Document, target: &TargetReport, report: &Report, d
         calls::add_tests_to_fill_in(document, target, &failed, detail);
     });
     sandbox::add_writes(document, target, detail);
+    backend::add(document, target, detail);
     let heading = if target.findings().any(|(_, it)| !it.counts()) {
         "Notes and accepted findings"
     } else {

@@ -128,7 +128,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "auth/passthrough",
         revisions: since(Revision::V2025_06_18),
         spec: "basic/authorization/security-considerations#access-token-privilege-restriction",
-        summary: "the client's token reaches `{upstream}`",
+        summary: "the client's token reaches the server's backend",
         why: "The token was issued for this server. Its backend can now act as the user here, and cannot tell who is really calling.",
         fix: "Call the backend with the server's own credentials, or exchange the token for one that is meant for the backend.",
         check: passthrough,
@@ -229,7 +229,7 @@ fn hint(record: &AuthRecord) -> String {
 fn passthrough(j: &mut Judge) {
     let Some(record) = record(j) else { return };
     let Some(backend) = &record.backend else {
-        return j.skip("needs `{upstream}` as the server's backend");
+        return j.skip("needs --sandbox, --backend, or `{upstream}` as the server's backend");
     };
     match &backend.passthrough {
         Some(place) => {
@@ -241,6 +241,8 @@ fn passthrough(j: &mut Judge) {
             }
         }
         None if backend.was_called => j.pass(),
-        None => j.skip("nothing reached `{upstream}` during a tool call with a token"),
+        None => {
+            j.skip("nothing reached the stand-in for the backend during a tool call with a token")
+        }
     }
 }

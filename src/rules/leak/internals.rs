@@ -27,7 +27,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 }];
 
 fn internals(j: &mut Judge) {
-    for exchange in j.record.exchanges().filter(|x| x.has_failed()) {
+    for exchange in j.record.exchanges_and_trials().filter(|x| x.has_failed()) {
         // A refusal at the door shows nothing of how a tool fails.
         let is_made_to_fail =
             matches!(exchange.probe(), GENERATED | MEANT_TO_FAIL | MISSING_ARGUMENT | WRONG_TYPE);

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::model::Level;
 use crate::protocol::{ListKind, json};
 use crate::record::auth::Rung;
+use crate::record::probes::BACKEND_TRIAL;
 use crate::record::{Exchange, Failure};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC};
@@ -38,7 +39,7 @@ fn secret(j: &mut Judge) {
     let parameters: HashSet<&str> = parameters.map(|(name, _)| name.as_str()).collect();
     // A catalogue that came once for each revision is one message.
     let mut clean = HashSet::new();
-    for exchange in j.record.exchanges() {
+    for exchange in j.record.exchanges_and_trials() {
         let mut search = |text: &str| search(j, exchange, text, &parameters);
         for message in exchange.messages() {
             let identity = std::sync::Arc::as_ptr(message);
@@ -88,8 +89,13 @@ fn search(j: &mut Judge, exchange: &Exchange, text: &str, parameters: &HashSet<&
         _ => (format!("perhaps {}", labels[0]), "seems to hold"),
     };
     let message = format!(
-        "The reply to `{}` {holds} {}",
+        "The reply to `{}`{} {holds} {}",
         exchange.subject(),
+        if exchange.probe() == BACKEND_TRIAL {
+            format!(" {}", exchange.request.case)
+        } else {
+            String::new()
+        },
         crate::text::some_of(&labels, 3)
     );
     let draft = j.fail(&key, message).at_most(level);

@@ -1,5 +1,6 @@
 //! Runs the user's own tests, each on a new connection, and has the rules judge what passed.
 
+mod backend;
 mod failure;
 mod lasting_part;
 mod schedule;
@@ -71,6 +72,8 @@ pub(crate) fn reason_to_skip(test: &TestCase, target: &Target) -> Option<&'stati
         Some("`expect.status` needs a server on HTTP")
     } else if !test.env.is_empty() && target.endpoint.command.is_none() {
         Some("`env` needs a server that mcpbench launches")
+    } else if test.needs_stand_in() && target.endpoint.backend.is_none() {
+        Some("`backend` and `expect.requests` need a server that mcpbench launches")
     } else {
         None
     }

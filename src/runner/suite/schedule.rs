@@ -46,7 +46,7 @@ pub(super) async fn run_all(suite: &Suite<'_>, progress: Option<&dyn Progress>) 
 /// The command of a test that does not share its server with other tests.
 pub(super) fn own_command(target: &Target, test: &TestCase) -> Option<Command> {
     let endpoint = &target.endpoint;
-    let is_own = endpoint.url.is_none() || has_own_data(endpoint) || !test.env.is_empty();
+    let is_own = endpoint.url.is_none() || has_own_data(endpoint) || test.changes_the_launch();
     let mut command = endpoint.command.clone().filter(|_| is_own)?;
     command.env.extend(test.env.iter().cloned());
     Some(command)
@@ -59,7 +59,11 @@ fn has_own_data(endpoint: &Endpoint) -> bool {
 fn jobs(target: &Target) -> usize {
     let endpoint = &target.endpoint;
     let has_fixed_port = endpoint.url.as_ref().is_some_and(|url| !url.contains("{port}"));
+    // These tests share a real backend, or one stand-in.
+    let must_take_turns = target.connect.record_backend.is_some()
+        || (target.auth.upstream_address.is_some() && endpoint.sandbox().is_none());
     let jobs = match has_own_data(endpoint) {
+        _ if must_take_turns => None,
         true if has_fixed_port => None,
         true => target.testing.jobs.or(std::thread::available_parallelism().ok()),
         false => target.testing.jobs,
@@ -71,5 +75,5 @@ fn must_run_alone(target: &Target, test: &TestCase) -> bool {
     // Other tests would take processor time from a step that is timed.
     let is_timed = test.steps.iter().any(|step| step.expect.max_time.is_some());
     let shares_a_server = target.endpoint.url.is_some() && !has_own_data(&target.endpoint);
-    is_timed || (shares_a_server && !test.env.is_empty())
+    is_timed || (shares_a_server && test.changes_the_launch())
 }

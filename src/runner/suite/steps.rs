@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::backend::StepBackend;
 use super::failure;
 use super::snapshot::Pending;
 use super::trial::Trial;
@@ -90,6 +91,8 @@ impl<'a, 's> Steps<'a, 's> {
         }
         let patience = suite.target.endpoint.timeout.max(suite.target.calls.timeout);
         let patience = patience.max(step.expect.max_time.unwrap_or_default());
+        let backend =
+            StepBackend::begin(self.session, &suite.target.endpoint, step, &self.captured)?;
         let started = Instant::now();
         let (exchange, whole_list) = self.send(step, patience).await?;
         let took = started.elapsed();
@@ -100,10 +103,15 @@ impl<'a, 's> Steps<'a, 's> {
         {
             return Err(failure::of_question(&question).into());
         }
+        backend.iter().try_for_each(StepBackend::check_matches)?;
         let outcome = whole_list.map_or_else(|| expect::outcome(&exchange), Cow::Owned);
         if let Err(unmet) = step.check(&exchange, &outcome, &mut self.captured) {
             let unlisted = unlisted.filter(|_| matches!(unmet, Unmet::Failed));
             return Err(failure::of_unmet(&unmet, &exchange, &outcome, unlisted).into());
+        }
+        if let Some(backend) = &backend {
+            backend.check_requests()?;
+            backend.warnings().iter().for_each(|it| trial.tested.warn(self.test, number, it));
         }
         if let Some(unknown) = unlisted.filter(|_| step.expect.error == Some(true)) {
             trial.tested.warn(

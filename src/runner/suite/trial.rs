@@ -35,7 +35,10 @@ enum NotOpened {
 pub(super) async fn run(suite: &Suite<'_>, test: &TestCase) -> Tested {
     let shared = &suite.access.dialer;
     let command = schedule::own_command(suite.target, test);
-    let own = command.map(|command| shared.with_command(command));
+    let mut own = command.map(|command| shared.with_command(command));
+    if let Some(backend) = own.as_mut().and_then(|it| it.endpoint.backend.as_mut()) {
+        backend.intercepts |= test.needs_stand_in();
+    }
     if own.is_some() {
         // The server that other tests share may hold the port, or a lock on its files.
         suite.access.stop().await;
@@ -101,9 +104,12 @@ impl<'a> Trial<'a> {
         answers: &Scripted,
     ) -> Result<(), Box<TestFailure>> {
         let (Suite { target, awaits_exit, .. }, test) = (self.suite, self.test);
+        let stand_in = session.stand_in();
+        stand_in.iter().for_each(|it| it.start_over(Some(&test.name)));
         let mut steps = Steps::new(&mut session, test, answers, self).await;
         let done = steps.make_all(self).await;
         let Steps { ends, pending, .. } = steps;
+        stand_in.iter().for_each(|it| it.start_over(None));
         session.shutdown = if awaits_exit.get() { Shutdown::POLITE } else { Shutdown::PROMPT };
         let mut record = session.finish_alone().await;
         // A server that ignores the end of its input is waited for only once.
@@ -132,7 +138,7 @@ impl<'a> Trial<'a> {
         let (suite, dialer) = (self.suite, self.dialer);
         let Some(scopes) = &self.test.scopes else {
             let opened = suite.connect(dialer, profile).await;
-            let is_plain = profile.capabilities.is_empty() && self.test.env.is_empty();
+            let is_plain = profile.capabilities.is_empty() && !self.test.changes_the_launch();
             match &opened {
                 Err(_) if suite.reached.get().is_some() => {}
                 Err(cause) if is_plain => _ = suite.reached.set(Err(cause.clone())),
@@ -174,7 +180,7 @@ impl<'a> Trial<'a> {
         if let Some(revision) = suite.revision() {
             return Ok(revision);
         }
-        let has_variables = !self.test.env.is_empty();
+        let has_variables = self.test.changes_the_launch();
         let dialer = if has_variables { &suite.access.dialer } else { self.dialer };
         let session = suite.connect(dialer, &Profile::default()).await;
         let session = session.inspect_err(|cause| _ = suite.reached.set(Err(cause.clone())))?;

@@ -12,7 +12,7 @@ use uds::UnixSeqpacketConn;
 
 use crate::sandbox::{Program, View};
 
-const MOST_DESCRIPTORS: usize = 8;
+const MOST_DESCRIPTORS: usize = 64;
 /// More than Linux lets a socket send at once, unless it has been told otherwise.
 const MOST_BYTES: usize = 256 * 1024;
 
@@ -24,8 +24,11 @@ pub(crate) enum Message {
         bubblewrap: PathBuf,
         user: u32,
         group: u32,
+        stand_in: Vec<u16>,
+        authority: Option<String>,
     },
-    /// The layer's folder. `overlays` are the folders that the numbered upper folders lie over.
+    /// The layer's folder, the stand-in's socket for names if it has an authority, and its
+    /// listeners. `overlays` are the folders that the numbered upper folders lie over.
     Mounted {
         overlays: Vec<PathBuf>,
     },

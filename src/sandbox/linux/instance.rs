@@ -14,8 +14,8 @@ use tokio::time::timeout;
 
 use super::channel::{AsyncChannel, Channel, Message, Received, exactly, out_of_turn};
 use super::relay::{self, Entrance};
-use super::{Layer, MOUNTS_STAGE, last_number};
-use crate::sandbox::{Ports, Program, Sandbox, SandboxError, Started, Watch};
+use super::{Layer, MOUNTS_STAGE, last_number, stand_in};
+use crate::sandbox::{Ports, Program, Sandbox, SandboxError, Sockets, Started, Watch};
 
 /// It takes milliseconds, unless a file system hangs.
 const SET_UP: Duration = Duration::from_secs(60);
@@ -25,6 +25,7 @@ pub(crate) struct Instance {
     bubblewrap: Child,
     channel: AsyncChannel,
     watch: Watch,
+    sockets: Sockets,
     /// A relay takes this over when the server is started.
     entrance: Option<Entrance>,
     relays: JoinSet<()>,
@@ -37,7 +38,9 @@ impl Instance {
         let channel = channel.into_async()?;
         let (view, bubblewrap) = (sandbox.view.clone(), sandbox.bubblewrap.clone());
         let (user, group) = (getuid().as_raw(), getgid().as_raw());
-        channel.send(&Message::Mount { view, bubblewrap, user, group }, &[])?;
+        let (stand_in, authority) = (ports.stand_in.clone(), ports.authority.clone());
+        channel
+            .send(&Message::Mount { view, bubblewrap, user, group, stand_in, authority }, &[])?;
         let mut bubblewrap = spawn_first_stage(sandbox, theirs)?;
 
         let stages = async {
@@ -45,14 +48,16 @@ impl Instance {
                 return Err(out_of_turn());
             };
             channel.send(&Message::Listen(ports.provided.clone()), &[])?;
-            let [folder] = exactly(passed)?;
+            let mut mounted = passed.into_iter();
+            let folder = mounted.next().ok_or_else(out_of_turn)?;
+            let for_stand_in = stand_in::sockets(mounted, ports.authority.is_some());
             let (Message::Ready, passed) = channel.receive().await? else {
                 return Err(out_of_turn());
             };
-            Ok((Layer::new(folder, overlays, &sandbox.view.caches), passed))
+            Ok((Layer::new(folder, overlays, &sandbox.view.caches), for_stand_in, passed))
         };
         let outcome = timeout(SET_UP, stages).await.unwrap_or_else(|late| Err(late.into()));
-        let (layer, passed) = match outcome {
+        let (layer, for_stand_in, passed) = match outcome {
             Ok(done) => done,
             Err(error) => return Err(explain(error, &mut bubblewrap).await),
         };
@@ -68,6 +73,7 @@ impl Instance {
             bubblewrap,
             channel,
             watch: Watch::new(layer, sandbox),
+            sockets: for_stand_in,
             entrance: Some(entrance).filter(|it| !it.served.is_empty()),
             relays,
             status: None,
@@ -95,6 +101,7 @@ impl Instance {
             pid,
             at,
             watch: Some(self.watch.clone()),
+            sockets: std::mem::take(&mut self.sockets),
             stdin: Some(ChildStdin::from_std(OwnedFd::from(stdin).into())?),
             stdout: Some(ChildStdout::from_std(OwnedFd::from(stdout).into())?),
             stderr: Some(ChildStderr::from_std(OwnedFd::from(stderr).into())?),

@@ -7,6 +7,7 @@ mod layer;
 mod mounts;
 mod relay;
 mod seccomp;
+mod stand_in;
 
 use std::fs::{self, File};
 use std::io;

@@ -17,8 +17,9 @@ use std::process::Command;
 use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REMOUNT};
 use rustix::fs::{XattrFlags, setxattr};
 
-use super::INIT_STAGE;
 use super::channel::{Channel, Message, out_of_turn};
+use super::{INIT_STAGE, stand_in};
+use crate::sandbox::AUTHORITY_FILE;
 use crate::sandbox::view::{SPECIAL, View};
 
 /// The layer lies in bubblewrap's own `/dev`, where it hides nothing. It holds `root`,
@@ -42,7 +43,9 @@ struct Builder<'a> {
 
 pub(crate) fn run() -> io::Result<()> {
     let channel = Channel::of_stage()?;
-    let (Message::Mount { view, bubblewrap, user, group }, _) = channel.receive()? else {
+    let (Message::Mount { view, bubblewrap, user, group, stand_in: ports, authority }, _) =
+        channel.receive()?
+    else {
         return Err(out_of_turn());
     };
     fs::create_dir(LAYER)?;
@@ -56,7 +59,15 @@ pub(crate) fn run() -> io::Result<()> {
         mount("", &Path::new("/dev").join(device), flags, "")?;
     }
     let overlays = build(&view)?;
-    channel.send(&Message::Mounted { overlays }, &[File::open(LAYER)?.as_fd()])?;
+    let authority_file = Path::new(LAYER).join("authority.pem");
+    if let Some(certificate) = &authority {
+        fs::write(&authority_file, certificate)?;
+        resolve_names_on_loopback()?;
+    }
+    let mut passed = vec![File::open(LAYER)?.into()];
+    passed.extend(stand_in::open_sockets(&ports, authority.is_some())?);
+    channel
+        .send(&Message::Mounted { overlays }, &Vec::from_iter(passed.iter().map(AsFd::as_fd)))?;
 
     let mut enter = Command::new(bubblewrap);
     enter.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]);
@@ -67,9 +78,19 @@ pub(crate) fn run() -> io::Result<()> {
     enter.args(["--proc", "/proc", "--remount-ro", "/proc"]);
     enter.args(["--dev", "/dev", "--ro-bind-try", "/sys", "/sys"]);
     enter.arg("--ro-bind").arg(std::env::current_exe()?).arg(OWN_EXECUTABLE);
+    enter.arg("--ro-bind-try").arg(authority_file).arg(AUTHORITY_FILE);
     // bubblewrap's /dev is memory without a limit, so only the layer may be written to there.
     enter.arg("--bind").arg(shared_memory).args(["/dev/shm", "--remount-ro", "/dev"]);
     Err(enter.arg("--chdir").arg(&view.cwd).args([OWN_EXECUTABLE, INIT_STAGE]).exec())
+}
+
+/// Where the file is a link into a hidden folder, resolvers ask loopback by themselves.
+fn resolve_names_on_loopback() -> io::Result<()> {
+    let place = Path::new("/etc/resolv.conf").canonicalize().ok().map(|real| inside(&real));
+    let Some(place) = place.filter(|it| it.is_file()) else { return Ok(()) };
+    let own = Path::new(LAYER).join("resolv.conf");
+    fs::write(&own, "nameserver 127.0.0.1\n")?;
+    mount(own, &place, MS_BIND, "")
 }
 
 /// An overlay needs these to remove a folder. Without them a sound tool would fail with `EIO`.

@@ -1,0 +1,77 @@
+//! How a server treats the HTTP API behind it.
+
+mod faults;
+mod requests;
+mod retries;
+
+use serde_json::Value;
+
+use super::finding::Draft;
+use super::{Group, Judge, Needs, Rule};
+use crate::protocol::ListKind;
+use crate::record::ProbeSet::{BackendFaults, GeneratedCalls, ToolCalls};
+use crate::record::backend::{Change, Fault, Trial};
+
+pub(crate) static GROUP: Group = Group {
+    rules: &[faults::RULES, retries::RULES, requests::RULES],
+    judges_tests: true,
+    ..Group::CONTENT
+};
+
+const ON_TRIALS: Rule = Rule {
+    needs: Needs::Probes(&[ToolCalls, GeneratedCalls, BackendFaults]),
+    spec: "server/tools#error-handling",
+    idle: "no call of a tool reached the stand-in for the backend",
+    ..Rule::WARNING
+};
+
+/// The calls that were repeated in the sandbox. Without a sandbox, it skips the rule.
+fn trials<'a>(j: &mut Judge<'a>) -> &'a [Trial] {
+    if j.record.backend.trials.is_none() {
+        j.skip("only `mcpbench run --sandbox` repeats calls against a backend that fails");
+    }
+    j.record.backend.trials()
+}
+
+/// The trials in which a request failed, each with its fault.
+fn faulted<'a>(j: &mut Judge<'a>) -> Vec<(&'a Trial, Fault)> {
+    let failed = trials(j).iter().filter(|it| it.failed_requests().next().is_some());
+    failed.filter_map(|it| Some((it, it.fault()?))).collect()
+}
+
+/// The tool's definition; null if it is not listed.
+fn tool<'a>(j: &Judge<'a>, name: &str) -> &'a Value {
+    let mut tools = j.items(ListKind::Tools).map(|(_, tool)| tool);
+    tools.find(|tool| tool["name"] == name).unwrap_or_default()
+}
+
+/// "when its backend answers 500", and to which request if that was not the first.
+fn circumstance(trial: &Trial, fault: Fault) -> String {
+    match (&trial.change, trial.failed_requests().next()) {
+        (Change::Fault { spared: 1.., .. }, Some(request)) => {
+            format!("{}, at the later request `{}`", fault.circumstance(), request.endpoint())
+        }
+        _ => fault.circumstance().into(),
+    }
+}
+
+/// Fails with the trial as evidence, and adds to the fix the line of a test that does the same.
+fn fail<'j>(j: &'j mut Judge, key: &str, message: String, trial: &Trial) -> &'j mut Draft {
+    let staged = match trial.fault() {
+        Some(Fault::Unauthorized) => "status = 401",
+        Some(Fault::RateLimited) => "status = 429, headers = { retry-after = 2 }",
+        Some(Fault::Page) => r#"body = "<html>""#,
+        Some(Fault::CutJson) => r#"body = '{"a":'"#,
+        Some(Fault::Reset) => r#"fault = "reset""#,
+        Some(Fault::Silence) => r#"fault = "silence""#,
+        _ => "status = 500",
+    };
+    let step = trial.failed_requests().next().map(|it| {
+        let request = format!("{} {}", it.method, it.path());
+        format!(
+            " A test's step does the same with `backend = [{{ request = {request:?}, {staged} }}]`."
+        )
+    });
+    let fix = format!("{}{}", j.rule.fix, step.unwrap_or_default());
+    j.fail(key, message).fix(fix).on(&trial.exchange)
+}
