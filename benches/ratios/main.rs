@@ -1,9 +1,10 @@
 //! mcpbench against the floor and against its peers, side by side in one run.
 //!
 //! `scripts/bench` installs the peers and runs this offline. Words after `--` choose parts:
-//! `reference`, `everything`, `daily`, `scale`, `load`, `sandbox`.
+//! `reference`, `everything`, `daily`, `scale`, `load`, `sandbox`, `backend`.
 //! The two sides of each ratio take turns.
 
+mod backend;
 mod bare;
 mod daily;
 mod sandbox;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         ("scale", scale),
         ("load", load),
         ("sandbox", sandbox::part),
+        ("backend", backend::part),
     ] {
         if chosen.is_empty() || chosen.contains(&name.into()) {
             part(&mut table);

@@ -1,12 +1,12 @@
 //! A server behind TLS with a private authority.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::support::*;
 
-#[test]
-fn a_private_authority_is_trusted_only_when_it_is_given() {
-    let folder = tempfile::tempdir().unwrap();
+/// Puts TLS in front of a loopback server, and leaves the authority in `folder` as ca.pem.
+pub fn in_front_of(url: &str, folder: &Path) -> Running {
     let key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1";
     for arguments in [
         "-subj /CN=authority -keyout ca.key -out ca.pem",
@@ -15,15 +15,19 @@ fn a_private_authority_is_trusted_only_when_it_is_given() {
         let made = finish(
             Command::new("openssl")
                 .args(key.split(' ').chain(arguments.split(' ')))
-                .current_dir(&folder),
+                .current_dir(folder),
         );
         assert_eq!(made.code, 0, "{made:?}");
     }
-    let plain = Running::start(Command::new(fixture()).args(["--http", "0"]));
     let front = root().join("fixtures/peers/tls-front.mjs");
-    let secure = Running::start(
-        Command::new(interop("node/bin/node")).arg(front).arg(&plain.url).current_dir(&folder),
-    );
+    Running::start(Command::new(interop("node/bin/node")).arg(front).arg(url).current_dir(folder))
+}
+
+#[test]
+fn a_private_authority_is_trusted_only_when_it_is_given() {
+    let folder = tempfile::tempdir().unwrap();
+    let plain = Running::start(Command::new(fixture()).args(["--http", "0"]));
+    let secure = in_front_of(&plain.url, folder.path());
 
     let refused = audit(&[&secure.url], &[]);
     assert!(
