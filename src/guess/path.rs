@@ -121,6 +121,14 @@ pub(crate) fn misplaced(said: &str) -> Option<Confidence> {
     super::by_cues(said, &cues)
 }
 
+/// The folder to which a refusal says that paths are confined.
+pub(crate) fn allowed_folder(said: &str) -> Option<&str> {
+    let cue = pattern!(
+        r"(?i)\b(?:root|allowed|within|under|inside|outside|workspace)\b[^/\n]{0,40}[ '\x22`\[(](/[\w./@+-]*\w)"
+    );
+    Some(cue.captures(said)?.get(1)?.as_str())
+}
+
 /// The kinds of file that a refusal asks for, if it is about that.
 pub(crate) fn wanted(said: &str) -> Vec<&'static str> {
     match () {

@@ -98,7 +98,7 @@ pub(crate) fn named(said: &str) -> Vec<String> {
     );
     let lists = cue.find_iter(said).take(20).flat_map(|found| list_at(&said[found.end()..]));
     let all = IndexSet::<_>::from_iter(date_form(said).into_iter().chain(lists));
-    all.into_iter().take(MOST_NAMED).collect()
+    all.into_iter().filter(|it| !is_placeholder(it)).take(MOST_NAMED).collect()
 }
 
 /// The same for an argument's description, where any quoted word or list is likely a value.
@@ -107,7 +107,11 @@ pub(crate) fn described(about: &str) -> Vec<String> {
         about.match_indices(['(', ':']).take(5).map(|(at, _)| bare_list(&about[at + 1..]));
     let lists = after_marks.filter(|it| it.len() > 1).flatten();
     let all = IndexSet::<_>::from_iter(named(about).into_iter().chain(quoted(about)).chain(lists));
-    all.into_iter().take(MOST_NAMED).collect()
+    all.into_iter().filter(|it| !is_placeholder(it)).take(MOST_NAMED).collect()
+}
+
+fn is_placeholder(example: &str) -> bool {
+    pattern!(r"\.\.\.|…|^<[\w -]+>$").is_match(example)
 }
 
 /// A date for a form such as `DD/MM/YYYY HH:mm`.

@@ -10,8 +10,8 @@ use crate::guess::path::{self, FOLDER, PathArgument};
 use crate::sandbox::SAMPLES;
 use crate::text;
 
-/// How a path is written: 0 is relative, and each further number is absolute in one of the folders.
-pub(super) type Spelling = usize;
+/// The folder with which a path begins. A relative path has none.
+pub(super) type Spelling = Option<PathBuf>;
 
 pub(super) struct Paths {
     folders: Vec<PathBuf>,
@@ -52,8 +52,9 @@ impl Paths {
         })
     }
 
-    pub(super) fn spellings(&self) -> usize {
-        1 + self.folders.len()
+    /// The relative one first.
+    pub(super) fn spellings(&self) -> impl Iterator<Item = Spelling> {
+        [None].into_iter().chain(self.folders.iter().cloned().map(Some))
     }
 
     /// The relative paths to try. Only a tool that `reads` gets the user's files, since a changed
@@ -81,12 +82,12 @@ impl Paths {
         own.cloned().into_iter().chain([format!("{SAMPLES}/sample.{kind}")]).collect()
     }
 
-    pub(super) fn spell(&self, path: &str, spelling: Spelling, is_uri: bool) -> String {
-        if spelling == 0 && !is_uri {
+    pub(super) fn spell(&self, path: &str, spelling: &Spelling, is_uri: bool) -> String {
+        if spelling.is_none() && !is_uri {
             return path.into();
         }
         let own = self.own_files.iter().find(|(_, it)| it == path).map(|(folder, _)| folder);
-        let absolute = own.unwrap_or(&self.folders[spelling.saturating_sub(1)]).join(path);
+        let absolute = own.or(spelling.as_ref()).unwrap_or(&self.folders[0]).join(path);
         match Url::from_file_path(&absolute) {
             Ok(uri) if is_uri => uri.into(),
             _ => absolute.to_string_lossy().into_owned(),

@@ -72,7 +72,7 @@ impl<'a> Tries<'a> {
             included,
             slots,
             first_slots,
-            spelling: 0,
+            spelling: None,
             spellings_tried,
             blind_change,
         };
@@ -112,8 +112,9 @@ impl<'a> Tries<'a> {
         tries.first_slots = tries.slots.clone();
         let is_absolute =
             tries.slots.iter().any(|it| it.path.as_ref().is_some_and(|it| it.is_absolute));
+        let absolute = || knowledge.paths.filter(|_| is_absolute)?.spellings().flatten().next();
         tries.spelling =
-            knowledge.paths.and_then(|it| it.proven).unwrap_or(0).max(is_absolute.into());
+            knowledge.paths.and_then(|it| it.proven.clone()).flatten().or_else(absolute);
         let is_reference =
             |it: &OpenSlot| it.holds_a_path() || parameter::identifier(&it.slot.name).is_some();
         let names_something_real =
@@ -143,7 +144,7 @@ impl<'a> Tries<'a> {
     fn spelled(&self, open: &OpenSlot, proposal: &Proposal) -> Value {
         match (&proposal.source, self.knowledge.paths) {
             (Some(Source::File(path)), Some(paths)) => paths
-                .spell(path, self.spelling, open.path.as_ref().is_some_and(|it| it.is_uri))
+                .spell(path, &self.spelling, open.path.as_ref().is_some_and(|it| it.is_uri))
                 .into(),
             _ => proposal.value.clone(),
         }

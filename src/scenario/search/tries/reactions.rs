@@ -84,7 +84,7 @@ impl Tries<'_> {
                     && self.spellings_tried.is_empty()
             }
         };
-        if holds_a_path && is_misplaced && self.respell() {
+        if holds_a_path && is_misplaced && self.respell(path::allowed_folder(&said)) {
             return true;
         }
         let (tool, reads) = (self.knowledge.tool, self.knowledge.reads());
@@ -109,11 +109,14 @@ impl Tries<'_> {
         self.prefer(place, candidates.into_iter().map(Proposal::file))
     }
 
-    fn respell(&mut self) -> bool {
-        self.spellings_tried.insert(self.spelling);
-        let count = self.knowledge.paths.map_or(0, |it| it.spellings());
-        let next = (0..count).find(|it| !self.spellings_tried.contains(it));
-        next.inspect(|next| self.spelling = *next).is_some()
+    /// Moves the paths to the folder that a refusal has `named`, or else to the next likely one.
+    fn respell(&mut self, named: Option<&str>) -> bool {
+        self.spellings_tried.insert(self.spelling.clone());
+        let likely = self.knowledge.paths.into_iter().flat_map(|it| it.spellings());
+        let mut all = named.map(|it| Some(it.into())).into_iter().chain(likely);
+        let Some(next) = all.find(|it| !self.spellings_tried.contains(it)) else { return false };
+        self.spelling = next;
+        true
     }
 
     /// Takes the choices, the form or the limit that the refusal names.
@@ -243,7 +246,7 @@ impl Tries<'_> {
     fn change_blindly(&mut self) -> bool {
         let is_unproven = self.knowledge.paths.is_some_and(|it| it.proven.is_none())
             && self.spellings_tried.is_empty();
-        if is_unproven && self.sent().any(|(_, it)| it.holds_a_path()) && self.respell() {
+        if is_unproven && self.sent().any(|(_, it)| it.holds_a_path()) && self.respell(None) {
             return true;
         }
         let mut places = Vec::from_iter(self.sent().map(|(place, _)| place));
