@@ -11,7 +11,7 @@ use crate::auth::Grant;
 use crate::client::{Connection, Profile, Shutdown};
 use crate::deadline;
 use crate::protocol::{Revision, Transport, json};
-use crate::record::{Exchange, Failure, Omission, Probe, ProbeSet, Record, Request};
+use crate::record::{Exchange, Failure, NetworkError, Omission, Probe, ProbeSet, Record, Request};
 
 /// How long an opening is waited for if the server may ignore it, as legacy servers ignore
 /// `server/discover`.
@@ -140,7 +140,11 @@ impl<'a> Caller<'a> {
                 return false;
             }
             self.dialer.use_sse(true);
-            let is_sse = self.dialer.connect().await.is_ok();
+            // Such an endpoint is that transport's own fault, which the next connection then shows.
+            let is_sse = matches!(
+                self.dialer.connect().await,
+                Ok(_) | Err(Failure::Network(NetworkError::ForeignEndpoint))
+            );
             self.dialer.use_sse(is_sse);
             is_sse
         }

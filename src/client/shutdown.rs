@@ -36,6 +36,8 @@ impl Shutdown {
 
 /// A helper process may fairly outlive its parent by a moment.
 const ORPHAN_GRACE: Duration = Duration::from_secs(3);
+/// A server that buffers its stdout shows the reply to its opening only as it exits.
+const TIME_TO_FLUSH: Duration = Duration::from_millis(500);
 
 impl Connection {
     pub async fn close(mut self, shutdown: Shutdown) -> Transcript {
@@ -55,6 +57,11 @@ impl Connection {
     async fn close_stdio(&self, stdout: &mut Stdout, shutdown: Shutdown) {
         let was_busy = self.owes_a_reply();
         let is_sound = !self.is_broken() && self.inbox().established;
+        let is_unheard = self
+            .inbox()
+            .exchanges()
+            .next_back()
+            .is_some_and(|it| it.method() == "initialize" && it.is_silent());
         let eof_grace = match shutdown.eof_grace {
             _ if !is_sound => Duration::ZERO,
             grace if was_busy => grace.min(Shutdown::POLITE.eof_grace),
@@ -80,6 +87,11 @@ impl Connection {
                     deadline::limit(self.exits_given_the_cpu(stdout, &family)).await == Ok(true);
             }
             ending.exit_after = has_exited.then(|| closed.elapsed());
+            if has_exited {
+                ending.exit = Some(stdout.process.exited().await);
+            }
+        } else if is_unheard {
+            _ = timeout(deadline::clamp(TIME_TO_FLUSH), self.read_until_exit(stdout)).await;
         }
         if ending.exit_after.is_some() && family.len() > 1 {
             ending.orphans = deadline::limit(survivors(&family)).await.unwrap_or_default();

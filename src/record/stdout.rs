@@ -57,6 +57,9 @@ pub enum Moment {
 pub struct Ending {
     /// The time from closing stdin to the exit. It is absent if the server still ran after `waited`.
     pub exit_after: Option<Duration>,
+    /// How it ended, if it did so by itself.
+    #[serde(default)]
+    pub exit: Option<super::Exit>,
     pub waited: Duration,
     /// A request was still unanswered, which is a fair reason to stay.
     pub was_busy: bool,

@@ -70,11 +70,10 @@ pub async fn audit(caller: Caller<'_>, plan: &Plan) -> (Record, Option<Failure>)
         audit.note_unfinished(None);
     }
     let (mut record, dial_failure) = audit.conclude();
-    if let Some(span) = plan.idle {
-        match deadline::limit(Box::pin(idling::run(caller, span, &record))).await {
-            Ok(idling) => record.idling = idling,
-            Err(_) => record.unfinished.push(ProbeSet::Idling.id().into()),
-        }
+    if let Some(span) = plan.idle
+        && deadline::limit(Box::pin(idling::run(caller, span, &mut record))).await.is_err()
+    {
+        record.unfinished.push(ProbeSet::Idling.id().into());
     }
     for scenario in plan.scenarios.iter().filter(|it| it.transports.contains(&caller.transport())) {
         if let Run::Last(run) = scenario.run

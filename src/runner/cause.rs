@@ -74,6 +74,10 @@ pub(crate) fn find(
         return Some(Cause { is_at_start, ..Cause::plain(text) });
     };
     let mut text = match (&opening.failure, opening.result()) {
+        (_, Some(_)) if opening.late => format!(
+            "{} timed out, and its reply came only when stdin was closed; flush stdout after each message, or raise --timeout",
+            opening.method()
+        ),
         (_, Some(result)) if opening.method() == "initialize" => {
             let offered = secrets::brief(&result["protocolVersion"].to_string());
             format!(

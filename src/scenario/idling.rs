@@ -16,17 +16,24 @@ pub(crate) const CALLS: usize = 2;
 /// Each may use another connection to a backend.
 const MOST_TOOLS: usize = 3;
 
-pub(crate) async fn run(caller: Caller<'_>, span: Duration, record: &Record) -> Option<Idling> {
+pub(crate) async fn run(caller: Caller<'_>, span: Duration, record: &mut Record) -> Option<()> {
     // Over HTTP it is sessions that expire, and only the legacy era has them.
     let legacy = record.revisions.iter().copied().rfind(|it| !it.is_modern());
     let revision = legacy.filter(|_| caller.transport() != Transport::Stdio).or(record.revision)?;
     let mut session = caller.dial(Profile::default(), revision).await.ok()?;
     session.scenario = ProbeSet::Idling.id();
     let idling = converse(&mut session, span, record).await;
-    let stderr = session.finish().await.transcripts.pop().map(|it| it.stderr);
-    let idling = idling?;
-    let output = if idling.exit.is_some() { caller.stop_server().await } else { None };
-    Some(Idling { stderr: output.or(stderr).unwrap_or_default(), ..idling })
+    let transcript = session.finish().await.transcripts.pop();
+    let (mut idling, transcript) = idling.zip(transcript)?;
+    let is_served = |x: &Exchange| x.disposition() == Some(Disposition::Served);
+    if idling.exit.is_some() {
+        idling.stderr = caller.stop_server().await.unwrap_or_else(|| transcript.stderr.clone());
+    } else if idling.afterwards.iter().all(is_served) {
+        // What timers send during the pause is for the other rules. A failure is for one alone.
+        record.transcripts.push(transcript);
+    }
+    record.idling = Some(idling);
+    Some(())
 }
 
 async fn converse(session: &mut Session<'_>, span: Duration, record: &Record) -> Option<Idling> {

@@ -27,8 +27,8 @@ pub(super) async fn cancel_in_flight(session: &mut Session<'_>) -> Option<()> {
     // What a cancellation leaves of a write is not known.
     let readers = session.repeatable(0).into_iter().filter(AnsweredCall::is_read_only_tool);
     // Any quick call will do as well as another, so it need not be one whose budget is used up.
-    let readers = readers
-        .filter(|it| it.took.is_none_or(|it| it >= LONG_ENOUGH) || session.room_to_repeat(it) > 0);
+    let readers =
+        readers.filter(|it| it.took.is_none_or(|it| it >= LONG_ENOUGH) || session.has_spare(it));
     let slowest = readers.max_by_key(|it| it.took.unwrap_or(Duration::MAX))?;
     // A cancellation over HTTP hangs up too, so it could be blamed for what that alone does.
     if session.transport() == Transport::StreamableHttp {

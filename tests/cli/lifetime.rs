@@ -101,3 +101,21 @@ fn a_load_shows_the_descriptors_that_each_call_leaves_open() {
         "{load}"
     );
 }
+
+#[test]
+fn a_failure_that_no_model_can_use_is_a_warning() {
+    let cases = [
+        ("throws", "result/internal-error", "warning none-type-object-is-not-iterable"),
+        ("structures-its-error", "result/structured-content", "warning in-error"),
+    ];
+    check_each(&cases, |(quirk, rule, expected)| {
+        assert_eq!(keys(&audit_fixture(&["--only", rule], &["--quirk", quirk]), rule), [*expected]);
+    });
+}
+
+#[test]
+fn a_reply_that_stays_in_a_buffer_is_explained() {
+    let options = ["--timeout", "2s", "--revision", "2025-11-25", "--only", "tokens"];
+    let ran = audit_fixture(&options, &["--quirk", "flushes-at-exit"]);
+    assert!(ran.code == 3 && ran.stdout.contains("flush stdout"), "{ran:?}");
+}

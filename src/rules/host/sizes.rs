@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::limits::Limit;
 use super::{HostJudge, NO_TOOLS, Rule, for_hosts};
-use crate::model::{Call, CallOutcome};
+use crate::model::{Call, CallOutcome, Level};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::ToolCalls;
 use crate::rules::Measurement;
@@ -51,11 +51,11 @@ pub(crate) static RULES: &[Rule] = &[
         spec: "https://code.claude.com/docs/en/mcp#mcp-output-limits-and-warnings",
         summary: "a tool's result has more tokens or characters than a host gives the model",
         why: "Claude Code saves such a result to a file, which the model must then read in parts. It counts \
-              with its own tokenizer, so leave a margin. Codex, Gemini CLI and OpenCode cut it.",
+              with its own tokenizer, so leave a margin. Codex, Gemini CLI and OpenCode cut it. It is a warning only if none of them passes it on whole.",
         fix: "Return long results in pages, and offer filters. For Claude Code, you can raise the tool's limit with `anthropic/maxResultSizeChars` in its `_meta`.",
         idle: "no tool call gave text to weigh",
         check: |j| for_hosts(j, result_size),
-        ..NOTE
+        ..Rule::WARNING
     },
 ];
 
@@ -140,8 +140,14 @@ fn result_size(j: &mut HostJudge) {
         let (key, limits) = (first.case.as_deref(), Vec::from_iter(passed.iter().map(|it| it.0)));
         let tool = secrets::excerpt_of_identifier(&call.tool, 200);
         let fact = format!("The result of `{tool}` has {excess}");
-        if let Some(draft) = j.hit_limits(&limits, key.unwrap_or_default(), &fact) {
-            draft.about(&call.tool);
+        let is_everywhere = limits.len() > 1
+            && j.limits.iter().all(|it| limits.iter().any(|hit| hit.host == it.host));
+        let (key, level) = match is_everywhere {
+            true => ("everywhere", Level::Warning),
+            false => (key.unwrap_or_default(), Level::Note),
+        };
+        if let Some(draft) = j.hit_limits(&limits, key, &fact) {
+            draft.about(&call.tool).at_most(level);
         }
     }
 }

@@ -55,7 +55,7 @@ pub(crate) static RULES: &[Rule] = &[
         id: "http/answer-status",
         needs: Passive(ASKING),
         summary: "the client's response to a request of the server's is not accepted with 202",
-        why: "A response that is refused never reaches the tool that waits for it. That is a warning.",
+        why: "A response that is refused never reaches the tool that waits for it, and VS Code ends a session on 400. That is a warning.",
         fix: "Answer 202 with an empty body. A server that sends requests needs sessions, to find the call that is waiting.",
         idle: "the server sent no request",
         check: answer_status,
@@ -144,6 +144,7 @@ fn request_stream(j: &mut Judge) {
 fn answer_status(j: &mut Judge) {
     let is_streamable = j.record.transport == Transport::StreamableHttp;
     for transcript in j.transcripts().filter(|_| is_streamable) {
+        let has_session = transcript.opening().is_some_and(|x| x.session_id().is_some());
         for frame in &transcript.frames {
             let exchange = transcript.exchanges.get(frame.exchange);
             let (head, exchange) = match (&frame.event, exchange) {
@@ -162,7 +163,7 @@ fn answer_status(j: &mut Judge) {
                 200..300 => _ = j.fail("status", message).during(exchange),
                 // A server need not wait for the answer to its ping, or keep a session.
                 _ if head.is_denied() || head.is_busy() || exchange.reply.is_some() => {}
-                _ if exchange.is_listening() => {}
+                _ if exchange.is_listening() && !(has_session && head.status == 400) => {}
                 _ => _ = j.fail("refused", message).at_most(Level::Warning).on(exchange),
             }
         }

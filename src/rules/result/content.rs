@@ -108,6 +108,22 @@ fn fail<'j>(j: &'j mut Judge, end: &FinalResult, key: &str, message: String) -> 
     j.fail(key, message).about(end.call.subject()).during(end.exchange)
 }
 
+/// The client of the TypeScript SDK 1 validates it in an error too, and throws the error's text away.
+fn misfit_in_error(j: &mut Judge, end: &FinalResult, schema: &Value) {
+    let Some(structured) = end.result.get("structuredContent").filter(|it| it.is_object()) else {
+        return;
+    };
+    if let Ok(Some(problem)) = validate::mismatch(schema, end.exchange.revision, structured) {
+        let name = end.call.subject();
+        let message = format!(
+            "An error of `{name}` has structuredContent that does not fit its output schema: {problem}"
+        );
+        fail(j, end, "in-error", message)
+            .at_most(Level::Warning)
+            .fix("Leave `structuredContent` out of an error. Clients on the TypeScript SDK 1 validate it, and the model never sees the error's text.");
+    }
+}
+
 fn structured_content(j: &mut Judge) {
     /// Each schema that passes a limit may have cost seconds.
     const MOST_GIVEN_UP: usize = 3;
@@ -129,6 +145,7 @@ fn structured_content(j: &mut Judge) {
         let schema = schemas.get(&(exchange.revision, name)).filter(|it| it.is_object());
         let Some(schema) = schema else { continue };
         let Some(result) = end.success() else {
+            misfit_in_error(j, &end, schema);
             if let Some(Guess { words, confidence }) = reported_violation(&end, schema) {
                 let (key, level, deed) = match confidence {
                     Confidence::High => ("refused", Level::Error, "says that its result does not"),

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::guess::cause;
+use crate::guess::{Guess, cause};
 use crate::model::Level;
-use crate::protocol::{codes, json};
+use crate::protocol::{ListKind, codes, json, validate};
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
-use crate::record::probes::{GENERATED, GENERATED_INVALID};
+use crate::record::probes::{CALL, GENERATED, GENERATED_INVALID, SCRIPTED};
 use crate::record::{Exchange, Failure};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
@@ -58,6 +58,23 @@ pub(crate) static RULES: &[Rule] = &[
 fn internal_error(j: &mut Judge) {
     let with_result = j.answered(GENERATED).filter(|x| x.result().is_some());
     let with_result: HashSet<_> = with_result.map(Exchange::subject).collect();
+    // One plain call that works says too little for a pass, but one that fails so is enough.
+    for call in j.answered(CALL).chain(j.answered(SCRIPTED)).filter(|x| x.has_failed()) {
+        let (name, said) = (call.subject(), all_words(call));
+        let found = cause::programming_error(&said, &call.request.params).and_then(Guess::sure);
+        let Some(found) = found else { continue };
+        let tool = j.items(ListKind::Tools).map(|(_, it)| it).find(|it| it["name"] == name);
+        let is_valid = tool.is_some_and(|it| {
+            let (schema, sent) = (&it["inputSchema"], &call.request.params["arguments"]);
+            super::handlers::mismatch(call, schema).is_none()
+                && validate::mismatch(schema, call.revision, sent) == Ok(None)
+        });
+        if is_valid {
+            let message =
+                format!("On valid arguments, `{name}` failed with: {}", secrets::brief(&found));
+            j.fail(&text::words(&found).join("-"), message).on(call);
+        }
+    }
     for call in j.answered(GENERATED) {
         j.pass();
         let Some(said) = call.has_failed().then(|| all_words(call)) else { continue };

@@ -9,6 +9,7 @@ use super::{Group, Judge, Rule, group};
 use crate::record::ProbeSet::{
     BadArguments, Exit, OtherEraCalls, Prompts, ResourceReads, ToolCalls,
 };
+use crate::record::{self, Ending};
 use crate::rules::Needs::{Passive, Probes};
 use crate::text;
 
@@ -37,7 +38,7 @@ static RULES: &[Rule] = &[
         id: "stdio/exit-on-eof",
         needs: Probes(&[Exit]),
         spec: "basic/transports/stdio",
-        summary: "the server outlives its closed stdin",
+        summary: "the server outlives its closed stdin, or crashes on it",
         why: "Closing stdin is how a client says goodbye, and all that a crashed client can say. A server that stays is left behind as an orphan.",
         fix: "Exit when stdin reaches its end: close timers, sockets and pools that keep the process alive.",
         idle: "no connection ended without a call in flight",
@@ -60,6 +61,12 @@ static RULES: &[Rule] = &[
 fn exit_on_eof(j: &mut Judge) {
     for transcript in j.transcripts() {
         match &transcript.ending {
+            Some(Ending { exit: Some(how), was_busy: false, .. }) if is_crash(how) => {
+                j.fail("crash", format!("When its stdin was closed, the server {how}"))
+                    .fix("Stop threads and release resources before the runtime shuts down. Each stop by a host now leaves a crash report.")
+                    .showing_stderr(&transcript.stderr)
+                    .at(transcript.revision);
+            }
             Some(ending) if ending.exit_after.is_some() => j.pass(),
             Some(ending) if !ending.was_busy => {
                 let waited = humantime::format_duration(ending.waited);
@@ -72,6 +79,13 @@ fn exit_on_eof(j: &mut Judge) {
             _ => {}
         }
     }
+}
+
+/// A status other than 0 is common there, and so is a signal that a server sends itself to stop.
+fn is_crash(how: &record::Exit) -> bool {
+    let is_fault =
+        |name: &str| ["SIGABRT", "SIGSEGV", "SIGBUS", "SIGILL"].iter().any(|it| name.contains(it));
+    matches!(how, record::Exit::Signal(name) if is_fault(name))
 }
 
 fn orphan_process(j: &mut Judge) {

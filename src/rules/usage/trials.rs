@@ -2,7 +2,7 @@
 
 use crate::guess::sdk;
 use crate::model::Level;
-use crate::record::probes::{CONTROL, CONTROL_CALL, ODD_ID};
+use crate::record::probes::{CONTROL, CONTROL_CALL, NEW_SOCKET, ODD_ID};
 use crate::record::variations::Variation;
 use crate::record::{Disposition, Exchange, Failure, ProbeSet};
 use crate::rules::Judge;
@@ -51,8 +51,15 @@ pub(crate) fn failures<'a>(
     let (mut failures, mut control) = (Vec::new(), None::<&Exchange>);
     let has_string_id = |x: &Exchange| x.id().is_some_and(|id| id.is_string());
     let refuses_string_ids = j.probed(ODD_ID).any(|x| has_string_id(x) && x.is_refused());
+    let loses_sessions =
+        j.record.exchanges().any(|x| x.probe() == NEW_SOCKET && x.status() == Some(404));
     for exchange in exchanges.iter().copied().filter(|x| x.request.case == variation.words) {
         if refuses_string_ids && has_string_id(exchange) && j.defers_to("rpc/id-type") {
+            continue;
+        }
+        // A varied request may go out on a socket of its own.
+        if exchange.status() == Some(404) && loses_sessions && j.defers_to("http/session-affinity")
+        {
             continue;
         }
         if matches!(exchange.probe(), CONTROL | CONTROL_CALL) {

@@ -64,3 +64,12 @@ fn each_difference_of_a_hosts_launch_is_named() {
         assert_ne!(ran.rule("stdio/host-start")["outcome"], "skip", "{quirk}");
     });
 }
+
+#[test]
+fn a_crash_at_the_end_of_input_is_a_warning() {
+    // A system may write a core file to the working folder.
+    let folder = tempfile::tempdir().unwrap();
+    let options = ["--only", "stdio/exit-on-eof", "--cwd", folder.path().to_str().unwrap()];
+    let ran = audit_fixture(&options, &["--quirk", "aborts-at-exit"]);
+    assert_eq!(keys(&ran, "stdio/exit-on-eof"), ["warning crash"]);
+}
