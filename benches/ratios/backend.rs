@@ -18,11 +18,11 @@ const URL: &str = "https://api.shop.test";
 pub fn part(table: &mut Table) {
     let (folder, api) = (tempfile::tempdir().unwrap(), shop_api::ShopApi::start());
     let folder = folder.path();
-    write_project(folder, 1);
+    write_har(folder, ["/orders".into()]);
     let per_call = |url: &str, options: &[&str]| {
         let mut command =
             mcpbench(["load", "--format", "json", "--duration", "1s", "--concurrency", "1"]);
-        command.args(["--call", r#"get_order={"id":"0"}"#, "-e", &format!("SHOP_URL={url}")]);
+        command.args(["--call", "list_orders", "-e", &format!("SHOP_URL={url}")]);
         command.args(options).args(["--", &fixture(), "--quirk", "shop"]).current_dir(folder);
         1000.0 / measure(&mut command).json()["targets"][0]["load"]["per_second"].as_f64().unwrap()
     };
@@ -33,7 +33,10 @@ pub fn part(table: &mut Table) {
 
     let replay_all = |entries| {
         write_project(folder, entries);
-        measure(mcpbench(["test", "--backend", "shop.har"]).current_dir(folder)).ms
+        let mut command = mcpbench(["test", "--backend", "shop.har", "--format", "json"]);
+        let tested = measure(command.current_dir(folder));
+        assert_eq!(tested.json()["targets"][0]["tests"][0]["outcome"], "pass");
+        tested.ms
     };
     let times = in_turns(3, || replay_all(10_000), || replay_all(1_000));
     let what = "A test that replays 10,000 entries, against 1,000";
@@ -52,14 +55,19 @@ pub fn part(table: &mut Table) {
     table.row(what, "ms", times, "at most 2×", |it| it <= 2.0);
 }
 
+fn write_har(folder: &Path, paths: impl IntoIterator<Item = String>) {
+    let entry = |path: String| {
+        let response =
+            json!({"status": 200, "content": {"text": json!({"path": path}).to_string()}});
+        json!({"request": {"method": "GET", "url": format!("{URL}{path}")}, "response": response})
+    };
+    let entries: Value = paths.into_iter().map(entry).collect();
+    fs::write(folder.join("shop.har"), json!({"log": {"entries": entries}}).to_string()).unwrap();
+}
+
 /// A recording of so many orders, and a test that gets each of them.
 fn write_project(folder: &Path, orders: usize) {
-    let entry = |id| {
-        let response = json!({"status": 200, "content": {"text": json!({"id": id}).to_string()}});
-        json!({"request": {"method": "GET", "url": format!("{URL}/orders/{id}")}, "response": response})
-    };
-    let entries: Value = (0..orders).map(entry).collect();
-    fs::write(folder.join("shop.har"), json!({"log": {"entries": entries}}).to_string()).unwrap();
+    write_har(folder, (0..orders).map(|id| format!("/orders/{id}")));
     let step = |id| format!("{{ tool = 'get_order', arguments = {{ id = '{id}' }} }},\n");
     let settings = format!(
         "[[target]]\nname = 'shop'\ncommand = [{:?}, '--quirk', 'shop']\nenv.SHOP_URL = '{URL}'\n\
