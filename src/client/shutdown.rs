@@ -144,7 +144,8 @@ fn activity(family: &[u32]) -> (bool, u64) {
     let is_active =
         |status| matches!(status, ProcessStatus::Run | ProcessStatus::UninterruptibleDiskSleep);
     (
-        processes().any(|it| is_active(it.status())),
+        // On Windows, sysinfo says of every process that it is running.
+        !cfg!(windows) && processes().any(|it| is_active(it.status())),
         processes().map(|it| it.accumulated_cpu_time()).sum(),
     )
 }
