@@ -106,7 +106,7 @@ impl ConnectArgs {
         if release::needs_preparing(target) {
             let bar = Bar::new();
             bar.begin("Preparing the package", None);
-            super::runtime::block_on(release::prepare(target))??;
+            super::runtime::block_on_beforehand(release::prepare(target))??;
         }
         let Target { endpoint, unusable, .. } = &target;
         if endpoint.command.is_none() && endpoint.url.is_none() && unusable.is_none() {

@@ -201,6 +201,7 @@ impl Drop for OwnStdout {
 }
 
 fn exit_as(status: ExitStatus) -> ! {
+    crate::transport::scratch::remove_all();
     let signal = proxy::signal_of(status);
     #[cfg(unix)]
     if let Some(signal) = signal {

@@ -6,15 +6,29 @@ use futures::stream::{self, BoxStream, StreamExt};
 use tokio::runtime::{Builder, Runtime};
 
 use super::error::{Result, UsageError};
-use crate::transport::tree;
+use crate::transport::{scratch, tree};
 
 pub(super) fn new() -> Result<Runtime> {
     Builder::new_current_thread().enable_all().build().map_err(UsageError::Runtime)
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    block_on_and_watch(work, std::future::pending())
+}
+
+/// For work ahead of a command that may answer signals in its own way, as the proxy does.
+pub(super) fn block_on_beforehand<T>(work: impl Future<Output = T>) -> Result<T> {
+    let (_is_working, ended) = tokio::sync::oneshot::channel::<()>();
+    block_on_and_watch(work, async { _ = ended.await })
+}
+
+/// An interrupt ends the program, from now until `until` resolves.
+fn block_on_and_watch<T>(
+    work: impl Future<Output = T>,
+    until: impl Future<Output = ()> + Send + 'static,
+) -> Result<T> {
     tree::adopt_orphans();
-    watch_for_interrupts().map_err(UsageError::Runtime)?;
+    watch_for_interrupts(until).map_err(UsageError::Runtime)?;
     let runtime = new()?;
     let done = runtime.block_on(work);
     // After an interrupt this never returns, so the servers that it has stopped are not reported as dead.
@@ -25,17 +39,29 @@ pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
 }
 
 /// Watches on a thread of its own, so that an interrupt is obeyed even while a large reply is being weighed.
-fn watch_for_interrupts() -> io::Result<()> {
+fn watch_for_interrupts(until: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
     let runtime = Builder::new_current_thread().enable_io().build()?;
     let interrupt = runtime.block_on(async { interrupts() })?;
     std::thread::spawn(move || {
-        let signal = runtime.block_on(interrupt);
+        let first = async {
+            tokio::select! {
+                biased;
+                signal = interrupt => Some(signal),
+                () = until => None,
+            }
+        };
+        let Some(signal) = runtime.block_on(first) else { return };
         // The lock is held to the end, so nothing is launched or written from here on.
         let _held = tree::spawn_lock();
         tree::terminate_all();
         std::process::exit(128 + signal);
     });
     Ok(())
+}
+
+pub(super) fn exit_on(signal: i32) -> ! {
+    scratch::remove_all();
+    std::process::exit(128 + signal)
 }
 
 /// Listens from the call on, and resolves to the number of the first signal.

@@ -45,7 +45,7 @@ pub(super) fn run(targets: &Targets, outputs: &Outputs) -> Outcome {
                 signal = &mut interrupt => {
                     terminate(tests.id());
                     let _ = tests.wait().await;
-                    std::process::exit(128 + signal);
+                    runtime::exit_on(signal);
                 }
             }
             let after = files.stamps()?;
@@ -63,7 +63,7 @@ pub(super) fn run(targets: &Targets, outputs: &Outputs) -> Outcome {
                 output::say("Waiting for a file to change. Ctrl-C ends it.");
                 let changed = tokio::select! {
                     changed = files.changed_since(&after) => changed?,
-                    signal = &mut interrupt => std::process::exit(128 + signal),
+                    signal = &mut interrupt => runtime::exit_on(signal),
                 };
                 cause = changed.iter().min().cloned();
                 edited.extend(changed.difference(&written_last_time).cloned());

@@ -54,7 +54,8 @@ impl Drop for Folder {
     }
 }
 
-pub(super) fn remove_all() {
+/// For an exit that runs no destructor.
+pub(crate) fn remove_all() {
     FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|it| remove(it));
 }
 

@@ -73,9 +73,9 @@ fn validity(j: &mut Judge) {
     {
         add("/repository/url".into(), "must be `https://github.com/OWNER/NAME`, and no more");
     }
-    if root["_meta"]["io.modelcontextprotocol.registry/publisher-provided"].to_string().len() > 4096
-    {
-        add("/_meta".into(), "must have at most 4 KiB of the publisher's data");
+    let provided = root["_meta"].get("io.modelcontextprotocol.registry/publisher-provided");
+    if provided.is_some_and(|it| !it.is_object() || it.to_string().len() > 4096) {
+        add("/_meta".into(), "must have the publisher's data as an object of at most 4 KiB");
     }
     for way in server_entry::ways(&root) {
         let mut problems = transport_problems(&way);

@@ -50,6 +50,10 @@ fn a_signed_bundle_is_unpacked_measured_and_removed() {
     assert!(items.iter().all(|it| it["status"] == "met" || it["status"] == "needs-a-person"));
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
 
+    let mut proxy = mcpbench(["proxy", "--config", "notes.mcpb"]);
+    finish(proxy.current_dir(project.0.path()).env("TMPDIR", temporary.path()));
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+
     let trace = project.0.path().join("trace.jsonl");
     let saved = run(&["report", trace.to_str().unwrap(), "--format", "json"]);
     assert_eq!(saved.target()["checklists"], checklist);

@@ -94,3 +94,14 @@ fn a_fixed_token_is_found_and_an_open_server_passes() {
         ["authorization fixed-token"]
     );
 }
+
+#[test]
+fn a_read_only_tool_that_was_seen_to_send_a_delete_is_on_the_checklist() {
+    let options = ["--for", "claude", "--only", "publish,backend/read-only-writes"];
+    let options = [&options[..], &["-e", "SHOP_URL={upstream}", "-e", "SHOP_KEY=dummy"]].concat();
+    for (fault, status) in [(&[][..], "met"), (&["--fault", "backend/read-only-writes"], "not-met")]
+    {
+        let ran = audit_fixture(&options, &[&["--quirk", "shop"], fault].concat());
+        assert_eq!(status_of(&ran, "No read-only tool was seen to send"), status, "{ran:?}");
+    }
+}
