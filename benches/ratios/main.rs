@@ -1,12 +1,13 @@
 //! mcpbench against the floor and against its peers, side by side in one run.
 //!
 //! `scripts/bench` installs the peers and runs this offline. Words after `--` choose parts:
-//! `reference`, `everything`, `daily`, `scale`, `load`, `sandbox`, `backend`.
+//! `reference`, `everything`, `daily`, `scale`, `load`, `sandbox`, `backend`, `proxy`.
 //! The two sides of each ratio take turns.
 
 mod backend;
 mod bare;
 mod daily;
+mod proxy;
 mod sandbox;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
         ("load", load),
         ("sandbox", sandbox::part),
         ("backend", backend::part),
+        ("proxy", proxy::part),
     ] {
         if chosen.is_empty() || chosen.contains(&name.into()) {
             part(&mut table);

@@ -99,7 +99,7 @@ pub(super) fn content_parameter<'a>(headers: &'a HeaderMap, name: &str) -> Optio
 }
 
 /// Undoes `Content-Encoding`. Gives `None` for an unknown coding, for damage, and past the limit.
-pub(super) fn decompressed<'a>(headers: &HeaderMap, body: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+pub(crate) fn decompressed<'a>(headers: &HeaderMap, body: &'a [u8]) -> Option<Cow<'a, [u8]>> {
     let codings = headers.get_all(CONTENT_ENCODING).iter().filter_map(|it| it.to_str().ok());
     let codings = Vec::from_iter(codings.flat_map(|it| it.split(',')).take(4));
     codings.iter().rev().try_fold(Cow::Borrowed(body), |body, coding| {

@@ -36,7 +36,7 @@ pub(crate) use self::certificates::authority_certificate;
 use self::credentials::Credentials;
 pub(crate) use self::expect::{ExpectedRequest, OtherRequests};
 use self::journal::Journal;
-pub(crate) use self::message::Reply;
+pub(crate) use self::message::{Reply, decompressed};
 use self::recorder::Recorder;
 pub(crate) use self::recorder::{NotRecorded, Sender, take_recordings};
 use self::replay::Recording;

@@ -149,6 +149,12 @@ pub(crate) enum UsageError {
     ProxyNeedsListen,
     #[error("--listen is for an HTTP server: give its URL. For stdio, the host starts the proxy")]
     ListenNeedsUrl,
+    #[error("{0} holds no call that got a result")]
+    NoCallsInTrace(PathBuf),
+    #[error(
+        "{0} does not say in full how to reach its server: also give the URL, or `--` and the command"
+    )]
+    NoServerInTrace(PathBuf),
     #[error("cannot listen at {0}: {1}")]
     Listen(SocketAddr, io::Error),
     #[error("`{}` is not on the PATH; `npm install --global {}` installs it", .0.id(), .0.package())]

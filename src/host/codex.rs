@@ -8,7 +8,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Driver, Job, Reply, Route, Seen, Setup, ShownResult, text_between, words};
+use super::{
+    Driver, Job, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between, words,
+};
 use crate::protocol::{exact, json};
 use crate::rules::host::names;
 
@@ -115,7 +117,7 @@ impl Driver for Codex {
         let own_name =
             name.strip_prefix(&namespace).map(|it| it.strip_prefix("__").unwrap_or(it))?;
         let skipped = format!("Skipping MCP tool `{namespace}{own_name}`: ");
-        let after = |mark: &str| Some(output.split_once(mark)?.1.lines().next()?.to_owned());
+        let after = |mark: &str| output.split_once(mark)?.1.lines().next().map(quoting_host);
         after(&skipped).or_else(|| after(REFUSAL))
     }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Driver, Job, Reply, Route, Seen, Setup, ShownResult, text_between, words};
+use super::{
+    Driver, Job, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between, words,
+};
 use crate::protocol::{exact, json};
 use crate::rules::host::names;
 
@@ -101,10 +103,17 @@ impl Driver for Gemini {
         reply(json!({"text": "done"}))
     }
 
-    fn reason(&self, _: &Job, output: &str, _: &str) -> Option<String> {
+    fn reason(&self, job: &Job, output: &str, name: &str) -> Option<String> {
+        let is_denied = |own: &&str| names::in_gemini(&job.server, own) == name;
+        if names::DENIED_IN_GEMINI.iter().any(is_denied) && !output.contains("[MCP error]") {
+            return Some(
+                "under `-p`, the host turns off its own tool of that name, and this one with it"
+                    .into(),
+            );
+        }
         // A validator's message goes on over indented lines.
         let said = crate::pattern!(r"\[MCP error\] (.*(?:\n  .*)*)").captures(output)?;
-        Some(Vec::from_iter(said[1].split_whitespace()).join(" "))
+        Some(quoting_host(&Vec::from_iter(said[1].split_whitespace()).join(" ")))
     }
 }
 

@@ -101,7 +101,7 @@ trait Driver: Sync {
 
     fn goodbye(&self) -> Reply;
 
-    /// What the host's output says of a tool that it lost, by the name that it would have had.
+    /// Why the host has lost a tool, if its output or its habits tell. The tool goes by the name that it would have had.
     fn reason(&self, job: &Job, output: &str, name: &str) -> Option<String>;
 
     /// Whether the host has given up before its first request, because of the server.
@@ -145,6 +145,10 @@ fn text_between(request: &Value, start: &str, end: &str) -> Option<String> {
         }
     });
     found
+}
+
+fn quoting_host(said: &str) -> String {
+    format!("the host said: {}", crate::secrets::excerpt(said, 0, 400))
 }
 
 fn words(line: &str) -> Vec<String> {

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Driver, Job, Reply, Route, Seen, Setup, ShownResult, text_between, words};
+use super::{
+    Driver, Job, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between, words,
+};
 use crate::protocol::{exact, json};
 use crate::rules::host::names;
 
@@ -98,7 +100,7 @@ impl Driver for OpenCode {
 
     fn reason(&self, _: &Job, output: &str, _: &str) -> Option<String> {
         let said = crate::pattern!(r#"message="(server unavailable|failed to get tools)"(.*)"#);
-        said.captures(output).map(|it| format!("{}{}", &it[1], &it[2]))
+        said.captures(output).map(|it| quoting_host(&format!("{}{}", &it[1], &it[2])))
     }
 }
 

@@ -142,8 +142,6 @@ fn tools(
             _ if is_for_app_only => shown.reason = Some("it is only for an app".into()),
             _ => {
                 let said = driver.reason(job, &ran.output, name);
-                let said =
-                    said.map(|it| format!("the host said: {}", secrets::excerpt(&it, 0, 400)));
                 shown.reason = said
                     .or_else(|| on_the_wire(wire, got.is_some() && !was_got.contains(own_name)));
             }

@@ -5,6 +5,7 @@ use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::{FutureExt, StreamExt};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 
+use crate::backend::decompressed;
 use crate::limits::{Limit, MESSAGE_BYTES};
 use crate::record::{Failure, Head, NetworkError};
 use crate::transport::events::{self, Events};
@@ -72,8 +73,7 @@ impl ReplyTap {
 
     pub(super) fn end(&mut self) {
         let body = std::mem::take(&mut self.body);
-        let Some(plain) = Some(body).filter(|_| !self.head.headers.contains_key(CONTENT_ENCODING))
-        else {
+        let Some(plain) = decompressed(&self.head.headers, &body) else {
             return self.fail(unrecorded("a body that it cannot decompress"));
         };
         if let Some(trace) = self.trace.take() {

@@ -104,6 +104,9 @@ pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
         probe if probe == Probe::observed(Kind::Ordinary) && exchange.role() == Role::ToolCall => {
             Arguments::Given
         }
+        probe if probe == Probe::observed(Kind::BadCall) && exchange.role() == Role::ToolCall => {
+            Arguments::WrongType
+        }
         _ => return None,
     };
     Some(described(exchange, arguments, weigh))

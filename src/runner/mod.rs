@@ -11,6 +11,7 @@ mod describe_gains;
 mod describe_sandbox;
 mod describe_session;
 mod examine;
+pub(crate) mod from_session;
 pub(crate) mod from_trace;
 mod hangs;
 pub(crate) mod in_host;

@@ -18,6 +18,7 @@ fn a_host_that_is_not_installed_is_a_usage_error() {
 #[test]
 fn a_host_that_never_asks_the_model_is_no_pass_and_sees_nothing_of_the_users() {
     let folder = tempfile::tempdir().unwrap();
+    let said = regex::Regex::new(r"home (.*mcpbench-scratch-\w+), key unset").unwrap();
     for host in ["codex", "gemini", "opencode"] {
         let path = folder.path().join(host);
         // Another thread's child could still hold a file open that this process has written.
@@ -25,7 +26,6 @@ fn a_host_that_never_asks_the_model_is_no_pass_and_sees_nothing_of_the_users() {
         std::process::Command::new("sh").args(["-c", write]).arg(path).status().unwrap();
         let ran = with_path(folder.path(), host);
         assert_eq!((ran.code, &*ran.stdout), (3, ""), "{ran:?}");
-        let said = regex::Regex::new(r"home (.*mcpbench-scratch-\w+), key unset").unwrap();
         let home = &said.captures(&ran.stderr).unwrap_or_else(|| panic!("{ran:?}"))[1];
         assert!(!std::path::Path::new(home).exists());
     }

@@ -203,7 +203,12 @@ fn a_killed_session_can_be_judged_and_the_next_is_added_to_it() {
     second.call("count_notes", json!({}));
     second.end();
     let ran = report_of_trace(second.folder.path());
-    assert_eq!((ran.code, &ran.target()["session"]["connections"]), (0, &json!(2)), "{ran:?}");
+    assert_eq!(
+        (ran.code, &ran.target()["session"]["connections"]),
+        (0, &json!(2)),
+        "{:?}",
+        findings(&ran.target())
+    );
     assert_eq!(ran.target()["exercised"]["succeeded"], 2);
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
@@ -252,4 +257,36 @@ fn a_signal_goes_to_the_server_and_the_proxy_ends_as_the_server_does() {
         (status.code(), status.signal())
     };
     assert_eq!([ending("trap 'exit 5' HUP;"), ending("")], [(Some(5), None), (None, Some(1))]);
+}
+
+#[test]
+fn a_session_becomes_a_test_with_captures_and_without_its_writes() {
+    let mut session = Session::start(&[], &[INCIDENTS]);
+    let opened = session.call("open_incident", json!({"title": "Disk full", "severity": "sev2"}));
+    let text = opened.to_string();
+    let id = regex::Regex::new(r"INC-\d+").unwrap().find(&text).unwrap().as_str();
+    session.call("search_incidents", json!({"query": id}));
+    session.call("search_incidents", json!({"query": "disk"}));
+    session.end();
+    let in_folder = |args: &[&str]| finish(mcpbench(args).current_dir(session.folder.path()));
+    assert_eq!(in_folder(&["init", "--from", "trace.jsonl"]).code, 0);
+    let path = session.folder.path().join("mcpbench.toml");
+    let file = fs::read_to_string(&path).unwrap();
+    for line in [
+        "\n# tool = \"open_incident\"",
+        "\n# capture.query = ",
+        "\n# arguments = { query = \"{query}\" }",
+        "\narguments = { query = \"disk\" }",
+    ] {
+        assert!(file.contains(line), "{line} is not in {file}");
+    }
+    assert_eq!(in_folder(&["test"]).code, 0);
+
+    let again = in_folder(&["init", "--from", "trace.jsonl"]);
+    assert_eq!(fs::read_to_string(&path).unwrap(), file);
+    let steps =
+        regex::Regex::new(r"(?m)^# (\[\[|[\w.]+ = )").unwrap().replace_all(&again.stdout, "$1");
+    fs::write(&path, file + &steps.replace("a recorded session", "with its writes")).unwrap();
+    let ran = in_folder(&["test", "--filter", "with its writes"]);
+    assert_eq!(ran.code, 0, "{ran:?}");
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::unlabelled::Unlabelled;
 use crate::protocol::Transport;
-use crate::record::{Await, Event, Exchange, Exit, Failure, NoMessage, Purpose};
+use crate::record::{Await, Event, Exchange, Exit, Failure, NetworkError, NoMessage, Purpose};
 use crate::transport::trace::{Line, Observation};
 
 /// An exit within this time of a message is taken for its consequence.
@@ -41,18 +41,24 @@ impl Unlabelled<'_> {
     pub(super) fn give_up(&mut self, index: usize) {
         let inbox = &mut self.replay.inbox;
         if let Some(exchange) = inbox.exchange(index).filter(|it| is_open(it)) {
-            let silence = Failure::Silent(inbox.now() - exchange.sent_at);
-            inbox.record(index, Event::Failed(silence.into()));
+            let waited = inbox.now() - exchange.sent_at;
+            // No rule blames a server for a slow call, but several do for silence on another request.
+            let failure = match exchange.is_call() || waited >= Failure::FAIR_WAIT {
+                true => Failure::Silent(waited),
+                false => {
+                    NetworkError::Lost("the host stopped waiting, or the trace ends here".into())
+                        .into()
+                }
+            };
+            inbox.record(index, Event::Failed(failure.into()));
         }
         self.replay.end_wait(index);
     }
 
-    pub(super) fn give_up_overdue(&mut self) {
-        let inbox = &self.replay.inbox;
-        let is_overdue =
-            |it: &&Exchange| is_open(it) && inbox.now() - it.sent_at >= Failure::FAIR_WAIT;
-        let overdue = Vec::from_iter(inbox.exchanges().filter(is_overdue).map(|it| it.index));
-        overdue.into_iter().for_each(|index| self.give_up(index));
+    /// Ends the wait for all that is open at the end of a conversation.
+    pub(super) fn give_up_all(&mut self) {
+        let open = self.replay.inbox.exchanges().filter(|it| is_open(it)).map(|it| it.index);
+        Vec::from_iter(open).into_iter().for_each(|index| self.give_up(index));
     }
 
     fn may_be_resumed(&self, index: usize) -> bool {

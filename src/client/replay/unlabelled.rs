@@ -65,7 +65,7 @@ impl Replay {
 impl Unlabelled<'_> {
     fn end_conversation(&mut self) {
         if self.offered.is_watched {
-            self.give_up_overdue();
+            self.give_up_all();
         }
         let capabilities = self.capabilities.take().unwrap_or(json!({}));
         self.transcripts.push(self.replay.take_transcript(0, capabilities));

@@ -16,6 +16,7 @@ mod omissions;
 pub(crate) mod own_tests;
 mod rewordings;
 mod sandbox;
+mod session;
 pub(crate) mod startup;
 pub(crate) mod verdict;
 pub(crate) mod weights;
@@ -122,6 +123,7 @@ fn one_target(document: &mut Document, target: &TargetReport, report: &Report, d
         calls::add_failures(document, &failed, "", detail);
         calls::add_tests_to_fill_in(document, target, &failed, detail);
     });
+    session::add(document, target, detail);
     sandbox::add_writes(document, target, detail);
     backend::add(document, target, detail);
     let heading = if target.findings().any(|(_, it)| !it.counts()) {

@@ -127,10 +127,11 @@ fn reduce_keyword(keyword: &str, value: &Value) -> Result<Value, Unreadable> {
 /// Takes more and more out of a reduced schema, until it is short enough.
 fn shorten(reduced: &mut Value) {
     const DEEPEST: usize = 3;
+    type Step = fn(&mut Map<String, Value>, usize);
     fn has(node: &Map<String, Value>, keywords: &[&str]) -> bool {
         keywords.iter().any(|it| node.contains_key(*it))
     }
-    let steps: [fn(&mut Map<String, Value>, usize); 4] = [
+    let steps: [Step; 4] = [
         |node, _| _ = node.shift_remove("description"),
         |node, _| {
             let is_reference = node.contains_key("$ref");

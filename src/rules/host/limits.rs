@@ -154,7 +154,7 @@ mod tests {
         for rule in crate::rules::host::GROUP.rules.iter().copied().flatten() {
             let limits: Vec<_> = all().iter().filter(|limit| limit.rule == rule.id).collect();
             let is_serious = limits.iter().any(|it| it.is_serious())
-                && !["host/handshake", "host/pagination"].contains(&rule.id);
+                && !["host/handshake", "host/pagination", "host/reserved-name"].contains(&rule.id);
             assert_eq!(rule.level == Level::Warning, is_serious, "{}", rule.id);
             assert_eq!(rule.spec, limits[0].source, "{}", rule.id);
         }

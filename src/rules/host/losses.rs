@@ -41,6 +41,15 @@ pub(crate) static RULES: &[Rule] = &[
         ..WARNING
     },
     Rule {
+        id: "host/reserved-name",
+        spec: GEMINI,
+        summary: "a tool has the name of one of a host's own, which the host turns off when nobody can approve it",
+        why: "`gemini -p` then leaves out the server's tool too. It is a note because a session with a user keeps the tool.",
+        fix: "Give the tool another name.",
+        check: |j| for_hosts(j, reserved_name),
+        ..NOTE
+    },
+    Rule {
         id: "host/pagination",
         spec: GEMINI,
         summary: "the list of tools has several pages, and a host reads only the first",
@@ -181,8 +190,9 @@ fn each_used_schema<'a>(root: &'a Value, mut visit: impl FnMut(&[String], &'a Va
 }
 
 fn name_collision(j: &mut HostJudge) {
+    type Rename = fn(&str, &str) -> String;
     let server = j.measured.name;
-    let hosts: [(&'static str, fn(&str, &str) -> String); 2] =
+    let hosts: [(&'static str, Rename); 2] =
         [("gemini", names::in_gemini), ("opencode", names::in_opencode)];
     for (host, rename) in hosts {
         let tools = j.legacy_listing().or(j.listing()).into_iter().flat_map(|it| it.items());
@@ -194,6 +204,13 @@ fn name_collision(j: &mut HostJudge) {
             one(host, holder.map(|it| format!("gets the same name as {}", code(it))))
         });
     }
+}
+
+fn reserved_name(j: &mut HostJudge) {
+    j.each_tool(&[], |tool| {
+        let is_reserved = names::DENIED_IN_GEMINI.contains(&ListKind::Tools.identity(tool));
+        one("own-tool", is_reserved.then(|| "is also the name of a tool of the host's".into()))
+    });
 }
 
 fn pagination(j: &mut HostJudge) {

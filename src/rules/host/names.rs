@@ -4,6 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
+/// Gemini CLI's own tools that need a user. Without one it denies them, by the end of a tool's name.
+pub(crate) const DENIED_IN_GEMINI: [&str; 6] =
+    ["ask_user", "activate_skill", "replace", "run_shell_command", "web_fetch", "write_file"];
+
 /// Puts `_` for each other character than ASCII letters, digits and `also`, as JavaScript would.
 fn replaced(name: &str, also: &str) -> String {
     let unit = |unit: u16| {

@@ -109,6 +109,12 @@ pub(crate) static RULES: &[Rule] = &[
             if j.record.exchanges().any(|x| x.is_opening() && x.is_rate_limited()) {
                 return j.skip(Omission::RateLimited);
             }
+            if *newest < Revision::NEWEST
+                && j.record.exchanges().all(|x| !x.revision.is_modern())
+                && j.record.is_unlabelled
+            {
+                return j.skip("the client did not try the newest revision");
+            }
             j.pass();
             if *newest < Revision::NEWEST {
                 j.fail(

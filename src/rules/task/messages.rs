@@ -60,6 +60,13 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
+fn asks_for_task(exchange: &Exchange) -> bool {
+    let is_hosts = exchange.probe().is_observed()
+        && exchange.is_ordinary_call()
+        && !exchange.revision.is_modern();
+    exchange.probe() == START_TASK || (is_hosts && exchange.request.params["task"].is_object())
+}
+
 fn capability(j: &mut Judge) {
     for transcript in j.transcripts().filter(|it| !it.revision.is_modern() && !it.is_plain()) {
         let declared = &transcript.greeting()["capabilities"]["tasks"]["requests"]["tools"]["call"];
@@ -84,7 +91,7 @@ fn capability(j: &mut Judge) {
             run.fail(j, run.start, "undeclared", message);
         }
     }
-    let is_about_a_task = |x: &Exchange| x.probe() == START_TASK || x.role() == Role::TaskFollowUp;
+    let is_about_a_task = |x: &Exchange| asks_for_task(x) || x.role() == Role::TaskFollowUp;
     for exchange in j.exchanges().filter(|x| is_about_a_task(x) && x.reply.is_some()) {
         j.pass();
         // The error of `tasks/result` may be that of the tool.
@@ -98,7 +105,9 @@ fn capability(j: &mut Judge) {
 }
 
 fn task_shape(j: &mut Judge) {
-    for call in j.answered(START_TASK).filter(|x| x.success().is_some() && !x.hides_failure()) {
+    for call in
+        j.exchanges().filter(|x| asks_for_task(x) && x.success().is_some() && !x.hides_failure())
+    {
         let message = format!(
             "`{}` supports tasks, and answered a request for one without `task`",
             call.subject()

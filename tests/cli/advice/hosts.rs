@@ -185,3 +185,12 @@ fn lost_keywords_are_one_note_and_codex_has_a_weight_for_each_mode() {
     let [code, search, all] = [0, 1, 2].map(|place| weights[place]["tokens"].as_u64().unwrap());
     assert!(code == search && code > 0 && all > code + 60, "{weights}");
 }
+
+#[test]
+fn gemini_loses_the_tools_past_the_first_page() {
+    let lost = |tools| lost_in_each(&audit_fixture(&["--only", "host"], &["--tools", tools]));
+    assert_eq!(lost("100"), json!([null, null, null]));
+    let of_two_pages = lost("102");
+    assert_eq!(of_two_pages[1].as_array().unwrap().len(), 2);
+    assert!(of_two_pages[0].is_null() && of_two_pages[2].is_null());
+}
