@@ -101,7 +101,9 @@ fn tools(
     let (driver, seen) = (job.kind.driver(), &ran.seen.tools);
     let own_names = Vec::from_iter(own.iter().map(|it| ListKind::Tools.identity(it)));
     let names = driver.names(&job.server, &own_names);
-    let sent = names.iter().zip(&own_names).filter(|(_, own)| was_got.contains(*own));
+    // If the session shows no list, what the model got is all there is to go by.
+    let sent =
+        names.iter().zip(&own_names).filter(|(_, own)| got.is_none() || was_got.contains(*own));
     let holders: HashMap<_, _> = sent.collect();
 
     // Another version may name tools in another way, which must not be taken for a loss.

@@ -151,6 +151,40 @@ fn what_the_host_does_wrong_is_named_and_not_held_against_the_server() {
 }
 
 #[test]
+fn a_session_without_the_version_header_is_still_judged() {
+    let (url, version) = ("http://127.0.0.1:1/mcp", "2025-11-25");
+    let info = json!({"name": "n", "version": "1"});
+    let hello = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": info});
+    let greeting =
+        json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info});
+    let tools = json!({"tools": [{"name": "t", "inputSchema": {"type": "object"}}]});
+    let began = json!({"session-began": {"name": null, "command": [], "url": url}});
+    let mut lines = vec![json!({"direction": "note", "data": "", "note": began})];
+    let trips = [(1, "initialize", hello, greeting), (2, "tools/list", json!({}), tools)];
+    for (id, method, params, result) in trips {
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        let trip = [
+            ("sent", format!("POST {url}\naccept: application/json, text/event-stream")),
+            ("sent", request.to_string()),
+            ("received", "HTTP 200 OK\ncontent-type: application/json".into()),
+            ("received", json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string()),
+        ];
+        lines.extend(trip.map(|(way, data)| json!({"direction": way, "data": data, "trip": id})));
+        lines.push(json!({"direction": "note", "data": "", "trip": id, "note": "body-ended"}));
+    }
+    let mut trace = String::new();
+    for mut line in lines {
+        (line["ms"], line["target"], line["connection"]) = (0.into(), "t".into(), 1.into());
+        trace += &format!("{line}\n");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("trace.jsonl"), trace).unwrap();
+    let ran = report_of_trace(folder.path());
+    assert_eq!(host_faults(&ran.target()), ["left out the `MCP-Protocol-Version` header"]);
+    assert_eq!(ran.rule("catalogue/tool-name")["outcome"], "pass");
+}
+
+#[test]
 fn a_fault_of_the_server_is_found_and_a_crash_keeps_its_exit_code() {
     let mut session = Session::start(REPORT, &[&fixture(), "--fault", "result/tool-shape"]);
     session.call("search_notes", json!({"query": "tea"}));

@@ -117,6 +117,9 @@ impl Offered {
             "tasks/cancel" => is_text("/taskId"),
             _ => false,
         };
+        let lacks_version = inbox.established
+            && inbox.revision >= Revision::V2025_06_18
+            && http.is_some_and(|it| !it.headers.contains_key(headers::PROTOCOL_VERSION));
         match self.kind_of(request, inbox) {
             _ if http.is_none() && twin.is_some_and(is_open) => (Kind::Illegal, REUSED_ID),
             _ if id.is_some_and(|id| !id.is_string() && !id.is_number()) => {
@@ -143,6 +146,7 @@ impl Offered {
             Kind::Provocation if matches!(role, Role::List(_)) => {
                 (Kind::Provocation, "sent a cursor that the server had not given")
             }
+            kind if lacks_version => (kind, "left out the `MCP-Protocol-Version` header"),
             kind => (kind, ""),
         }
     }
@@ -167,6 +171,10 @@ impl Offered {
         let version = value(headers::PROTOCOL_VERSION);
         // A POST of HTTP+SSE names its session in the query, and needs no `Accept`.
         let is_on_sse = url.query().is_some() && session.is_none();
+        // Gemini CLI never sends its version, and a legacy server is meant to do without.
+        if self.is_watched && !revision.is_modern() && version.is_none() {
+            due.retain(|(name, _)| name != headers::PROTOCOL_VERSION);
+        }
         has_meta
             && due.iter().all(|(name, due)| value(name) == due.as_deref())
             && value(headers::SESSION) == session
