@@ -108,7 +108,7 @@ pub(crate) fn misplaced(said: &str) -> Option<Confidence> {
         (
             High,
             pattern!(
-                r"(?i-u)\b(?:absolute|relative|outside|not (?:allowed|permitted|within|under|inside)|denied|allowed (?:dir|path|root|folder)\w*)\b"
+                r"(?i-u)\b(?:absolute|relative|outside|not (?:allowed|permitted|within|under|inside)|(?:within|under|inside) /|denied|allowed (?:dir|path|root|folder)\w*)\b"
             ),
         ),
         (
