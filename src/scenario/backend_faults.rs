@@ -95,6 +95,11 @@ pub(super) async fn run(caller: Caller<'_>, _: &[Rung], record: &mut Record) {
     }
 }
 
+fn has_repeats(requests: &[BackendRequest]) -> bool {
+    let mut digests = HashSet::new();
+    !requests.iter().all(|it| digests.insert(it.digest))
+}
+
 /// For each tool, the first of the calls that got the most real answers. A call that the server
 /// died of is left to `rpc/crash`.
 fn best_calls<'a>(exchanges: impl Iterator<Item = &'a Exchange>) -> Vec<&'a Exchange> {
@@ -245,8 +250,9 @@ impl<'a> Lane<'a> {
     async fn fail(&mut self, wave: &[&Subject], fault: Fault, spared: usize) {
         let (change, calls) =
             (Change::Fault { fault, spared }, wave.iter().map(|it| (*it, &it.call)));
-        let made = self.send(&Vec::from_iter(calls), &change, fault, spared).await;
+        let mut made = self.send(&Vec::from_iter(calls), &change, fault, spared).await;
         if !made.iter().any(|it| it.exchange.has_exited()) {
+            self.confirm_retries(wave, &mut made, fault).await;
             return self.trials.extend(made);
         }
         // A crash counts only if it happens again, on a launch that has no other call open.
@@ -254,6 +260,23 @@ impl<'a> Lane<'a> {
             let again = self.send(&[(subject, &subject.call)], &change, fault, spared).await;
             self.crashes += usize::from(again.iter().any(|it| it.exchange.has_exited()));
             self.trials.extend(again);
+        }
+    }
+
+    /// What looks like a retry in a wave may be the later request of another call. So such calls
+    /// are made again alone, until one shows that the server does retry.
+    async fn confirm_retries(&mut self, wave: &[&Subject], made: &mut [Trial], fault: Fault) {
+        if wave.len() == 1 || fault == Fault::Silence {
+            return;
+        }
+        for trial in made.iter_mut().filter(|it| has_repeats(&it.exchange.backend)) {
+            let name = trial.exchange.subject();
+            let Some(subject) = wave.iter().find(|it| it.call.name == name) else { continue };
+            let again = self.send(&[(subject, &subject.call)], &trial.change, fault, 0).await;
+            match again.into_iter().next() {
+                Some(alone) if !has_repeats(&alone.exchange.backend) => *trial = alone,
+                _ => return,
+            }
         }
     }
 
@@ -292,8 +315,7 @@ impl<'a> Lane<'a> {
         if is_busy {
             session.abandon();
         }
-        let mut digests = HashSet::new();
-        let has_retries = !sent.iter().all(|it| digests.insert(it.digest));
+        let has_retries = has_repeats(&sent);
         self.slow_waves += usize::from(is_busy || (has_retries && fault != Fault::EmptyObject));
 
         let is_alone = calls.len() == 1;
