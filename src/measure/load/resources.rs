@@ -47,7 +47,7 @@ fn leak(counts: &[(u64, u64)], least: usize) -> Option<f64> {
     let most = counts.iter().map(|it| it.1).max()?;
     let rising = &counts[..=counts.iter().position(|it| it.1 == most)?];
     let (earlier, later) = (&rising[..rising.len().div_ceil(2)], &rising[(rising.len() - 1) / 2..]);
-    let has_stayed = counts.last()?.1 + least as u64 / 2 >= most;
+    let has_stayed = counts[rising.len() - 1..].iter().all(|it| it.1 + least as u64 / 2 >= most);
     let is_leak = most - counts[0].1 >= least as u64
         && has_stayed
         && is_steady(slope(earlier)?, slope(later)?);

@@ -155,6 +155,8 @@ mod tests {
             let limits: Vec<_> = all().iter().filter(|limit| limit.rule == rule.id).collect();
             let is_serious = limits.iter().any(|it| it.is_serious())
                 && !["host/handshake", "host/pagination", "host/reserved-name"].contains(&rule.id);
+            // A result is a warning only if every host cuts it, which no single limit says.
+            let is_serious = is_serious || rule.id == "host/result-size";
             assert_eq!(rule.level == Level::Warning, is_serious, "{}", rule.id);
             assert_eq!(rule.spec, limits[0].source, "{}", rule.id);
         }
