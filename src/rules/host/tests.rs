@@ -139,11 +139,11 @@ fn a_result_is_held_to_tokens_and_characters_or_to_its_tools_own_limit() {
         called(own_limit, size).with(only("claude-code")).judge("host/result-size")
     };
     assert_snapshot!(judged(None, json!({"chars": 50_000, "tokens": 25_000})), @"pass");
-    assert_snapshot!(judged(None, json!({"chars": 50_001, "tokens": 9_000})), @"characters: The result of `a` has 50,001 characters, over 50,000: Claude Code will save it to a file, and give the model the path");
+    assert_snapshot!(judged(None, json!({"chars": 50_001, "tokens": 9_000})), @"(note) characters: The result of `a` has 50,001 characters, over 50,000: Claude Code will save it to a file, and give the model the path");
     assert_snapshot!(judged(None, json!({"chars": 60_000, "tokens": 9_000, "binary_bytes": 1})), @"pass");
     assert_snapshot!(judged(None, json!({"chars": 60_000, "tokens": 30_000, "outcome": "tool-error"})), @"skip: no tool call gave text to weigh");
     assert_snapshot!(judged(Some(200_000), json!({"chars": 200_000, "tokens": 60_000})), @"pass");
-    assert_snapshot!(judged(Some(900_000), json!({"chars": 500_001, "tokens": 60_000})), @"characters: The result of `a` has 500,001 characters, over 500,000: Claude Code will save it to a file, and give the model the path");
+    assert_snapshot!(judged(Some(900_000), json!({"chars": 500_001, "tokens": 60_000})), @"(note) characters: The result of `a` has 500,001 characters, over 500,000: Claude Code will save it to a file, and give the model the path");
     let unweighed =
         called(None, json!({"chars": 1})).with(|it| it.selection.skip = vec!["tokens".into()]);
     assert_snapshot!(unweighed.judge("host/result-size"), @"skip: tokens are not weighed");
