@@ -24,7 +24,8 @@ const ROWS: &[&[&str]] = &[
     &["secrets"],
     &["protocol"],
     &["deadline"],
-    &["limits", "progress", "setting", "text"],
+    &["limits", "progress", "setting"],
+    &["text"],
 ];
 
 fn row(module: &str) -> usize {

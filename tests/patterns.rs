@@ -8,7 +8,10 @@ use regex::Regex;
 fn sources(path: &Path) -> Vec<String> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) => vec![fs::read_to_string(path).unwrap()],
+        Err(_) if path.extension().is_some_and(|it| it == "rs") => {
+            vec![fs::read_to_string(path).unwrap()]
+        }
+        Err(_) => Vec::new(),
     }
 }
 

@@ -11,7 +11,7 @@ pub(crate) enum Keys {
 
 /// A snapshot puts the JSON of a text inside its result, and each may be nested to the limit.
 pub(crate) fn is_too_deep(text: &str) -> bool {
-    let (brackets, mut depth) = (json::map_strings(text, |_| "".into()), 0_usize);
+    let (brackets, mut depth) = (json::map_strings(text, |_| String::new().into()), 0_usize);
     brackets.bytes().any(|byte| {
         depth += usize::from(matches!(byte, b'[' | b'{'));
         depth = depth.saturating_sub(usize::from(matches!(byte, b']' | b'}')));

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::support::{assert_committed, root, run};
 
 /// Rules whose errors come from what the user demands, and not from the specification.
-const USERS_OWN: [&str; 2] = ["budget/", "result/expectation"];
+const USERS_OWN: [&str; 3] = ["budget/", "publish/", "result/expectation"];
 
 /// Keeps "out of reach" from becoming another name for "not checked".
 const MOST_OUT_OF_REACH: usize = 15;

@@ -259,7 +259,9 @@ pub(crate) fn add_tests_to_fill_in(
 }
 
 fn quote(attempt: &Attempt, most: usize) -> String {
-    attempt.error.map_or_else(|| ".".into(), |error| format!(": {}", text::clip(error, most)))
+    attempt
+        .error
+        .map_or_else(|| ".".into(), |error| format!(": {}", text::first_sentences(error, most)))
 }
 
 /// A traceback ends in its cause, so the end is what is kept.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::NO_CALL;
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, json, meta, since};
-use crate::record::probes::{GET_STREAM, RESUME};
+use crate::record::probes::{GET_STREAM, REOPENED_STREAM, RESUME};
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
@@ -75,8 +75,9 @@ fn request_id(j: &mut Judge) {
     for session in j.transcripts().flat_map(Transcript::sessions) {
         let has_session = session.iter().any(|x| x.session_id().is_some());
         let mut used = HashSet::new();
-        // A stream that is resumed repeats its requests.
-        for exchange in session.iter().filter(|x| !x.provoked && x.probe() != RESUME) {
+        // A stream that is resumed or opened again may repeat the requests of the lost one.
+        let is_new = |x: &&Exchange| !x.provoked && !matches!(x.probe(), RESUME | REOPENED_STREAM);
+        for exchange in session.iter().filter(is_new) {
             // Ids are unique within a session. Without one, each HTTP request stands alone.
             if j.record.transport == Transport::StreamableHttp && !has_session {
                 used.clear();

@@ -121,7 +121,8 @@ impl Met {
                 RESULT_CHARS - view["calls"][0]["cut_chars"].as_u64().unwrap(),
                 over(self.0, "host/result-size"),
             );
-            assert!((most * 97 / 100..=most).contains(&kept), "{} keeps {kept}", self.0);
+            // A host's notice may begin with a line break, which looks like one more kept character.
+            assert!((most * 97 / 100..=most + 1).contains(&kept), "{} keeps {kept}", self.0);
         }
         (view, fit)
     }
