@@ -127,3 +127,24 @@ fn too_few_working_tools_fail_the_budget() {
         assert_eq!(ran.code, *code, "{ran:?}");
     });
 }
+
+#[test]
+fn completions_and_the_uris_of_resources_give_values_too() {
+    let (folder, fixture) = (tempfile::tempdir().unwrap(), fixture());
+    let tools = [("find_note", "title"), ("get_note", "note_id")].map(|(name, argument)| {
+        let input = json!({"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]});
+        json!({"name": name, "inputSchema": input, "annotations": {"readOnlyHint": true}})
+    });
+    let refusal = json!({"content": [{"type": "text", "text": "Not found."}], "isError": true});
+    fs::write(folder.path().join("tools.json"), json!(tools).to_string()).unwrap();
+    fs::write(folder.path().join("result.json"), refusal.to_string()).unwrap();
+    let server =
+        [&*fixture, "--catalogue", "tools.json", "--result", "result.json", "--log", "log"];
+    let options = [&CALLS_ONLY[..], &["--revision", "2025-11-25"]].concat();
+    finish(audit_command(&options, &server).current_dir(&folder));
+    let log = fs::read_to_string(folder.path().join("log")).unwrap();
+    assert!(
+        log.contains(r#"{"title":"groceries"}"#) && log.contains(r#"{"note_id":"index"}"#),
+        "{log}"
+    );
+}

@@ -26,9 +26,10 @@ impl Scratch {
         let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
         let opencode = format!("real-hosts/node_modules/opencode-linux-{processor}/bin");
         let pinned = [&opencode, "real-hosts/node_modules/.bin", "node/bin"].map(interop);
+        let built = std::path::Path::new(INCIDENTS).parent().map(Into::into);
         let own = std::env::var_os("PATH").unwrap();
-        let path =
-            std::env::join_paths(pinned.into_iter().chain(std::env::split_paths(&own))).unwrap();
+        let folders = pinned.into_iter().chain(built).chain(std::env::split_paths(&own));
+        let path = std::env::join_paths(folders).unwrap();
         finish(mcpbench_in(self.0.path()).env("PATH", path).args(args))
     }
 }
@@ -66,4 +67,19 @@ fn each_host_calls_everything_over_http() {
         ["-e", "PORT={port}", URL_ON_A_PORT, "--", program.as_str().unwrap(), "streamableHttp"];
     let rest = [&["--call", r#"echo={"message": "tea"}"#], &server[..]].concat();
     check_each(&HOSTS, |host| assert_works(host, &rest, "Echo: tea"));
+}
+
+#[test]
+fn each_command_of_the_readme_ends_as_it_says() {
+    let (scratch, mut count) = (Scratch::new(), 0);
+    let page = std::fs::read_to_string(root().join("README.md")).unwrap();
+    for block in page.split("```").filter_map(|block| block.strip_prefix("sh\n")) {
+        for line in block.lines().filter_map(|line| line.strip_prefix("mcpbench ")) {
+            let words = shell_words::split(line).unwrap();
+            let ran = scratch.run(&Vec::from_iter(words.iter().map(String::as_str)));
+            assert_eq!(ran.code, i32::from(block.starts_with("# exits with 1")), "{line}: {ran:?}");
+            count += 1;
+        }
+    }
+    assert!(count >= 10, "only {count} commands were found");
 }
