@@ -4,6 +4,9 @@
 pub mod auth {
     pub use crate::auth::Authority;
 }
+pub mod backend {
+    pub use crate::backend::Recording;
+}
 pub mod caller {
     pub use crate::caller::{Caller, Calls, Ledger};
 }
@@ -16,6 +19,9 @@ pub mod config {
     }
     pub mod hosts {
         pub use crate::config::hosts::read;
+    }
+    pub mod release {
+        pub use crate::config::release::read;
     }
 }
 pub mod gate {
@@ -30,7 +36,7 @@ pub mod measure {
     }
 }
 pub mod model {
-    pub use crate::model::{Loads, Report, TargetDiff, TimingChange, TimingVerdict};
+    pub use crate::model::{Loads, Report, TargetDiff, TargetReport, TimingChange, TimingVerdict};
 }
 pub mod protocol {
     pub use crate::protocol::{ListKind, Revision};
@@ -51,7 +57,7 @@ pub mod protocol {
     }
 }
 pub mod record {
-    pub use crate::record::{Probe, Request, Spelling};
+    pub use crate::record::{Probe, Record, Request, Spelling};
 }
 pub mod render {
     pub use crate::render::{Format, render, render_document};
@@ -69,12 +75,17 @@ pub mod rules {
             pub use crate::rules::host::limits::{Holds, Host, Limit, all, hosts};
         }
     }
+    pub mod publish {
+        pub use crate::rules::publish::Directory;
+    }
 }
 pub mod runner {
     pub use crate::runner::{Plan, Target, audit, examine, finish};
+    pub mod from_trace {
+        pub use crate::runner::from_trace::judge;
+    }
 }
 pub mod scenario {
-
     pub mod arguments {
         pub use crate::scenario::arguments::{plain, wrong_typed};
     }
@@ -97,7 +108,7 @@ pub mod transport {
         pub use crate::transport::framing::{Lines, classify};
     }
     pub mod trace {
-        pub use crate::transport::trace::Trace;
+        pub use crate::transport::trace::{SavedTrace, Trace};
     }
     pub mod tree {
         pub use crate::transport::tree::Table;

@@ -26,7 +26,7 @@ const BACKEND_URL: &str = "_backendUrl";
 const SHORTEST_FOREIGN_KEY: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum HarError {
+pub enum HarError {
     #[error(transparent)]
     Read(#[from] ReadError),
     #[error("{0} is over the limit of 128 MiB for a recording")]

@@ -39,7 +39,7 @@ use self::journal::Journal;
 pub(crate) use self::message::{Reply, decompressed};
 use self::recorder::Recorder;
 pub(crate) use self::recorder::{NotRecorded, Sender, take_recordings};
-use self::replay::Recording;
+pub use self::replay::Recording;
 pub(crate) use self::script::{Answer, PatternSyntax, Reaction};
 pub(crate) use self::settings::{AllowedHost, Settings, SettingsError};
 pub(crate) use self::stand_in::{StandIn, Watch};

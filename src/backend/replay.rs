@@ -15,7 +15,7 @@ use super::matching::{self, Parts, Wildcards};
 use super::message::{Reply, Request, host_of};
 use crate::{secrets, text};
 
-pub(super) struct Recording {
+pub struct Recording {
     entries: Vec<Recorded>,
     /// The tests that entries were recorded in. The first stands for those outside any test.
     tests: IndexSet<Option<String>>,
@@ -23,7 +23,7 @@ pub(super) struct Recording {
     wildcards: HashMap<(String, String), BTreeSet<Wildcards>>,
     /// For each key and test, the places of its entries.
     by_key: HashMap<u64, IndexMap<usize, Vec<usize>>>,
-    pub backend_url: Option<Url>,
+    pub(super) backend_url: Option<Url>,
 }
 
 struct Recorded {
@@ -45,7 +45,7 @@ pub(super) struct Position {
 }
 
 impl Recording {
-    pub(super) fn read(path: &Path) -> Result<Self, HarError> {
+    pub fn read(path: &Path) -> Result<Self, HarError> {
         let har = Har::read(path)?;
         let (entries, wildcards, by_key) = Default::default();
         let tests = IndexSet::from([None]);

@@ -117,7 +117,7 @@ impl Settings {
     }
 }
 
-pub(crate) fn judge(trace: &SavedTrace) -> Report {
+pub fn judge(trace: &SavedTrace) -> Report {
     let judge = |(label, connections): (&std::sync::Arc<str>, _)| {
         let mut report = judge_target(label, connections, trace.watched.as_ref());
         let cut_off = "The trace ends in the middle of a line, which was left out.";

@@ -64,7 +64,7 @@ pub(crate) enum ReleaseError {
 type Unusable = String;
 
 /// The target of a bundle, a manifest or a `server.json`, or `None` for any other file.
-pub(crate) fn read(path: &Path) -> Option<Target> {
+pub fn read(path: &Path) -> Option<Target> {
     let mut target = Target::default();
     if Kind::of(path) == Some(Kind::Bundle) {
         target.connect.package = Some(path.into());

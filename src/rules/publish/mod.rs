@@ -14,7 +14,8 @@ mod variables;
 
 use serde_json::Value;
 
-pub(crate) use self::requirements::{Directory, checklists};
+pub use self::requirements::Directory;
+pub(crate) use self::requirements::checklists;
 use super::judge::Draft;
 use super::{Criteria, Group, Judge, Rule};
 use crate::model::Level;

@@ -16,7 +16,8 @@ use std::time::Instant;
 use serde::Serialize;
 
 pub(crate) use self::line::{Direction, Line, spell_head};
-pub(crate) use self::saved::{SavedTrace, UnreadableTrace};
+pub use self::saved::SavedTrace;
+pub(crate) use self::saved::UnreadableTrace;
 pub(crate) use self::session::{Observation, SessionFile, SessionTrace, SessionWriter, Watched};
 use crate::limits::MIB;
 use crate::record::Purpose;

@@ -17,19 +17,19 @@ const MOST_LINES: usize = 1_000_000;
 const MOST_SENT: usize = 50_000;
 
 #[derive(Default)]
-pub(crate) struct SavedTrace {
+pub struct SavedTrace {
     /// The lines of each connection of each target.
-    pub targets: IndexMap<Arc<str>, BTreeMap<usize, Vec<Line>>>,
+    pub(crate) targets: IndexMap<Arc<str>, BTreeMap<usize, Vec<Line>>>,
     /// The server of the latest session, if the proxy has written the trace.
-    pub watched: Option<Watched>,
+    pub(crate) watched: Option<Watched>,
     /// Whether a line was left out because it is not whole.
-    pub is_cut_off: bool,
+    pub(crate) is_cut_off: bool,
     /// Why only its start can be judged, if that is so.
-    pub unfinished: Option<String>,
+    pub(crate) unfinished: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum UnreadableTrace {
+pub enum UnreadableTrace {
     #[error("line {number} of the trace is damaged: {cause}")]
     Damaged { number: usize, cause: String },
     #[error("it is not a trace, as --trace writes one")]
@@ -63,7 +63,7 @@ impl SavedTrace {
         Self::read(File::open(path)?)
     }
 
-    pub(crate) fn read(file: impl Read) -> Result<Self, UnreadableTrace> {
+    pub fn read(file: impl Read) -> Result<Self, UnreadableTrace> {
         let mut reader = BufReader::new(DecodeReaderBytes::new(file)).take(MOST_BYTES as u64 + 1);
         let (mut trace, mut allowance, mut text) =
             (Self::default(), Allowance::default(), Vec::new());
