@@ -59,7 +59,9 @@ fn ten_public_servers_make_one_readable_report() {
     assert_eq!(collisions.len(), 14);
     assert!(collisions.iter().all(|it| it["servers"] == json!(["filesystem", "filesystem-2025"])));
 
-    assert_eq!(targets.iter().flat_map(serious).collect::<Vec<_>>(), [""; 0]);
+    // The schemas of the older filesystem server have no `type`.
+    assert_eq!(serious(&targets[6]), ["host/unreadable-tool"]);
+    assert_eq!(targets.iter().flat_map(serious).count(), 1);
     let mut fits = targets[0]["hosts"].as_array().unwrap().iter();
     let desktop = fits.find(|fit| fit["host"] == "claude-desktop").unwrap();
     assert_eq!(

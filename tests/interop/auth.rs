@@ -124,8 +124,9 @@ fn a_login_registers_steps_up_once_and_climbs_the_ladder() {
     );
     let (target, both) = (ran.target(), "incidents:read incidents:write");
     let own = &target["auth"]["resource"];
-    assert_eq!(provider.granted("resource"), [own.clone(), own.clone(), json!(OTHER)]);
-    assert_eq!(provider.granted("scope"), ["incidents:read", both, both]);
+    assert_eq!(json!(provider.granted("resource")), json!([own, own, OTHER, own]));
+    assert_eq!(provider.granted("scope"), ["incidents:read", both, both, both]);
+    assert_eq!(provider.granted("grant")[3], "refresh_token");
     let mut calls = target["calls"].as_array().unwrap().iter();
     assert!(calls.any(|call| call["tool"] == "open_incident" && call["outcome"] == "ok"));
 }

@@ -53,20 +53,22 @@ fn assert_works(host: &str, rest: &[&str], expected: &str) {
 }
 
 #[test]
-fn each_host_calls_the_reference_server_in_a_sandbox() {
-    let call = r#"open_incident={"title": "Disk full", "severity": "sev2"}"#;
-    check_each(&HOSTS, |host| {
-        assert_works(host, &["--sandbox", "--call", call, "--", INCIDENTS], "INC-")
-    });
+fn each_host_calls_the_reference_server_in_a_sandbox_and_over_http() {
+    let call = ["--call", r#"open_incident={"title": "Disk full", "severity": "sev2"}"#];
+    let over_http = [URL_ON_A_PORT, "--", INCIDENTS, "--http", "127.0.0.1:{port}"];
+    for server in [&["--sandbox", "--", INCIDENTS][..], &over_http] {
+        check_each(&HOSTS, |host| assert_works(host, &[&call, server].concat(), "INC-"));
+    }
 }
 
 #[test]
-fn each_host_calls_everything_over_http() {
+fn each_host_calls_everything_over_both_transports() {
     let program = pinned("everything")["command"][0].take();
-    let server =
-        ["-e", "PORT={port}", URL_ON_A_PORT, "--", program.as_str().unwrap(), "streamableHttp"];
-    let rest = [&["--call", r#"echo={"message": "tea"}"#], &server[..]].concat();
-    check_each(&HOSTS, |host| assert_works(host, &rest, "Echo: tea"));
+    let (program, call) = (program.as_str().unwrap(), ["--call", r#"echo={"message": "tea"}"#]);
+    let over_http = ["-e", "PORT={port}", URL_ON_A_PORT, "--", program, "streamableHttp"];
+    for server in [&["--", program][..], &over_http] {
+        check_each(&HOSTS, |host| assert_works(host, &[&call, server].concat(), "Echo: tea"));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! How a server starts and frames its messages.
 
 use super::{HostJudge, Rule, for_hosts};
+use crate::protocol::Revision;
 use crate::record::Failure;
 use crate::rules::{Measurement, group};
 use crate::text;
@@ -32,7 +33,7 @@ pub(crate) static RULES: &[Rule] = &[
         measurement: Some(Measurement::ColdStart),
         spec: "https://code.claude.com/docs/en/env-vars",
         summary: "the median cold start is over a host's time-out",
-        why: "Claude Code, Codex and OpenCode wait 30 s unless told otherwise. Older versions of Codex wait 10 s, which is a note.",
+        why: "Claude Code, Codex and OpenCode wait 30 s unless told otherwise. If `server/discover` is answered after 10 s, Codex starts the server again within those 30 s. Older versions of Codex wait 10 s, which is a note.",
         fix: "Answer first and load afterwards, and install the server rather than fetch it at each start.",
         idle: "the cold start was not timed",
         check: |j| for_hosts(j, slow_start),
@@ -82,7 +83,10 @@ fn handshake(j: &mut HostJudge) {
 fn slow_start(j: &mut HostJudge) {
     let Some(median) = j.measured.median_start_ms else { return };
     j.pass();
+    let is_modern = |it: &String| it.parse().is_ok_and(|it: Revision| it.is_modern());
+    let is_started_twice = j.measured.url.is_none() && j.measured.revisions.iter().any(is_modern);
     let allowed = j.limits.iter().copied().filter_map(|it| Some((it.over?, it.case.as_ref()?)));
+    let allowed = allowed.filter(|(_, case)| is_started_twice || *case != "over-15s");
     if let Some((seconds, key)) = allowed.filter(|(most, _)| median > (most * 1000) as f64).max() {
         j.hit(key, &format!("The median cold start is {}, over {seconds} s", text::millis(median)));
     }

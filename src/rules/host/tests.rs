@@ -181,6 +181,16 @@ fn a_slow_start_is_a_warning_only_past_the_current_limit() {
 }
 
 #[test]
+fn a_server_that_codex_starts_twice_has_half_the_time() {
+    let judge = |revision| {
+        let cold_start = Some(ColdStart { median_ms: 15_001.0, ..ColdStart::default() });
+        let case = Case::stdio(revision).with(|it| it.report.cold_start = cold_start);
+        case.outcome("host/slow-start").findings.remove(0).key
+    };
+    assert_eq!([Revision::NEWEST_LEGACY, Revision::NEWEST].map(judge), ["over-10s", "over-15s"]);
+}
+
+#[test]
 fn only_a_limit_that_holds_now_rejects() {
     let verdicts = |median_ms| {
         let rules = vec![started_in(median_ms).outcome("host/slow-start")];

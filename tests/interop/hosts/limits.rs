@@ -132,25 +132,26 @@ impl Met {
         assert_eq!(fit["verdict"], "rejected");
     }
 
-    /// Whether the host gets the tools of a server that takes this long to start.
-    fn waits_for(&self, seconds: u64) -> bool {
-        // The first launch is mcpbench's own.
-        let script =
-            format!("[ -e launched ] && sleep {seconds}; touch launched; exec \"$0\" --tools 1");
-        let ran = Scratch::new().run(&["host", self.0, "--", "sh", "-c", &script, &fixture()]);
-        assert!(ran.code <= 1, "{ran:?}");
-        self.1
-            .lock()
-            .unwrap()
-            .extend(["over-10s", "over-30s"].map(|it| format!("host/slow-start {it}")));
-        ran.code == 0
-    }
-
-    fn gives_up_at_its_limit(&self) {
-        let most = over(self.0, "host/slow-start");
-        check_each(&[(most - 15, true), (most + 3, false)], |(seconds, waits)| {
-            assert_eq!(self.waits_for(*seconds), *waits)
+    /// Holds a limit on the start against a server that is well within it, and one that is past it.
+    fn gives_up_after(&self, seconds: u64, flags: &str) {
+        check_each(&[(seconds * 2 / 5, 0), (seconds + 2, 1)], |(wait, code)| {
+            // The first launch is mcpbench's own.
+            let script =
+                format!("[ -e launched ] && sleep {wait}; touch launched; exec \"$0\" {flags}");
+            let ran = Scratch::new().run(&[
+                "host",
+                self.0,
+                "--timeout",
+                "2m",
+                "--",
+                "sh",
+                "-c",
+                &script,
+                &fixture(),
+            ]);
+            assert_eq!(ran.code, *code, "{wait} s: {ran:?}");
         });
+        self.1.lock().unwrap().insert(format!("host/slow-start over-{seconds}s"));
     }
 }
 
@@ -180,7 +181,12 @@ fn codex_is_as_its_limits_say() {
     hold(
         "codex",
         &[
-            Met::gives_up_at_its_limit,
+            |met| met.gives_up_after(15, "--tools 1"),
+            |met| {
+                // A start of 12 s is in time, so the limit of 10 s is a past one.
+                met.gives_up_after(30, "--tools 1 --revisions 2025-11-25");
+                met.1.lock().unwrap().insert("host/slow-start over-10s".into());
+            },
             |met| {
                 let (view, fit) = met.awkward(&[]);
                 assert_weight(&view, &fit, "code");
@@ -259,7 +265,7 @@ fn opencode_is_as_its_limits_say() {
     hold(
         "opencode",
         &[
-            Met::gives_up_at_its_limit,
+            |met| met.gives_up_after(30, "--tools 1"),
             |met| {
                 let (view, _) = met.awkward(&[]);
                 assert_eq!(
