@@ -14,8 +14,12 @@ pub(crate) const UNREQUESTED_PER_REQUEST: usize = 100_000;
 pub(crate) const CALL_RESULT_BYTES: usize = 24 * MIB;
 /// The size of that file.
 pub(crate) const SET_ASIDE_BYTES: usize = 2047 * MIB;
-/// Leaves room under 256 MiB for the tokenizer, the report and the allocator's slack.
-const HELD_BYTES: usize = 160 * MIB;
+/// What mcpbench keeps of a request beside its text: its tree, its exchange and its row in the report.
+pub(crate) const BYTES_FOR_A_REQUEST: usize = 2304;
+/// What it keeps of a tool beside the server's message: its entry in the report, and rules' findings.
+pub(crate) const BYTES_FOR_A_TOOL: usize = 1792;
+/// Leaves room under 256 MiB for the program, the tokenizer and the allocator's slack.
+const HELD_BYTES: usize = 180 * MIB;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, thiserror::Error,
@@ -50,6 +54,13 @@ impl Held {
         self.0 += bytes;
         let total = HELD.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if total > HELD_BYTES { Err(Limit::Memory) } else { Ok(()) }
+    }
+
+    /// For mcpbench's own records. If they pass the limit, it is the next reply that is refused.
+    pub(crate) fn of(bytes: usize) -> Self {
+        let mut held = Self::default();
+        _ = held.grow(bytes);
+        held
     }
 
     pub(crate) fn bytes(&self) -> usize {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::budget::Spending;
 use super::{Action, Call, Session};
 use crate::guess::effect;
+use crate::limits::{BYTES_FOR_A_TOOL, Held};
 use crate::model::CallPolicy;
 use crate::protocol::{ListKind, Revision, headers};
 use crate::record::{Listing, Omission, Origin, Request};
@@ -24,6 +25,8 @@ pub struct Ledger {
     named: RefCell<HashSet<(Action, String)>>,
     /// The plain client's tools, for sessions that list none themselves.
     tools: RefCell<HashMap<Revision, Rc<Tools>>>,
+    /// The memory that describing those tools will take.
+    held: RefCell<Held>,
     pub(super) spending: RefCell<Spending>,
 }
 
@@ -58,6 +61,7 @@ impl Ledger {
     }
 
     pub(super) fn share(&self, revision: Revision, tools: Rc<Tools>) {
+        self.held.replace(Held::of(BYTES_FOR_A_TOOL * tools.listing.items().count()));
         self.tools.borrow_mut().insert(revision, tools);
     }
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::backend::BackendRequest;
 use super::request::{Name, name};
 use super::{Ending, Envelope, Failure, Head, Purpose, Request, SetAside, Stray};
+use crate::limits::Held;
 use crate::protocol::{Message, Revision};
 
 #[derive(Clone, Debug)]
@@ -100,4 +101,7 @@ pub struct Sent {
     /// The id of the scenario that was running; empty outside any.
     #[serde(deserialize_with = "name")]
     pub scenario: Name,
+    /// It is empty in a trace, which has limits of its own.
+    #[serde(skip)]
+    pub(crate) _held: Held,
 }

@@ -99,7 +99,14 @@ impl Case {
         let id = request.id.clone().or(has_id.then(|| json!(index + 1)));
         let message = json!({"id": id, "method": request.method, "params": request.params});
         let text = request.raw.clone().unwrap_or(message.to_string());
-        let sent = Sent { request: request.into(), id, text, revision, scenario };
+        let sent = Sent {
+            request: request.into(),
+            id,
+            text,
+            revision,
+            scenario,
+            _held: Default::default(),
+        };
         self.log().frames.push(Frame {
             at: Instant::now(),
             exchange: index,

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use self::routing::Router;
 use self::storage::Storage;
 use super::Prepared;
+use crate::limits::{BYTES_FOR_A_REQUEST, Held};
 use crate::protocol::{Revision, Transport};
 use crate::record::{Await, Event, Exchange, Failure, Frame, Log, NoMessage, Probe, Sent};
 use crate::transport::framing::{self, Parser};
@@ -125,7 +126,8 @@ impl Inbox {
             self.next_id += 1;
         }
         let (text, revision) = (prepared.text(id.as_ref()), prepared.revision);
-        let sent = Arc::new(Sent { request, id, text, revision, scenario: self.scenario });
+        let _held = Held::of(BYTES_FOR_A_REQUEST + text.len());
+        let sent = Arc::new(Sent { request, id, text, revision, scenario: self.scenario, _held });
         (self.begin_with(sent.clone()), sent)
     }
 

@@ -144,7 +144,8 @@ impl Unlabelled<'_> {
             id.as_ref().and_then(|id| inbox.place_of(id)).filter(|_| request.case == REUSED_ID);
         twin.into_iter().for_each(|index| inbox.stop_waiting(index));
         let (is_owed, revision) = (request.awaits != Await::Nothing, inbox.revision);
-        let sent = Sent { request: request.into(), id, text, revision, scenario: "" };
+        let (request, _held) = (request.into(), Default::default());
+        let sent = Sent { request, id, text, revision, scenario: "", _held };
         let index = inbox.begin_with(Arc::new(sent));
         if !is_owed {
             self.replay.end_wait(index);
