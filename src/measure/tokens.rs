@@ -1,7 +1,7 @@
 //! Counts o200k_base tokens, offline.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use tiktoken_rs::CoreBPE;
 
@@ -27,9 +27,10 @@ pub enum Uncounted {
     Limit(#[from] Limit),
 }
 
-/// Starts loading the tokenizer while the servers start.
+/// Starts loading the tokenizer while mcpbench waits for the servers.
 pub(crate) fn preload() {
-    std::thread::spawn(|| LazyLock::force(&O200K));
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| _ = std::thread::spawn(|| LazyLock::force(&O200K)));
 }
 
 /// Returns once the tokenizer is loaded, so that its loading overlaps no timed launch.

@@ -24,6 +24,7 @@ use super::Plan;
 use crate::caller::{Caller, FailedOpenings, Session, Share};
 use crate::client::Profile;
 use crate::deadline;
+use crate::measure::tokens;
 use crate::protocol::{Revision, json};
 use crate::record::{Exchange, Failure, ProbeSet, Record};
 use crate::scenario::{Run, Scenario, idling};
@@ -53,6 +54,8 @@ struct Audit<'a> {
     dial_failure: RefCell<Option<Failure>>,
     is_measured: Cell<bool>,
     tried: RefCell<Vec<Opening>>,
+    /// How many of the further connections still wait for their first reply.
+    starting: Cell<usize>,
     /// Connections that went wrong, perhaps only because another copy of the server was running.
     /// Absent once connections take turns.
     retries: RefCell<Option<Vec<Retry>>>,
@@ -115,6 +118,7 @@ impl<'a> Audit<'a> {
             dial_failure,
             is_measured,
             tried,
+            starting: Cell::new(0),
             retries,
             repetition: None,
             spare,
@@ -147,7 +151,18 @@ impl<'a> Audit<'a> {
         self.record.borrow_mut().unfinished.push(set.id().into());
     }
 
+    /// Launches that run side by side need both cores, and their exits hardly any. So the
+    /// tokenizer is loaded once the last of them has answered.
+    fn load_tokenizer_unless_starting(&self) {
+        if self.plan.weighs && self.starting.get() == 0 {
+            tokens::preload();
+        }
+    }
+
     async fn run(&self) {
+        if self.needs_one_connection() || !self.has_copies() {
+            self.load_tokenizer_unless_starting();
+        }
         if self.needs_one_connection() {
             return self.run_on_one_connection().await;
         }
@@ -167,6 +182,8 @@ impl<'a> Audit<'a> {
         let roles: Vec<_> = leads.iter().map(|lead| self.assign_role(lead.revision)).collect();
         let as_host = self.choose_host_launch(&leads, &mut further);
         let as_host = OptionFuture::from(as_host.map(|it| Box::pin(self.converse_as_host(it))));
+        self.starting.set(further.len());
+        self.load_tokenizer_unless_starting();
         let further = further.into_iter().map(|opening| self.open_and_converse(opening));
         let leads =
             leads.into_iter().zip(roles).map(|(lead, role)| self.converse(lead, role, None));
@@ -236,7 +253,10 @@ impl<'a> Audit<'a> {
     }
 
     async fn open_and_converse(&self, opening: Opening) {
-        if let Some(session) = self.open(opening, None).await {
+        let opened = self.open(opening, None).await;
+        self.starting.update(|it| it.saturating_sub(1));
+        self.load_tokenizer_unless_starting();
+        if let Some(session) = opened {
             self.take_up(opening, session).await;
         }
     }

@@ -75,7 +75,8 @@ pub(crate) async fn run(
     deadline::start(targets.iter().filter_map(|target| target.max_time()).min());
     let weighs =
         targets.iter().any(|target| Plan::new(target, &rules::selected(target.criteria())).weighs);
-    if weighs {
+    // Tests come before the audit, which otherwise chooses the moment.
+    if weighs && targets.iter().any(|target| !target.tests.is_empty()) {
         tokens::preload();
     }
     let mut subjects = Vec::new();
