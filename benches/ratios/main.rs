@@ -1,7 +1,7 @@
 //! mcpbench against the floor and against its peers, side by side in one run.
 //!
 //! `scripts/bench` installs the peers and runs this offline. Words after `--` choose parts:
-//! `reference`, `everything`, `daily`, `scale`, `load`, `sandbox`, `backend`, `proxy`.
+//! `reference`, `everything`, `fastmcp`, `daily`, `scale`, `load`, `sandbox`, `backend`, `proxy`.
 //! The two sides of each ratio take turns.
 
 mod backend;
@@ -41,6 +41,7 @@ fn main() -> ExitCode {
     for (name, part) in [
         ("reference", reference as fn(&mut Table)),
         ("everything", everything),
+        ("fastmcp", fastmcp),
         ("daily", daily::part),
         ("scale", scale),
         ("load", load),
@@ -155,8 +156,8 @@ fn everything(table: &mut Table) {
         "Default run with `--calls none`, against 25 bare launches",
         "ms",
         whole,
-        "at most 1.4×",
-        |it| it <= 1.4,
+        "at most 1.35×",
+        |it| it <= 1.35,
     );
 
     let weighing = in_turns(
@@ -187,9 +188,21 @@ fn everything(table: &mut Table) {
         "The whole audit, against the Inspector listing tools",
         "ms",
         audit,
-        "at most 0.7×",
-        |it| it <= 0.7,
+        "at most 0.55×",
+        |it| it <= 0.55,
     );
+}
+
+fn fastmcp(table: &mut Table) {
+    let path = interop("public/atlassian/bin/mcp-atlassian");
+    let server = path.to_str().unwrap();
+    let times = in_turns(
+        3,
+        || run(&["--launches", "0", "--calls", "none"], &[server]).ms,
+        || bare::launches(server, bare::LEGACY, 1).total_ms,
+    );
+    let what = "The audit of a FastMCP server, against one bare launch";
+    table.row(what, "ms", times, "at most 3×", |it| it <= 3.0);
 }
 
 fn scale(table: &mut Table) {
@@ -212,6 +225,9 @@ fn scale(table: &mut Table) {
         "at most 10×",
         |it| it <= 10.0,
     );
+    let largest = run(&["--launches", "0"], &[&fixture(), "--tools", "20000"]).peak_mib;
+    let what = "The audit of 20,000 tools: peak memory";
+    table.row(what, "MiB", (largest, 256.0), "within 256 MiB", |it| it <= 1.0);
 }
 
 fn load(table: &mut Table) {
