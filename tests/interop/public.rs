@@ -33,7 +33,8 @@ fn audit_public(name: &str, options: &[&str], arguments: &[&str]) -> Value {
             .iter()
             .map(|(key, value)| (key, value.as_str().unwrap())),
     );
-    let target = finish(&mut command).target();
+    // One server joins a set into a default, so its weight depends on the order of hashes.
+    let target = finish(command.env("PYTHONHASHSEED", "0")).target();
     if let Some(tools) = target["catalogue"]["tools"].as_array() {
         let counter = root().join("fixtures/peers/count-tokens.mjs");
         let counted = finish(
