@@ -84,6 +84,8 @@ A cold start is the median of {len(timings["rust"]["samples_ms"])} launches, tak
 that hosts pass. The launchers run
 offline from a filled cache, so their cost has no download or registry look-up in it. Paths in stack traces are
 shortened to begin at the install folder. [Measurements](../docs/measurements.md) defines each figure.
+
+The warning on rust-uvx comes from this set-up, in which uvx finds the Rust server through `PATH`.
 """
 
 

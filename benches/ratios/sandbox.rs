@@ -53,7 +53,7 @@ fn per_call(options: &[&str]) -> f64 {
     let server = [&*fixture(), "--catalogue", &tools, "--result", &result];
     let with = |examples| {
         let fixed = ["--launches", "0", "--fail-on", "never", "--examples", examples];
-        run(&[&fixed, options].concat(), &server)
+        run(&[&fixed[..], &["--max-calls", "100"], options].concat(), &server)
     };
     middle((0..ROUNDS).map(|_| {
         let (generating, plain) = (with("25"), with("0"));
