@@ -122,8 +122,8 @@ impl Settings<'_> {
         let is_own = |port: &u16| {
             self.texts.iter().any(|it| it.rsplit('=').next() == Some(&*port.to_string()))
         };
-        let texts =
-            self.texts.iter().filter(|it| !pattern!("(?i-u)redirect|callback").is_match(it));
+        let urls = self.texts.iter().filter(|it| it.contains("://"));
+        let texts = urls.filter(|it| !pattern!("(?i-u)redirect|callback").is_match(it));
         let named = texts
             .flat_map(|it| pattern!(r"(?i-u)https?://[\w.:@\[\]-]+:(\d+)\b").captures_iter(it));
         let named = named.filter_map(|found| found[1].parse().ok()).filter(|it| !is_own(it));

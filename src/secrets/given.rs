@@ -62,6 +62,9 @@ fn add_named(name: &str, value: &str, at_most: Certainty) {
 /// usually the secret key for a public API.
 fn is_for_web_pages(name: &str) -> bool {
     let words = text::words(name).join("_");
+    if !words.contains("publi") && !words.contains("anon") {
+        return false;
+    }
     let says_public = pattern!(
         "^(?:next|nuxt|expo)_public_|(?:^|_)(?:publishable_|(?:anon|public)_(?:key|token)$)"
     );
@@ -134,6 +137,9 @@ fn url_secrets(text: &str) -> Vec<(String, String)> {
         let values = [decoded, secret.clone(), basic].into_iter().chain(key);
         found.extend(values.map(|value| (label.to_owned(), value)));
     }
+    if !text.contains('=') {
+        return found;
+    }
     for pair in pattern!(r"[?&#]([\w.%-]+)=([^&#\s]+)").captures_iter(text) {
         let decoded = url::form_urlencoded::parse(&pair[0].as_bytes()[1..]);
         for (name, value) in decoded.filter(|(name, _)| is_secret_name(name)) {
@@ -170,7 +176,11 @@ fn add_words(words: &[String], depth: usize) {
     for (index, word) in words.iter().enumerate() {
         let next = words.get(index + 1).filter(|next| !next.starts_with('-'));
         let has_spaces = word.contains(char::is_whitespace);
-        match (pattern!(r"(?s)^([\w-]+)(?:=|: *)(.+)$").captures(word), next) {
+        // Compiling a pattern with `\w` takes a tenth of the proxy's start, and most words need none.
+        let may_be_a_pair = Some(word).filter(|it| it.contains(['=', ':']));
+        let pair =
+            may_be_a_pair.and_then(|it| pattern!(r"(?s)^([\w-]+)(?:=|: *)(.+)$").captures(it));
+        match (pair, next) {
             (Some(pair), _) if !pair[2].starts_with("//") => {
                 add_variable(&pair[1], &pair[2]);
                 if !is_secret_name(&pair[1]) {
@@ -212,10 +222,10 @@ fn add_credential(label: &str, value: &str, certainty: Certainty) {
 pub(crate) fn is_secret_name(name: &str) -> bool {
     let words = text::words(name);
     let is_other_key =
-        pattern!("^(?:public|project|cache|sort|primary|partition|gpg|space|page|config)$");
+        || pattern!("^(?:public|project|cache|sort|primary|partition|gpg|space|page|config)$");
     let last = words.last().map_or("", String::as_str);
     let qualifies =
-        |pair: &[String]| is_other_key.is_match(&pair[0]) && matches!(&*pair[1], "key" | "token");
+        |pair: &[String]| matches!(&*pair[1], "key" | "token") && is_other_key().is_match(&pair[0]);
     let database_password = last == "pwd" && words.len() > 1;
     (database_password || words.iter().any(|word| is_secret_word(word)))
         && !is_setting_word(last)
