@@ -84,9 +84,9 @@ fn slow_start(j: &mut HostJudge) {
     let Some(median) = j.measured.median_start_ms else { return };
     j.pass();
     let is_modern = |it: &String| it.parse().is_ok_and(|it: Revision| it.is_modern());
-    let is_started_twice = j.measured.url.is_none() && j.measured.revisions.iter().any(is_modern);
-    let allowed = j.limits.iter().copied().filter_map(|it| Some((it.over?, it.case.as_ref()?)));
-    let allowed = allowed.filter(|(_, case)| is_started_twice || *case != "over-15s");
+    let is_modern_stdio = j.measured.url.is_none() && j.measured.revisions.iter().any(is_modern);
+    let limits = j.limits.iter().copied().filter(|it| is_modern_stdio || !it.only_modern_stdio);
+    let allowed = limits.filter_map(|it| Some((it.over?, it.case.as_ref()?)));
     if let Some((seconds, key)) = allowed.filter(|(most, _)| median > (most * 1000) as f64).max() {
         j.hit(key, &format!("The median cold start is {}, over {seconds} s", text::millis(median)));
     }

@@ -48,6 +48,9 @@ pub struct Limit {
     pub case: Option<String>,
     /// The most that the host takes, in the unit of the case.
     pub over: Option<u64>,
+    /// Whether it holds only for a stdio server that speaks a revision without a handshake.
+    #[serde(default)]
+    pub(super) only_modern_stdio: bool,
     pub host: String,
     /// What the host does, to follow its name. In the past tense unless it holds now.
     pub effect: String,

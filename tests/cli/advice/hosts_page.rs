@@ -1,4 +1,4 @@
-//! Generates the tables of docs/hosts.md from `limits.toml`.
+//! Generates docs/host-limits.md from `limits.toml`.
 
 use mcpbench::internals::model::Loads;
 use mcpbench::internals::rules::host::limits::{self, Holds, Limit};
@@ -6,7 +6,7 @@ use mcpbench::internals::text::thousands;
 
 use crate::support::*;
 
-const MARK: &str = "<!-- What follows is generated from src/rules/host/limits.toml. -->\n";
+const HEADING: &str = "# Hosts' limits\n\nGenerated from `src/rules/host/limits.toml`. [Hosts](hosts.md#verdicts) explains the verdicts.\n";
 
 fn hosts() -> String {
     let row = |host: &limits::Host| {
@@ -65,7 +65,5 @@ fn limits_by_rule() -> String {
 
 #[test]
 fn the_page_gives_each_limit_with_its_source_and_versions() {
-    let page = std::fs::read_to_string(root().join("docs/hosts.md")).unwrap().replace("\r\n", "\n");
-    let (introduction, _) = page.split_once(MARK).unwrap();
-    assert_committed("docs/hosts.md", &[introduction, MARK, &hosts(), &limits_by_rule()].concat());
+    assert_committed("docs/host-limits.md", &[HEADING, &hosts(), &limits_by_rule()].concat());
 }
