@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::backend::{AnsweredBy, BackendRequest};
 use super::{
-    Await, Event, Failure, Frame, Head, HttpReply, Probe, Purpose, Request, Sent, SetAside, Stray,
+    Await, Event, Failure, Frame, Head, HttpReply, Kind, Probe, Purpose, Request, Role, Sent,
+    SetAside, Stray, probes,
 };
 use crate::guess::{Confidence, cause};
 use crate::limits::Limit;
@@ -140,7 +141,7 @@ impl Exchange {
         // Every rule asks this of every exchange, so the words are read only once.
         self.reports_rate_limit = self.error_code() == Some(429)
             || ((self.error().is_some() || self.is_tool_error())
-                && self.probe() != super::probes::BACKEND_TRIAL
+                && self.probe() != probes::BACKEND_TRIAL
                 && cause::rate_limit(&self.words()) == Some(Confidence::High));
     }
 
@@ -196,6 +197,18 @@ impl Exchange {
 
     pub fn probe(&self) -> Probe {
         self.request.probe
+    }
+
+    /// Its own probe, or for another client's call, read or prompt, the probe that does the same.
+    pub fn equivalent_probe(&self) -> Probe {
+        let is_observed = |kind| self.probe() == Probe::observed(kind);
+        match self.role() {
+            Role::ToolCall if is_observed(Kind::Ordinary) => probes::SCRIPTED,
+            Role::ToolCall if is_observed(Kind::BadCall) => probes::WRONG_TYPE,
+            Role::Read if is_observed(Kind::Ordinary) => probes::READ,
+            Role::Prompt if is_observed(Kind::Ordinary) => probes::GET_PROMPT,
+            _ => self.probe(),
+        }
     }
 
     pub fn method(&self) -> &str {

@@ -17,9 +17,7 @@ use crate::protocol::{ListKind, Revision, Transport, content, json, meta};
 use crate::record::probes::{
     FOREIGN_HOST, FOREIGN_ORIGIN, GET_PROMPT, GET_STREAM, MALFORMED, MISMATCH, READ, UNKNOWN_METHOD,
 };
-use crate::record::{
-    Exchange, Failure, Kind, Listing, Omission, Probe, Record, Role, Transcript, Unfinished,
-};
+use crate::record::{Exchange, Failure, Listing, Omission, Record, Transcript, Unfinished};
 use crate::runner::Target;
 use crate::scenario::fetches;
 use crate::transport::{Command, scratch};
@@ -246,14 +244,9 @@ fn tools(listing: &Listing) -> Vec<Tool> {
 
 /// Resources and prompts, with the sizes of those that were asked for.
 fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
-    let probe_of = |x: &Exchange| match x.role() {
-        Role::Read if x.probe() == Probe::observed(Kind::Ordinary) => READ,
-        Role::Prompt if x.probe() == Probe::observed(Kind::Ordinary) => GET_PROMPT,
-        _ => x.probe(),
-    };
-    let asked = record.exchanges().filter(|x| matches!(probe_of(x), READ | GET_PROMPT));
+    let asked = record.exchanges().filter(|x| matches!(x.equivalent_probe(), READ | GET_PROMPT));
     // Of the rounds of one request, the last one stands.
-    let asked: HashMap<_, _> = asked.map(|x| ((probe_of(x), x.subject()), x)).collect();
+    let asked: HashMap<_, _> = asked.map(|x| ((x.equivalent_probe(), x.subject()), x)).collect();
     let fetched = |probe, name: &str| {
         asked.get(&(probe, name)).map(|x| describe_calls::fetch(x, weigh)).unwrap_or_default()
     };

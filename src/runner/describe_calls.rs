@@ -13,8 +13,8 @@ use crate::record::probes::{
     ADAPTED_CALL, CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
 };
 use crate::record::{
-    Exchange, Failure, FinishedTasks, Kind, NoMessage, NotCalled, Omission, Origin, Probe, Record,
-    Request, Role, Source,
+    Exchange, Failure, FinishedTasks, NoMessage, NotCalled, Omission, Origin, Record, Request,
+    Source,
 };
 use crate::{secrets, text};
 
@@ -96,17 +96,11 @@ fn is_continued(exchange: &Exchange, next: Option<&Exchange>) -> bool {
 }
 
 pub(crate) fn call(exchange: &Exchange, weigh: bool) -> Option<Call> {
-    let arguments = match exchange.probe() {
+    let arguments = match exchange.equivalent_probe() {
         CALL | ADAPTED_CALL => Arguments::Plain,
         SCRIPTED | MEANT_TO_FAIL => Arguments::Given,
         MISSING_ARGUMENT => Arguments::Missing,
         WRONG_TYPE => Arguments::WrongType,
-        probe if probe == Probe::observed(Kind::Ordinary) && exchange.role() == Role::ToolCall => {
-            Arguments::Given
-        }
-        probe if probe == Probe::observed(Kind::BadCall) && exchange.role() == Role::ToolCall => {
-            Arguments::WrongType
-        }
         _ => return None,
     };
     Some(described(exchange, arguments, weigh))
