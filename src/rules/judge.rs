@@ -3,6 +3,7 @@
 //! A rule passes only if its check has called [`Judge::pass`] or [`Judge::expect`]. Failures that
 //! share a key are one finding, whatever the number of revisions and subjects.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use indexmap::IndexMap;
@@ -12,7 +13,7 @@ pub(super) use super::finding::Draft;
 use super::{Criteria, Measurements, Rule, blame, shape};
 use crate::model::HostEffect;
 use crate::protocol::shape::Violation;
-use crate::protocol::{ListKind, Message};
+use crate::protocol::{ListKind, Message, Revision};
 use crate::record::{Exchange, Listing, Probe, Record, Transcript};
 use crate::{secrets, text};
 
@@ -115,6 +116,12 @@ impl<'a> Judge<'a> {
         kind: ListKind,
     ) -> impl Iterator<Item = (&'a Exchange, &'a Value)> + use<'a> {
         self.listings(kind).flat_map(Listing::items_with_pages)
+    }
+
+    /// Each tool's definition, by the revision of its list and by its name.
+    pub fn tools_by_name(&self) -> HashMap<(Revision, &'a str), &'a Value> {
+        let tools = self.items(ListKind::Tools);
+        tools.map(|(page, tool)| ((page.revision, ListKind::Tools.identity(tool)), tool)).collect()
     }
 
     pub fn all_items(&self) -> impl Iterator<Item = (&'a Exchange, &'a Value)> + use<'a> {

@@ -1,11 +1,11 @@
 //! Tools whose handlers do not match their schemas.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
 use crate::guess::{Confidence, Guess, argument};
-use crate::protocol::{ListKind, codes, json, schema};
+use crate::protocol::{codes, json, schema};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{GeneratedCalls, ToolCalls};
 use crate::record::probes::GENERATED;
@@ -26,10 +26,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 }];
 
 fn handler_mismatch(j: &mut Judge) {
-    let tools: HashMap<_, _> = j
-        .items(ListKind::Tools)
-        .map(|(page, tool)| ((page.revision, ListKind::Tools.identity(tool)), tool))
-        .collect();
+    let tools = j.tools_by_name();
     let calls = j.tool_calls().filter(|x| blame::is_plain_call(x) && x.reply.is_some());
     for call in calls.chain(j.answered(GENERATED)) {
         let Some(tool) = tools.get(&(call.revision, call.subject())) else { continue };
