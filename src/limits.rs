@@ -43,6 +43,15 @@ pub enum Limit {
     Time,
 }
 
+/// glibc keeps freed pages for small allocations, but maps new ones for a large text.
+pub(crate) fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes an integer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 static HELD: AtomicUsize = AtomicUsize::new(0);
 
 /// A share of the memory for servers' data, given back on drop.

@@ -9,7 +9,7 @@ use super::error::{Result, UsageError};
 use crate::model::Report;
 use crate::render::{self, Format, github};
 use crate::transport::tree;
-use crate::{secrets, text};
+use crate::{limits, secrets, text};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Output")]
@@ -65,6 +65,8 @@ impl OutputArgs {
 
 impl Outputs {
     pub(crate) fn publish(&self, report: &Report) -> Result<()> {
+        // The text of a large report would otherwise come on top of the peak that its record has left.
+        limits::release_freed_memory();
         self.publish_with(|format| render::render_with(report, format, self.verbose))?;
         if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
             publish_to_github(report, self.format)?;
