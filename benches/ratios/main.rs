@@ -18,7 +18,7 @@ use std::process::{Command, ExitCode};
 use mcpbench::internals::measure::stats::{median, median_interval};
 use serde_json::{Value, json};
 
-use support::{INCIDENTS, Running, fixture, interop, mcpbench, root};
+use support::{INCIDENTS, MCPBENCH, Running, fixture, interop, mcpbench, root};
 use usage::{Usage, measure};
 
 const LOAD_SECONDS: &str = "2";
@@ -196,13 +196,19 @@ fn everything(table: &mut Table) {
 fn fastmcp(table: &mut Table) {
     let path = interop("public/atlassian/bin/mcp-atlassian");
     let server = path.to_str().unwrap();
-    let times = in_turns(
-        3,
-        || run(&["--launches", "0", "--calls", "none"], &[server]).ms,
-        || bare::launches(server, bare::LEGACY, 1).total_ms,
-    );
+    let audit_by = |program: &str| {
+        let arguments = ["run", "--format", "json", "--launches", "0", "--calls", "none", "--"];
+        measure(Command::new(program).args(arguments).arg(server)).ms
+    };
+    let times =
+        in_turns(3, || audit_by(MCPBENCH), || bare::launches(server, bare::LEGACY, 1).total_ms);
     let what = "The audit of a FastMCP server, against one bare launch";
     table.row(what, "ms", times, "none", |_| true);
+    let Ok(released) = std::env::var("MCPBENCH_RELEASED") else {
+        return eprintln!("MCPBENCH_RELEASED names no binary, so none is compared with this one.");
+    };
+    let times = in_turns(3, || audit_by(MCPBENCH), || audit_by(&released));
+    table.row("The same, against the last release", "ms", times, "at most 0.7×", |it| it <= 0.7);
 }
 
 fn scale(table: &mut Table) {
