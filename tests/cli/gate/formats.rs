@@ -11,8 +11,9 @@ const HOSTILE: &str =
 
 /// The standard's schema, from the source of the serde-sarif package.
 static SARIF: LazyLock<Value> = LazyLock::new(|| {
-    let metadata = ["metadata", "--offline", "--format-version=1", "--filter-platform=host-tuple"];
-    let metadata = support::finish(Command::new(env!("CARGO")).args(metadata)).json();
+    let metadata =
+        "metadata --offline --no-default-features --format-version=1 --filter-platform=host-tuple";
+    let metadata = support::finish(Command::new(env!("CARGO")).args(metadata.split(' '))).json();
     let package =
         metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == "serde-sarif");
     let manifest = std::path::Path::new(package.unwrap()["manifest_path"].as_str().unwrap());
