@@ -43,30 +43,27 @@ fn mcp_2_1_1_answers_a_header_mismatch_with_32020() {
     assert_eq!(rule(&target, "http/header-mismatch")["outcome"], "pass");
 }
 
+/// One audit shows both faults, since its launches are what takes the time.
 #[test]
-fn typescript_passes_a_failing_tools_text_to_the_model_and_python_does_not() {
+fn the_sdks_differ_in_what_a_failing_tool_tells_and_in_when_a_stray_line_arrives() {
     for sdk in [TYPESCRIPTS, PYTHONS].concat() {
-        let target = sdk.report(&["--only", "leak/internals"], &["--failing-tool"]);
+        let only = ["--only", "leak/internals,stdio/dirty-stdout"];
+        let target = sdk.report(&only, &["--failing-tool", "--stray-line"]);
+        let is_typescript = TYPESCRIPTS.contains(&sdk);
+
         let call = named(&target["calls"], "tool", "check_database");
         assert_eq!(call["outcome"], "tool-error");
         let leak = rule(&target, "leak/internals");
-        let leaks = TYPESCRIPTS.contains(&sdk);
-        assert_eq!(leak["outcome"], if leaks { "fail" } else { "pass" }, "{sdk:?}");
-        assert_eq!(leak.to_string().contains("10.20.3.7"), leaks, "{sdk:?}");
+        assert_eq!(leak["outcome"], if is_typescript { "fail" } else { "pass" }, "{sdk:?}");
+        assert_eq!(leak.to_string().contains("10.20.3.7"), is_typescript, "{sdk:?}");
         // Python logs the exception, which no model reads.
-        assert!(leaks || call["stderr"].to_string().contains("10.20.3.7"), "{sdk:?}: {call}");
-    }
-}
+        let is_logged = call["stderr"].to_string().contains("10.20.3.7");
+        assert!(is_typescript || is_logged, "{sdk:?}: {call}");
 
-#[test]
-fn pythons_stray_line_arrives_at_exit_and_typescripts_before_the_first_reply() {
-    for (sdks, when) in [(TYPESCRIPTS, "before the first reply"), (PYTHONS, "at exit")] {
-        for sdk in sdks {
-            let target = sdk.report(&["--only", "stdio/dirty-stdout"], &["--stray-line"]);
-            let finding = &rule(&target, "stdio/dirty-stdout")["findings"][0];
-            assert!(finding["message"].as_str().unwrap().contains(when), "{sdk:?}: {finding}");
-            assert!(finding["reply"].as_str().unwrap().contains("incident server starting"));
-        }
+        let when = if is_typescript { "before the first reply" } else { "at exit" };
+        let finding = &rule(&target, "stdio/dirty-stdout")["findings"][0];
+        assert!(finding["message"].as_str().unwrap().contains(when), "{sdk:?}: {finding}");
+        assert!(finding["reply"].as_str().unwrap().contains("incident server starting"));
     }
 }
 
