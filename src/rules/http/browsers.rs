@@ -17,7 +17,7 @@ pub(crate) static RULES: &[Rule] = &[
         needs: Probes(&[StreamEnd, Cors]),
         spec: "https://fetch.spec.whatwg.org/#http-cors-protocol",
         summary: "CORS is offered, but not for the headers that MCP needs",
-        why: "A client in a browser, such as the MCP Inspector in direct mode, then cannot send its requests or read its session id. A server that offers no CORS is not judged.",
+        why: "A client in a browser, such as the MCP Inspector in direct mode, then cannot send its requests or read its session id. mcpbench sends a preflight and a request from `http://localhost:6274`. A server that offers no CORS is not judged.",
         fix: "Answer OPTIONS before any check of credentials, and name MCP's headers in `Access-Control-Allow-Headers`.",
         idle: "the server offers no CORS to a page on localhost",
         check: |j| j.transcripts().for_each(|transcript| _ = judge_cors(j, transcript)),

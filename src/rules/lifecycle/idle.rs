@@ -12,7 +12,7 @@ pub(super) static RULES: &[Rule] = &[Rule {
     needs: Probes(&[Idling, ToolCalls]),
     spec: "https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle#shutdown",
     summary: "the server exits or stops serving after a time without requests",
-    why: "The specification lets a server leave, but hosts keep one for hours between calls, and most do not start it again. A session that has expired and says so with 404 is no fault. A tool that fails only after the pause is a warning.",
+    why: "The specification lets a server leave, but hosts keep one for hours between calls, and most do not start it again. With `--idle 10m`, mcpbench calls up to three read-only tools before and after the pause. Choose a time beyond the server's time-outs. A session that has expired and says so with 404 is no fault. A tool that fails only after the pause is a warning.",
     fix: "Run until stdin closes. Answer 404 to a session that has expired, and connect to a backend anew when its connection has gone.",
     idle: "no connection was left idle; --idle does that",
     check,

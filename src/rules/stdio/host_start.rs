@@ -13,7 +13,7 @@ pub(super) static RULES: &[Rule] = &[Rule {
     spec: "https://modelcontextprotocol.io/docs/tools/debugging#working-directory",
     summary: "the server works from a developer's shell, and not when it is started as hosts start it",
     why: "A desktop host starts it in any folder, often `/`, without the shell's variables and with a short PATH, and each window starts a copy. \
-          mcpbench uses an empty folder, unless the command needs its project, as `uv run` does, or `--cwd` is given. It keeps each variable that may be a key. \
+          mcpbench uses an empty folder, unless the command needs its project, as `uv run` does, or `--cwd` is given. It keeps each variable that may be a key. It repeats up to 8 read-only calls there, and tries each difference alone if the launch fails. \
           Where the folder may be the user's project, or holds a `.env`, needing it is a note.",
     fix: "Find the server's own files from the path of its code, and keep its data in the user's data folder.",
     idle: "the server was not started as a host would start it",

@@ -46,7 +46,7 @@ pub(crate) static RULES: &[Rule] = &[
         ]),
         spec: "basic/transports/streamable-http",
         summary: "a second client is refused, shuts out the first, or gets its messages",
-        why: "Every window of a host is a client of its own, and all of them number their requests alike. One user can then read another's results.",
+        why: "Every window of a host is a client of its own, and all of them number their requests alike. One user can then read another's results. mcpbench connects a second client with the same request ids, and a third after it has left.",
         fix: "Make a transport and a server object for each session, or for each request where there are no sessions. Never share one.",
         idle: "no second client could connect",
         check: second_client,

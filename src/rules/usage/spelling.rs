@@ -15,7 +15,7 @@ pub(crate) static OF_MESSAGES: &[Rule] = &[Rule {
     needs: Probes(&[Ping, ToolCalls, TestSteps, OtherEraCalls, OddIds, Spellings]),
     spec: "basic#messages",
     summary: "a request is refused or lost when it is written in another legal way",
-    why: "Clients differ in their JSON libraries, their ids and what they add to `_meta`. Such a server works with one host and not with the next.",
+    why: "Clients differ in their JSON libraries, their ids and what they add to `_meta`. Such a server works with one host and not with the next. mcpbench changes the order of members, spaces, escapes, line ends, the form of ids and progress tokens, and adds empty `params` and unknown keys.",
     fix: "Parse each message with a JSON library, and ignore the members that you do not know.",
     check: spelling,
     ..Rule::ERROR
@@ -38,7 +38,7 @@ pub(crate) static OF_HEADERS: &[Rule] = &[Rule {
     needs: Probes(&[Ping, HeaderSpellings]),
     spec: "basic/transports/streamable-http#sending-messages",
     summary: "a POST is refused for the way in which its headers are written",
-    why: "HTTP libraries and proxies write the same headers in different ways. `Accept: */*` and a chunked body may be refused, so they are notes.",
+    why: "HTTP libraries and proxies write the same headers in different ways. mcpbench changes capitals, `charset` and `Accept`. `Accept: */*` and a chunked body may be refused, so they are notes.",
     fix: "Match header names in any case, and parse `Accept` and `Content-Type`. Do not compare them as text.",
     check: request_headers,
     ..Rule::ERROR
