@@ -10,7 +10,7 @@ use crate::record::ProbeSet::{AbsentNames, BadArguments, GeneratedCalls, Script,
 use crate::record::probes::{
     ABSENT_TOOL, ADAPTED_CALL, CALL, GENERATED, MISSING_ARGUMENT, WRONG_TYPE,
 };
-use crate::record::{Exchange, FinishedTasks, Unmet};
+use crate::record::{Exchange, FinishedTasks, Kind, Probe, Unmet};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, blame};
 use crate::secrets;
@@ -147,9 +147,10 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> {
-    let with_wrong_type =
-        j.all_exchanges().filter(|x| x.equivalent_probe() == WRONG_TYPE && x.reply.is_some());
-    j.answered(MISSING_ARGUMENT).chain(with_wrong_type)
+    let of_host = j
+        .sent("tools/call")
+        .filter(|x| x.probe() == Probe::observed(Kind::BadCall) && x.reply.is_some());
+    j.answered(MISSING_ARGUMENT).chain(j.answered(WRONG_TYPE)).chain(of_host)
 }
 
 /// The calls that show what a tool does with bad arguments. One that fails on sound arguments in the
