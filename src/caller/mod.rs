@@ -14,6 +14,7 @@ mod consent;
 pub(crate) mod expect;
 mod open;
 pub(crate) mod query;
+mod repeater;
 mod requests;
 mod session;
 mod settings;
@@ -42,6 +43,7 @@ pub(crate) use call::{Action, Call};
 pub use consent::Ledger;
 pub(crate) use consent::{NO_SUCH_NAME, veto};
 pub(crate) use open::{FailedOpenings, LEAST_GRACE, giving_up_at};
+pub(crate) use repeater::{NotOpened, Repeater, RepeaterSource};
 pub(crate) use session::Session;
 pub(crate) use settings::CallSettings;
 pub use settings::Calls;
@@ -131,6 +133,11 @@ impl<'a> Caller<'a> {
 
     /// Kills a launched HTTP server, and gives the end of its output.
     pub async fn stop_server(&self) -> Option<String> {
-        Some(self.dialer.stop(Duration::ZERO).await?.1)
+        self.stop_server_after(Duration::ZERO).await
+    }
+
+    /// Like [`Self::stop_server`], but first gives the server `grace` to obey SIGTERM.
+    pub(crate) async fn stop_server_after(&self, grace: Duration) -> Option<String> {
+        Some(self.dialer.stop(grace).await?.1)
     }
 }

@@ -21,7 +21,7 @@ const CONFIRMING_FACTOR: u32 = 4;
 impl Session<'_> {
     /// Gives the connection and the finished requests if all of them have consent and fit
     /// the budget.
-    async fn admit(
+    pub(super) async fn admit(
         &mut self,
         requests: Vec<Request>,
     ) -> Result<(&Connection, Vec<Request>), Omission> {

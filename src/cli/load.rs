@@ -4,6 +4,7 @@ use super::error::{Result, UsageError};
 use super::measure::MeasureArgs;
 use super::targets::{self, ServerArgs, Targets};
 use super::{Exit, Outcome, measure, output};
+use crate::caller::{Caller, Ledger};
 use crate::config::check;
 use crate::deadline;
 use crate::measure::load::{self, Workload};
@@ -61,7 +62,6 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
     target.selection = Selection::nothing();
     let workload = Workload {
         call: call.map(|step| step.call),
-        call_timeout: target.calls.timeout,
         duration: args.duration.0,
         concurrency: args.concurrency.into(),
         rate: args.rate,
@@ -79,7 +79,10 @@ pub(crate) fn run(args: &LoadArgs) -> Outcome {
                 revision = spoken.filter(|it| LEGACY.contains(it)).max().unwrap_or(revision);
                 subject.report.revision = Some(revision.to_string());
             }
-            match deadline::limit(load::run(&subject.dialer, revision, &workload)).await {
+            let ledger = Ledger::default();
+            workload.call.iter().for_each(|call| ledger.allow(call));
+            let caller = Caller::new(&subject.dialer, &subject.authority, &target.calls, &ledger);
+            match deadline::limit(load::run(caller, revision, &workload)).await {
                 _ if deadline::has_passed() => subject.report.cut_short = true,
                 Err(_) => {}
                 Ok(Ok(load)) => subject.report.load = Some(load),

@@ -94,6 +94,7 @@ pub async fn examine(
     Ok(Subject {
         target: target.clone(),
         dialer,
+        authority,
         plan,
         report,
         verdicts,

@@ -27,7 +27,9 @@ mod tests;
 mod timing;
 mod verdicts;
 
-use crate::auth::SetupError;
+use std::sync::Arc;
+
+use crate::auth::{Authority, SetupError};
 use crate::deadline;
 use crate::measure::{machine, tokens};
 use crate::model::{Report, TargetReport};
@@ -54,6 +56,7 @@ use verdicts::Verdicts;
 pub struct Subject {
     pub target: Target,
     pub dialer: Dialer,
+    pub authority: Arc<Authority>,
     pub plan: Plan,
     pub report: TargetReport,
     pub(crate) verdicts: Verdicts,

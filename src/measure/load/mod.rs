@@ -20,13 +20,13 @@ use sysinfo::ProcessRefreshKind;
 use tally::{SharedTally, Tally};
 use worker::{Route, Worker};
 
-use crate::caller::Call;
-use crate::client::{Connection, Shutdown};
+use crate::caller::{Call, Caller, NotOpened, Repeater, Session};
+use crate::client::{Profile, Shutdown};
 use crate::model::{Load, Percentiles};
 use crate::protocol::{ListKind, Revision, Transport};
-use crate::record::{Exchange, Failure, Probe, Request, Transcript};
+use crate::record::{Exchange, Failure, Omission, Probe, Request};
 use crate::transport::http::is_loopback;
-use crate::transport::{Dialer, tree};
+use crate::transport::tree;
 use crate::{secrets, text};
 
 /// When mcpbench uses more than this share of the cores that it can have, it holds the rate down.
@@ -36,7 +36,6 @@ const SATURATED: f64 = 0.85;
 pub(crate) struct Workload {
     /// The call that the user has named; `tools/list` where absent.
     pub call: Option<Call>,
-    pub call_timeout: Duration,
     pub duration: Duration,
     pub concurrency: usize,
     /// Requests a second; as fast as the replies come where absent.
@@ -48,8 +47,10 @@ pub(crate) struct Workload {
 pub(crate) enum NoLoad {
     #[error(transparent)]
     Unreachable(#[from] Failure),
-    #[error("{}", .0.trouble())]
-    NotOpened(Box<Exchange>),
+    #[error(transparent)]
+    NotOpened(#[from] NotOpened),
+    #[error("the first call was not made: {0}")]
+    LeftOut(#[from] Omission),
     #[error("the first call failed: {}", .0.trouble())]
     FirstCall(Box<Exchange>),
     #[error("cannot start a thread: {0}")]
@@ -57,40 +58,40 @@ pub(crate) enum NoLoad {
 }
 
 pub(crate) async fn run(
-    dialer: &Dialer,
+    caller: Caller<'_>,
     revision: Revision,
     workload: &Workload,
 ) -> Result<Load, NoLoad> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // One process serves all of stdio's requests, through one pair of pipes.
-    let on_stdio = dialer.transport() == Transport::Stdio;
+    let on_stdio = caller.transport() == Transport::Stdio;
     let threads = if on_stdio { 1 } else { cores.min(workload.concurrency) };
-    let is_local = dialer.endpoint.command.is_some() || is_loopback(&dialer.url().await?);
+    let is_local = caller.launches_server() || is_loopback(&caller.url().await?);
     // A server on this machine competes for the cores, so mcpbench can count on only half of them.
     let usable_cores = if is_local { threads.min(cores.div_ceil(2)) } else { threads };
     let mut senders = vec![Sender::default()];
     for _ in 1..threads {
         senders.push(Sender::on_new_thread()?);
     }
-    let mut connections = Vec::new();
+    let mut repeaters = Vec::new();
     let measured = async {
-        connections.push(Arc::new(Connection::dial(dialer, revision).await?));
-        connections[0].open().await.map_err(NoLoad::NotOpened)?;
-        let request = warm_up(&connections[0], workload, dialer).await?;
-        let process = connections[0].process.or(dialer.launched().await).map(|(pid, _)| pid);
+        let mut session = caller.dial(Profile::default(), revision).await?;
+        let first = warm_up(&mut session, workload).await;
+        session.finish().await;
+        repeaters.push(Arc::new(first?));
+        let process = repeaters[0].process(caller).await;
         let routes = if on_stdio {
-            vec![vec![Route::open(&connections[0], &request); workload.concurrency]]
+            vec![vec![Route::Open(repeaters[0].clone()); workload.concurrency]]
         } else {
-            http_routes(dialer, &senders, &mut connections, &request, workload).await?
+            http_routes(caller, &senders, &mut repeaters, workload).await?
         };
-        Ok(drive(dialer, process, senders.iter().zip(routes), usable_cores, workload).await)
+        Ok(drive(caller, process, senders.iter().zip(routes), usable_cores, workload).await)
     };
     let mut measured: Result<Load, NoLoad> = measured.await;
-    connections.iter().for_each(|it| it.resume_recording());
-    let closed = close(&mut connections).await;
-    let output = dialer.stop(Shutdown::POLITE.term_grace).await.map(|(_, output)| output);
+    let logs = close(&mut repeaters).await;
+    let output = caller.stop_server_after(Shutdown::POLITE.term_grace).await;
     if let Ok(load @ Load { server_died: true, .. }) = &mut measured {
-        let stderr = output.or(closed.into_iter().next().map(|it| it.stderr)).unwrap_or_default();
+        let stderr = output.or(logs.into_iter().next()).unwrap_or_default();
         let stderr = secrets::redact(&stderr);
         let lines = text::error_lines(&stderr, 1);
         load.stderr = lines.first().map(|line| text::clip(line, 300).into_owned());
@@ -100,81 +101,66 @@ pub(crate) async fn run(
 
 /// The routes of each sender. Over HTTP, each concurrent request has a connection of its own.
 async fn http_routes(
-    dialer: &Dialer,
+    caller: Caller<'_>,
     senders: &[Sender],
-    connections: &mut Vec<Arc<Connection>>,
-    request: &Request,
+    repeaters: &mut Vec<Arc<Repeater>>,
     workload: &Workload,
 ) -> Result<Vec<Vec<Route>>, NoLoad> {
-    let revision = connections[0].revision();
-    let mut dialers = Vec::new();
+    let mut sources = Vec::new();
     for _ in senders {
-        dialers.push(Arc::new(dialer.attached().await?));
+        sources.push(Arc::new(repeaters[0].source(caller).await?));
     }
     if workload.session_per_call {
         // A server may allow only so many sessions, and the first one has done its work.
-        close(connections).await;
+        close(repeaters).await;
     }
     let mut routes = vec![Vec::new(); senders.len()];
     for index in 0..workload.concurrency {
         let thread = index % senders.len();
-        let dialer = dialers[thread].clone();
+        let source = sources[thread].clone();
         if workload.session_per_call {
-            routes[thread].push(Route::NewSession {
-                dialer,
-                revision,
-                request: request.clone().into(),
-            });
+            routes[thread].push(Route::NewSession(source));
             continue;
         }
         if index > 0 {
-            let dialing = async move { Connection::dial(&dialer, revision).await };
-            let connection = Arc::new(senders[thread].run(dialing).await?);
-            connections.push(connection.clone());
-            let opening = async move { connection.open().await };
-            senders[thread].run(opening).await.map_err(NoLoad::NotOpened)?;
+            repeaters.push(senders[thread].run(async move { source.open().await }).await?.into());
         }
-        routes[thread].push(Route::open(&connections[index], request));
+        routes[thread].push(Route::Open(repeaters[index].clone()));
     }
     Ok(routes)
 }
 
-async fn close(connections: &mut Vec<Arc<Connection>>) -> Vec<Transcript> {
-    let unused = connections.drain(..).filter_map(Arc::into_inner);
-    join_all(unused.map(|it| it.close(Shutdown::PROMPT))).await
+async fn close(repeaters: &mut Vec<Arc<Repeater>>) -> Vec<String> {
+    join_all(repeaters.drain(..).filter_map(Arc::into_inner).map(Repeater::close)).await
 }
 
 /// Makes the call once, untimed. One that fails already is not worth repeating.
-async fn warm_up(
-    connection: &Connection,
-    workload: &Workload,
-    dialer: &Dialer,
-) -> Result<Request, NoLoad> {
+async fn warm_up(session: &mut Session<'_>, workload: &Workload) -> Result<Repeater, NoLoad> {
+    session.open(None).await.map_err(NotOpened::Refused)?;
     let request = match &workload.call {
-        None => Request::bare(Probe::TIMED, "tools/list").within(dialer.endpoint.timeout),
+        None => Request::bare(Probe::TIMED, "tools/list").within(session.timeout()),
         Some(call) => {
-            let listing = connection.list(Probe::LIST, ListKind::Tools).await;
-            let tool = listing.items().find(|tool| tool["name"] == call.name).unwrap_or_default();
-            call.request(Probe::TIMED).mirroring(tool).within(workload.call_timeout)
+            // The tool's schema may ask for headers.
+            session.list(Probe::LIST, ListKind::Tools, false).await;
+            call.request(Probe::TIMED).within(session.calls.timeout)
         }
     };
-    let first = connection.send(request.clone()).await;
-    if first.result().is_some() {
-        Ok(Request { linger: Duration::from_millis(5), ..request })
-    } else {
-        Err(NoLoad::FirstCall(first.into()))
+    let first = session.try_send(request.clone()).await?;
+    if first.result().is_none() {
+        return Err(NoLoad::FirstCall(first.into()));
     }
+    Ok(session.repeater(Request { linger: Duration::from_millis(5), ..request }).await?)
 }
 
 async fn drive(
-    dialer: &Dialer,
+    caller: Caller<'_>,
     process: Option<u32>,
     shares: impl Iterator<Item = (&Sender, Vec<Route>)>,
     usable_cores: usize,
     workload: &Workload,
 ) -> Load {
     let tally = &SharedTally::new();
-    let sampler = dialer.endpoint.command.as_ref().zip(process);
+    let sampler = caller.command().zip(process);
     let (samples, counts) = Default::default();
     let sampler = sampler.map(|(command, pid)| Sampler { command, pid, tally, samples, counts });
     if let Some(sampler) = &sampler {
@@ -182,7 +168,7 @@ async fn drive(
     }
     let cpu_before = own_cpu_time();
     let schedule = Arc::new(Schedule::new(Instant::now(), workload.duration, workload.rate));
-    let transport = dialer.transport();
+    let transport = caller.transport();
     let worker =
         |route| Worker { route, transport, schedule: schedule.clone(), tally: tally.clone() };
     let working = join_all(shares.map(|(sender, routes)| {

@@ -4,25 +4,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Schedule, SharedTally};
-use crate::client::{Connection, Prepared, Shutdown};
-use crate::protocol::{Revision, Transport};
-use crate::record::{Exchange, Failure, NetworkError, NoMessage, Probe, Request};
-use crate::transport::Dialer;
+use crate::caller::{Repeater, RepeaterSource};
+use crate::protocol::Transport;
+use crate::record::{Exchange, Failure, NetworkError, NoMessage, Probe};
 
 /// How a request reaches the server.
 #[derive(Clone)]
 pub(super) enum Route {
-    Open { connection: Arc<Connection>, request: Arc<Prepared> },
-    NewSession { dialer: Arc<Dialer>, revision: Revision, request: Arc<Request> },
-}
-
-impl Route {
-    /// From here on, `connection` records nothing.
-    pub(super) fn open(connection: &Arc<Connection>, request: &Request) -> Self {
-        let request = connection.prepare(request.clone()).into();
-        connection.stop_recording();
-        Self::Open { connection: connection.clone(), request }
-    }
+    Open(Arc<Repeater>),
+    NewSession(Arc<RepeaterSource>),
 }
 
 pub(super) struct Worker {
@@ -44,11 +34,10 @@ impl Worker {
                 due = Instant::now();
             }
             let (exchange, waited_until) = match &self.route {
-                Route::Open { connection, request } => {
-                    (connection.send_prepared(request, None).await, None)
-                }
-                Route::NewSession { dialer, revision, request } => {
-                    Box::pin(in_new_session(dialer, *revision, request)).await?
+                Route::Open(repeater) => (repeater.send().await, None),
+                Route::NewSession(source) => {
+                    let (exchange, ended) = Box::pin(source.send_in_new_session()).await?;
+                    (exchange, Some(ended))
                 }
             };
             let Some(failure) = exchange.failure.as_ref().filter(|failure| is_loss(failure)) else {
@@ -65,25 +54,6 @@ impl Worker {
             }
         }
     }
-}
-
-/// The call, or the opening if that failed, and when the wait for it ended.
-async fn in_new_session(
-    dialer: &Dialer,
-    revision: Revision,
-    request: &Request,
-) -> Result<(Exchange, Option<Instant>), Failure> {
-    let connection = Connection::dial(dialer, revision).await?;
-    let exchange = match connection.open().await {
-        Ok(_) => {
-            connection.stop_recording();
-            connection.send(request.clone()).await
-        }
-        Err(opening) => *opening,
-    };
-    let ended = Instant::now();
-    connection.close(Shutdown::PROMPT).await;
-    Ok((exchange, Some(ended)))
 }
 
 fn is_loss(failure: &Failure) -> bool {
