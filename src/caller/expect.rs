@@ -132,7 +132,7 @@ fn check_absence(unwanted: &str, words: &str, outcome: &Value) -> Result<(), Unm
 
 impl Step {
     /// Holds the exchange against the expectations, and keeps what the step captures.
-    pub fn check(
+    pub(super) fn check(
         &self,
         exchange: &Exchange,
         outcome: &Value,

@@ -1,58 +1,41 @@
 //! The user's calls, wrong calls, and the plain calls of the era that is not measured.
 
 use std::collections::HashSet;
-use std::future::pending;
 
 use serde_json::json;
 
 use super::{arguments, capable_calls, overlap, selection};
-use crate::caller::expect::{self, Captured};
-use crate::caller::{Action, Call, NO_SUCH_NAME, Session, Step};
+use crate::caller::expect::Captured;
+use crate::caller::{Action, Call, NO_SUCH_NAME, Session, Step, StepNotMade};
 use crate::protocol::meta;
 use crate::record::probes::{
     ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, CALL, FROM_TEST, MISSING_ARGUMENT, OTHER_ERA_CALL,
     WRONG_TYPE,
 };
-use crate::record::{Exchange, Omission, Probe, Request, StepOutcome, Unmet};
+use crate::record::{Omission, Probe, Request, StepOutcome, Unmet};
 
 pub(super) const NO_SUCH_URI: &str = "mcpbench:no-such-resource";
 
-/// Makes the calls that the user asked for, passing values from one result to the next.
+/// Makes the user's calls as the steps of one test. They stay on the audit's connection, because
+/// later calls may need the state that they leave, and every rule judges them.
 pub(super) async fn script(session: &mut Session<'_>) {
     let (mut captured, mut stopped) = (Captured::default(), None);
     for (step, number) in session.caller.calls.script.iter().zip(1..) {
         let made = match stopped {
-            Some(earlier) => Err(Omission::EarlierStep(earlier)),
-            None => make_step(session, step, &captured).await,
+            Some(earlier) => Err(Omission::EarlierStep(earlier).into()),
+            None => session.make_step(step, &mut captured, capable_calls::patience(session)).await,
         };
-        let unmet = match &made {
-            Ok(exchange) => step.check(exchange, &expect::outcome(exchange), &mut captured).err(),
-            Err(reason) => {
-                session.omit(Action::Call, &step.call.name, *reason);
-                Some(Unmet::NotMade)
-            }
-        };
+        if let Err(StepNotMade::LeftOut(reason)) = made {
+            session.omit(Action::Call, &step.call.name, reason);
+        }
+        let (exchange, unmet) =
+            made.map_or((None, Some(Unmet::NotMade)), |made| (Some(made.exchange), made.unmet));
         if step.expects_something() && stopped.is_none() {
             stopped = unmet.is_some().then_some(number);
-            let (tool, exchange) = (step.call.name.clone(), made.ok());
+            let tool = step.call.name.clone();
             session.record.script.push(StepOutcome { number, tool, exchange, unmet });
         }
     }
-}
-
-async fn make_step(
-    session: &mut Session<'_>,
-    step: &Step,
-    captured: &Captured,
-) -> Result<Exchange, Omission> {
-    let request = step.request(captured);
-    // The capable client makes a better check of a task, but only this step can judge its result.
-    if step.expects_something() && session.needs_task(&request) {
-        return session
-            .call_as_host(request.within(capable_calls::patience(session)), pending())
-            .await;
-    }
-    session.call(request).await
 }
 
 /// Makes calls that are not the first of their tools. One time-out is enough to pay for them.

@@ -1,7 +1,5 @@
 //! Makes one test's steps, up to the first that does not go as expected.
 
-use std::borrow::Cow;
-use std::future::pending;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -10,13 +8,13 @@ use super::backend::StepBackend;
 use super::failure;
 use super::snapshot::Pending;
 use super::trial::Trial;
-use crate::caller::expect::{self, Captured};
+use crate::caller::expect::Captured;
 use crate::caller::{Action, Session, Step};
 use crate::measure::weights;
 use crate::model::TestFailure;
 use crate::protocol::{ListKind, exact, json};
 use crate::record::probes::ROOTS_CHANGED;
-use crate::record::{Exchange, Omission, Probe, Request, Unmet};
+use crate::record::{Exchange, Probe, Request, Unmet};
 use crate::runner::describe_calls;
 use crate::scenario::names::{self, UnknownName};
 use crate::scenario::test_case::{Scripted, TestCase};
@@ -30,7 +28,6 @@ pub(crate) struct Steps<'a, 's> {
     session: &'a mut Session<'s>,
     test: &'a TestCase,
     answers: &'a Scripted,
-
     captured: Captured,
     /// The place in the transcript of each step's last exchange.
     pub ends: Vec<usize>,
@@ -93,21 +90,20 @@ impl<'a, 's> Steps<'a, 's> {
         let patience = patience.max(step.expect.max_time.unwrap_or_default());
         let backend =
             StepBackend::begin(self.session, &suite.target.endpoint, step, &self.captured)?;
-        let started = Instant::now();
-        let (exchange, whole_list) = self.send(step, patience).await?;
-        let took = started.elapsed();
+        let made = self.session.make_step(step, &mut self.captured, patience).await;
+        let made = made.map_err(|reason| failure::saying(&reason.to_string()))?;
+        let (exchange, outcome) = (&made.exchange, made.outcome());
         self.ends.push(exchange.index);
-        trial.tested.calls.extend(describe_calls::call(&exchange, suite.weighs));
+        trial.tested.calls.extend(describe_calls::call(exchange, suite.weighs));
         if let Some(question) =
             self.answers.unanswered().filter(|it| it.key != "roots" || exchange.needs_input())
         {
             return Err(failure::of_question(&question).into());
         }
         backend.iter().try_for_each(StepBackend::check_matches)?;
-        let outcome = whole_list.map_or_else(|| expect::outcome(&exchange), Cow::Owned);
-        if let Err(unmet) = step.check(&exchange, &outcome, &mut self.captured) {
+        if let Some(unmet) = &made.unmet {
             let unlisted = unlisted.filter(|_| matches!(unmet, Unmet::Failed));
-            return Err(failure::of_unmet(&unmet, &exchange, &outcome, unlisted).into());
+            return Err(failure::of_unmet(unmet, exchange, &outcome, unlisted).into());
         }
         if let Some(backend) = &backend {
             backend.check_requests()?;
@@ -125,10 +121,10 @@ impl<'a, 's> Steps<'a, 's> {
             trial.tested.warn(self.test, number, &what);
         }
         if let Some(most) = step.expect.max_time {
-            failure::of_time(took, most)?;
+            failure::of_time(made.took, most)?;
         }
         if let Some(most) = step.expect.max_tokens {
-            failure::of_weight(weight(step, &exchange, &outcome), most)?;
+            failure::of_weight(weight(step, exchange, &outcome), most)?;
         }
         match &step.expect.snapshot {
             Some(snapshot) => suite.snapshots.check(snapshot, &outcome, &mut self.pending),
@@ -150,28 +146,6 @@ impl<'a, 's> Steps<'a, 's> {
             self.session.send(Request::bare(Probe::BARRIER, "ping").within(TIME_TO_ASK)).await;
             tokio::time::sleep(TIME_TO_TAKE_IN).await;
         }
-    }
-
-    /// For a list, also gives the items of all its pages as one result.
-    async fn send(
-        &mut self,
-        step: &Step,
-        patience: Duration,
-    ) -> Result<(Exchange, Option<Value>), Box<TestFailure>> {
-        let request = step.request(&self.captured).within(patience);
-        let not_made = |reason| failure::saying(&format!("was not made: {reason}"));
-        let exchange = self.session.call_as_host(request, pending()).await.map_err(not_made)?;
-        let (Action::List(kind), Some(_)) = (step.call.action, exchange.result()) else {
-            return Ok((exchange, None));
-        };
-        let listing = self.session.list_on(kind, exchange).await;
-        let listing = listing.ok_or_else(|| not_made(Omission::ServerLost))?;
-        if let Some(trouble) = listing.trouble() {
-            return Err(failure::saying(&format!("gave an incomplete list: {trouble}")).into());
-        }
-        let items = listing.raw_items().map(|item| json::reparse(&exact::marked(item.get())));
-        let whole = json!({kind.key(): Vec::from_iter(items)});
-        Ok((listing.last_page().clone(), Some(whole)))
     }
 
     fn unlisted(&self, step: &Step) -> Option<UnknownName> {
