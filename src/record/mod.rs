@@ -178,6 +178,11 @@ impl Record {
         self.transcripts.iter().flat_map(|transcript| &transcript.exchanges)
     }
 
+    /// The newest revision of one era that was shown to work.
+    pub fn newest_of_era(&self, is_modern: bool) -> Option<Revision> {
+        self.revisions.iter().copied().rfind(|it| it.is_modern() == is_modern)
+    }
+
     /// The exit of a server that exits whatever it is sent.
     pub fn idle_exit(&self) -> Option<&Crash> {
         self.crashes.iter().find(|crash| matches!(crash.occasion, Occasion::Idle(_)))

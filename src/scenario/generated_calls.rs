@@ -64,7 +64,7 @@ fn revision_that_takes_calls(record: &Record) -> Option<Revision> {
         calls.peek().is_some() && calls.all(Exchange::is_refused)
     };
     let measured = record.revision?;
-    let other = record.revisions.iter().copied().rfind(|it| it.is_modern() != measured.is_modern());
+    let other = record.newest_of_era(!measured.is_modern());
     Some(other.filter(|it| refuses_all(measured) && !refuses_all(*it)).unwrap_or(measured))
 }
 

@@ -18,7 +18,7 @@ const MOST_TOOLS: usize = 3;
 
 pub(crate) async fn run(caller: Caller<'_>, span: Duration, record: &mut Record) -> Option<()> {
     // Over HTTP it is sessions that expire, and only the legacy era has them.
-    let legacy = record.revisions.iter().copied().rfind(|it| !it.is_modern());
+    let legacy = record.newest_of_era(false);
     let revision = legacy.filter(|_| caller.transport() != Transport::Stdio).or(record.revision)?;
     let mut session = caller.dial(Profile::default(), revision).await.ok()?;
     session.scenario = ProbeSet::Idling.id();

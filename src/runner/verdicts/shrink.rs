@@ -1,24 +1,21 @@
-//! Confirms a finding that a generated call showed first. The call is made again on a new launch,
-//! with as few earlier calls as will do, and then with the smallest arguments that show the finding.
+//! Replays the generated call that showed a finding. The call is made on a new launch, with as few
+//! earlier calls as will do, and then with the smallest arguments that show the finding.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use super::Confirmer;
+use super::confirm::{Confirmer, Repeated};
 use crate::caller::{Call, Caller, Calls};
 use crate::protocol::{ListKind, Revision};
 use crate::record::probes::GENERATED;
-use crate::record::{
-    Decision, Exchange, GeneratedCall, Listing, Omission, Record, Sent, Transcript,
-};
+use crate::record::{Exchange, GeneratedCall, Listing, Omission, Record, Sent, Transcript};
 use crate::rules::{Judgement, Rule};
 use crate::scenario::generate::{Input, smaller};
 use crate::scenario::replay::{self, Replay};
 use crate::{deadline, secrets, text};
 
-const MOST_FINDINGS: usize = 12;
 /// These limits hold for each finding.
 const MOST_TRIALS: usize = 100;
 const MOST_LAUNCHES: usize = 12;
@@ -26,9 +23,6 @@ const MOST_TIME_OUTS: usize = 2;
 const MOST_EARLIER_CALLS: usize = 500;
 /// How much longer than `--call-timeout` the last call is waited for.
 const PATIENCE: u32 = 4;
-
-const NOT_AGAIN: &str = "; it did not happen again on a new launch";
-const ONLY_SLOW: &str = "a generated call got no answer once, and did on a new launch";
 
 /// One finding, and what is needed to ask whether a call shows it.
 struct GeneratedFinding<'a> {
@@ -43,52 +37,48 @@ struct GeneratedFinding<'a> {
 }
 
 impl Confirmer<'_> {
-    pub(super) async fn shrink_all(&self, judgements: &mut [Judgement]) {
-        let mut room = MOST_FINDINGS;
-        for judgement in judgements {
-            for (key, origin) in judgement.origins() {
-                let is_it = |call: &GeneratedCall| Arc::ptr_eq(&call.sent, &origin);
-                let Some(place) = self.record.generated.calls.iter().position(is_it) else {
-                    continue;
-                };
-                let whole_run = Some(self.whole_run(judgement.rule, origin.revision));
-                // A finding with a command of its own is not repeated with its scenario.
-                judgement.draft(&key).certain().reproduce = whole_run.clone();
-                let has_calls =
-                    || self.caller.calls_left(self.record.generated.calls[place].tool()) > 0;
-                let is_tried = judgement.is_serious(&key) && room > 0 && has_calls();
-                room -= usize::from(is_tried);
-                let shrunk =
-                    if is_tried { self.shrink(judgement.rule, &key, place).await } else { None };
-                match (shrunk, self.exchange_of(&origin)) {
-                    (Some((mut smallest, remark, is_alone)), _) => {
-                        judgement.draft(&key).adopt(std::mem::take(smallest.draft(&key)), &remark);
-                        if !is_alone {
-                            judgement.draft(&key).reproduce = whole_run;
-                        }
-                    }
-                    (None, Some(first)) if first.has_timed_out() => {
-                        let reason = if has_calls() {
-                            ONLY_SLOW.into()
-                        } else {
-                            Omission::OverBudget.to_string()
-                        };
-                        judgement.decide(&key, Decision::Withdrawn(reason));
-                    }
-                    (None, Some(first))
-                        if first.has_exited()
-                            && is_tried
-                            && has_calls()
-                            && !deadline::has_passed() =>
-                    {
-                        judgement.decide(&key, Decision::Softened(NOT_AGAIN.into()));
-                    }
-                    (None, _) => {}
-                }
+    /// The place of `sent` among the generated calls.
+    pub(super) fn generated_call(&self, sent: &Arc<Sent>) -> Option<usize> {
+        self.record.generated.calls.iter().position(|call| Arc::ptr_eq(&call.sent, sent))
+    }
+
+    /// Gives the finding the smallest call that shows it. `room` says how many more may be tried.
+    pub(super) async fn replay_call(
+        &self,
+        judgement: &mut Judgement,
+        key: &str,
+        place: usize,
+        room: &mut usize,
+    ) -> Repeated {
+        let call = &self.record.generated.calls[place];
+        let whole_run = Some(self.whole_run(judgement.rule, call.sent.revision));
+        // A finding with a command of its own is not repeated with its scenario.
+        judgement.draft(key).certain().reproduce = whole_run.clone();
+        let has_calls = || self.caller.calls_left(call.tool()) > 0;
+        let is_tried = judgement.is_serious(key) && *room > 0 && has_calls();
+        *room -= usize::from(is_tried);
+        if is_tried
+            && let Some((mut smallest, remark, is_alone)) =
+                self.shrink(judgement.rule, key, place).await
+        {
+            judgement.draft(key).adopt(std::mem::take(smallest.draft(key)), &remark);
+            if !is_alone {
+                judgement.draft(key).reproduce = whole_run;
             }
+            return Repeated::Stands;
         }
-        if room < MOST_FINDINGS {
-            self.caller.stop_server().await;
+        let obstacle = match () {
+            () if !has_calls() => Some(Omission::OverBudget),
+            () if deadline::has_passed() => Some(Omission::OutOfTime),
+            () => (!is_tried).then_some(Omission::Unanswered),
+        };
+        // A reply is evidence by itself. Silence and an exit may have other causes.
+        match self.record.exchanges().find(|x| Arc::ptr_eq(&x.sent, &call.sent)) {
+            Some(first) if first.has_timed_out() => {
+                obstacle.map_or(Repeated::NotAgain, Repeated::Prevented)
+            }
+            Some(first) if first.has_exited() && obstacle.is_none() => Repeated::NotAgain,
+            _ => Repeated::Stands,
         }
     }
 
@@ -133,10 +123,6 @@ impl Confirmer<'_> {
             return Some((judgement, remark(&last, &Vec::from_iter(names)), places.is_empty()));
         }
         None
-    }
-
-    fn exchange_of(&self, sent: &Arc<Sent>) -> Option<&Exchange> {
-        self.record.exchanges().find(|x| Arc::ptr_eq(&x.sent, sent))
     }
 
     /// The same seed gives the same calls, each with the ids that this time's results give.
