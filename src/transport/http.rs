@@ -46,6 +46,10 @@ pub(crate) fn builder(url: &Url, ca_certs: &[PathBuf]) -> Result<ClientBuilder, 
     for path in ca_certs {
         builder = builder.tls_certs_merge(read_certificates(path)?);
     }
+    if url.scheme() == "http" {
+        // reqwest copies each request for a retry, which only HTTP/2 can ask for.
+        builder = builder.retry(reqwest::retry::never().max_retries_per_request(0));
+    }
     if is_loopback(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
