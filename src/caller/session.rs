@@ -92,6 +92,11 @@ impl<'a> Session<'a> {
         self.record
     }
 
+    /// Ends a conversation that no rule judges, and gives the end of a stdio server's stderr.
+    pub async fn finish_for_stderr(self) -> String {
+        self.finish().await.transcripts.pop().map(|it| it.stderr).unwrap_or_default()
+    }
+
     /// Gives a whole record, for a conversation that is judged by itself.
     pub async fn finish_alone(self) -> Record {
         let (transport, revision) = (self.transport(), self.revision);

@@ -30,8 +30,8 @@ pub(super) async fn when_idle(caller: Caller<'_>, _: &[Rung], record: &mut Recor
     let span = (lifetime.mul_f64(1.25) + MARGIN).min(LONGEST_WAIT);
     let exit = within(&session, span.saturating_sub(started.elapsed())).await;
     let occasion = Occasion::Idle(started.elapsed());
-    let stderr = session.finish().await.transcripts.pop().map(|it| it.stderr);
-    let stderr = caller.stop_server().await.or(stderr).unwrap_or_default();
+    let stderr = session.finish_for_stderr().await;
+    let stderr = caller.stop_server().await.unwrap_or(stderr);
     record.crashes.extend(exit.map(|how| Crash { occasion, how, stderr }));
 }
 

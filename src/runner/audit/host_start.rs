@@ -210,7 +210,7 @@ impl Audit<'_> {
             Some(Failure::Exited(how)) => format!("{how} before its first reply"),
             _ => format!("did not start: {}", opening.trouble()),
         };
-        Err(failed(trouble, stderr_of(session).await))
+        Err(failed(trouble, session.finish_for_stderr().await))
     }
 
     async fn trial(&self, differences: &[Difference], revision: Revision) -> Option<Trial> {
@@ -218,7 +218,7 @@ impl Audit<'_> {
         let trial = match self.start(self.caller.through(&launch.dialer), revision).await {
             Ok(mut session) => {
                 let (tools, wrote) = (count_tools(&mut session).await, launch.files(command));
-                Trial { tools, wrote, stderr: stderr_of(session).await }
+                Trial { tools, wrote, stderr: session.finish_for_stderr().await }
             }
             Err(failed) => failed,
         };
@@ -297,8 +297,4 @@ async fn count_tools(session: &mut Session<'_>) -> Result<usize, String> {
         }
         listing => Ok(listing.map_or(0, |it| it.identities().len())),
     }
-}
-
-async fn stderr_of(session: Session<'_>) -> String {
-    session.finish().await.transcripts.pop().map(|it| it.stderr).unwrap_or_default()
 }
