@@ -31,6 +31,8 @@ pub(crate) mod variations;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use conflate::bool::overwrite_false;
+use conflate::{Merge, option, vec};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::http::{
@@ -61,9 +63,11 @@ pub(crate) use stdout::{Ending, Moment, Stray, StrayKind, StrayOutput};
 pub(crate) use transcript::{Log, Transcript};
 
 /// Everything that was recorded of one target.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, Merge)]
 #[serde(default)]
+#[merge(strategy = vec::append)]
 pub struct Record {
+    #[merge(skip)]
     pub transport: Transport,
     /// They are sorted by revision, newest first, so that findings are the same from run to run.
     #[serde(skip)]
@@ -72,37 +76,51 @@ pub struct Record {
     #[serde(skip)]
     pub first_tries: Vec<Transcript>,
     /// The revisions that were shown to work, oldest first.
+    #[merge(skip)]
     pub revisions: Vec<Revision>,
     /// The revision at which to weigh and time.
+    #[merge(skip)]
     pub revision: Option<Revision>,
     pub not_called: Vec<NotCalled>,
     pub script: Vec<StepOutcome>,
     pub crashes: Vec<Crash>,
     pub host_starts: Vec<HostStart>,
     /// Absent unless `--idle` was given.
+    #[merge(strategy = option::overwrite_none)]
     pub idling: Option<Idling>,
+    #[merge(strategy = Generated::append)]
     pub generated: Generated,
     pub read_only_calls: Vec<ReadOnlyCall>,
     /// Whether every file that the server wrote was seen. Absent unless they were looked for.
+    #[merge(strategy = true_in_every_part)]
     pub saw_all_writes: Option<bool>,
     /// The ids of the scenarios that `--max-time` cut short or left out.
     pub unfinished: Vec<String>,
     /// The ids of the scenarios that a limit or a failed launch kept from their work, with the reason.
     pub left_out: Vec<(String, Omission)>,
     /// Absent unless the server asked for a token or the user said that it would.
+    #[merge(strategy = option::overwrite_none)]
     pub auth: Option<auth::AuthRecord>,
+    #[merge(strategy = backend::BackendRecord::append)]
     pub backend: backend::BackendRecord,
     /// The hosts that the user gave the server, and that its failures repeat.
-    #[serde(default)]
     pub configured: Vec<String>,
     /// Whether a launched server ran without ever listening at its URL.
+    #[merge(strategy = overwrite_false)]
     pub never_listened: bool,
     /// The findings that did not happen a second time.
     pub rulings: Vec<Ruling>,
     /// Whether it was read from a trace that does not say which requests were probes.
+    #[merge(strategy = overwrite_false)]
     pub is_unlabelled: bool,
     /// Whether that trace is the proxy's. The client was then a real host, and exits are known.
+    #[merge(strategy = overwrite_false)]
     pub is_watched: bool,
+}
+
+/// A part that says nothing does not count.
+fn true_in_every_part(whole: &mut Option<bool>, part: Option<bool>) {
+    *whole = whole.iter().copied().chain(part).min();
 }
 
 impl Record {
@@ -118,50 +136,7 @@ impl Record {
     /// Takes in what one conversation has recorded. The transport and the revisions stay, since
     /// only the whole run can decide them.
     pub fn append(&mut self, part: Self) {
-        // Each field is named, so that a new one cannot be forgotten here.
-        let Self {
-            transport: _,
-            revisions: _,
-            revision: _,
-            transcripts,
-            first_tries,
-            not_called,
-            script,
-            crashes,
-            host_starts,
-            idling,
-            generated,
-            read_only_calls,
-            saw_all_writes,
-            unfinished,
-            left_out,
-            auth,
-            backend,
-            configured,
-            never_listened,
-            rulings,
-            is_unlabelled,
-            is_watched,
-        } = part;
-        self.transcripts.extend(transcripts);
-        self.first_tries.extend(first_tries);
-        self.not_called.extend(not_called);
-        self.script.extend(script);
-        self.crashes.extend(crashes);
-        self.host_starts.extend(host_starts);
-        self.idling = self.idling.take().or(idling);
-        self.generated.append(generated);
-        self.read_only_calls.extend(read_only_calls);
-        self.saw_all_writes = self.saw_all_writes.into_iter().chain(saw_all_writes).min();
-        self.unfinished.extend(unfinished);
-        self.left_out.extend(left_out);
-        self.auth = self.auth.take().or(auth);
-        self.backend.append(backend);
-        self.configured.extend(configured);
-        self.never_listened |= never_listened;
-        self.rulings.extend(rulings);
-        self.is_unlabelled |= is_unlabelled;
-        self.is_watched |= is_watched;
+        self.merge(part);
     }
 
     /// The first conversation at the revision that is weighed.
