@@ -55,13 +55,8 @@ impl<'a> Launcher<'a> {
     }
 
     /// Launches a variation of the command in the same way.
-    pub(crate) fn with_dialer<'b>(&self, dialer: &'b Dialer) -> Launcher<'b> {
-        Launcher {
-            dialer,
-            revision: self.revision,
-            has_tools: self.has_tools,
-            shutdown: self.shutdown,
-        }
+    pub(crate) fn with_dialer(&self, dialer: &'a Dialer) -> Self {
+        Self { dialer, ..*self }
     }
 
     /// Launches and makes the shortest legal exchange of the revision.

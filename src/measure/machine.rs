@@ -1,9 +1,9 @@
 //! Describes this machine, so that timings from different ones are not compared.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::model::Machine;
+use crate::text;
 
 pub(crate) fn describe() -> Machine {
     let mut system = System::new();
@@ -12,10 +12,7 @@ pub(crate) fn describe() -> Machine {
     // CI runners share host names, but not the moment at which they booted.
     let identity = format!("{:?} {} {cpu}", System::host_name(), System::boot_time());
     Machine {
-        id: digest(&SHA256, identity.as_bytes()).as_ref()[..6]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect(),
+        id: text::digest(&identity, 6),
         os: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
         cpu,
         cores: std::thread::available_parallelism().map_or(1, usize::from),

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
@@ -12,13 +14,7 @@ pub(crate) fn name(path: &Path) -> String {
 
 /// The lengths of the files at and under `paths`. Links are not followed.
 pub(crate) fn bytes(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
-    let (mut waiting, mut total) = (Vec::from_iter(paths), 0_u64);
-    while let Some(path) = waiting.pop() {
-        match path.symlink_metadata() {
-            Ok(found) if found.is_dir() => waiting.extend(entries(&path)),
-            Ok(found) if found.is_file() => total = total.saturating_add(found.len()),
-            _ => {}
-        }
-    }
-    total
+    let all = paths.into_iter().flat_map(|path| WalkDir::new(path).follow_root_links(false));
+    let files = all.filter_map(|entry| entry.ok()?.metadata().ok()).filter(|it| it.is_file());
+    files.map(|it| it.len()).fold(0, u64::saturating_add)
 }

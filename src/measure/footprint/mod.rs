@@ -25,18 +25,12 @@ struct Installed {
     bytes: u64,
 }
 
-/// What is found for one runtime. The server's own package is in neither set of names.
-struct Packages {
-    installed: Result<Installed, NotMeasured>,
-    loaded: BTreeSet<String>,
-    /// Microseconds by package, where the runtime tells.
-    imports: Vec<(String, u64)>,
-}
-
-/// What is on disk for a server, and what it loads of that.
+/// What is on disk for a server, and what it loads of that. The server's own package is in neither
+/// set of names.
 pub(crate) struct Survey {
     installed: Result<Installed, NotMeasured>,
     loaded: Result<BTreeSet<String>, NotMeasured>,
+    /// Microseconds by package, where the runtime tells.
     imports: Vec<(String, u64)>,
 }
 
@@ -58,11 +52,11 @@ impl Survey {
             }
         };
         let loads = loads::watch(launcher, given, runtime).await;
-        let Packages { installed, loaded, imports } = match runtime {
-            Runtime::Node => node::packages(server, loads.as_ref().ok()),
-            Runtime::Python => python::packages(server, loads.as_ref().ok()),
+        let survey = match runtime {
+            Runtime::Node => node::survey(server, loads.as_ref().ok()),
+            Runtime::Python => python::survey(server, loads.as_ref().ok()),
         };
-        Self { installed, loaded: loads.map(|_| loaded), imports }
+        Self { loaded: loads.and(survey.loaded), ..survey }
     }
 
     pub(crate) fn slowest_imports(&self) -> Result<Vec<Import>, NotMeasured> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::disk::{self, entries, name};
 use super::loads::Loads;
-use super::{Installed, Packages};
+use super::{Installed, Survey};
 use crate::measure::NotMeasured;
 use crate::measure::startup::Server;
 
@@ -13,7 +13,7 @@ const MODULES: &str = "node_modules";
 /// Packages whose script runs somebody else's server.
 const RUNNERS: [&str; 4] = ["ts-node", "tsx", "vite-node", "jiti"];
 
-pub(crate) fn packages(server: &Server, loads: Option<&Loads>) -> Packages {
+pub(crate) fn survey(server: &Server, loads: Option<&Loads>) -> Survey {
     let entry = loads.and_then(|loads| loads.entry.clone()).or_else(|| server.script());
     let own = entry.as_deref().and_then(package_of).filter(|own| !RUNNERS.contains(&&**own));
     let files = loads.iter().flat_map(|loads| &loads.modules).map(|module| &*module.file);
@@ -22,13 +22,13 @@ pub(crate) fn packages(server: &Server, loads: Option<&Loads>) -> Packages {
         .filter(|(_, package)| Some(package) != own.as_ref())
         .collect();
     let folders = folders(entry.as_deref(), foreign.iter().map(|(file, _)| *file));
-    Packages {
+    Survey {
         installed: folders.map(|folders| {
             let mut names = names_in(folders.iter().cloned().collect());
             names.retain(|name| Some(name) != own.as_ref());
             Installed { names, bytes: disk::bytes(folders) }
         }),
-        loaded: foreign.into_iter().map(|(_, package)| package).collect(),
+        loaded: Ok(foreign.into_iter().map(|(_, package)| package).collect()),
         imports: Vec::new(),
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::disk::{self, entries, name};
 use super::loads::Loads;
-use super::{Installed, Packages};
+use super::{Installed, Survey};
 use crate::measure::NotMeasured;
 use crate::measure::startup::Server;
 use crate::{pattern, text};
@@ -23,7 +23,7 @@ struct Distribution {
     files: Vec<PathBuf>,
 }
 
-pub(crate) fn packages(server: &Server, loads: Option<&Loads>) -> Packages {
+pub(crate) fn survey(server: &Server, loads: Option<&Loads>) -> Survey {
     let modules = loads.map_or(&[][..], |loads| &loads.modules);
     let environment = Path::new(server.command.program()).ancestors().nth(2);
     let own_sites = environment.filter(|it| is_environment(it)).map(sites_in).unwrap_or_default();
@@ -73,7 +73,7 @@ pub(crate) fn packages(server: &Server, loads: Option<&Loads>) -> Packages {
     } else {
         Err(NotMeasured::GlobalPython)
     };
-    Packages { installed, loaded, imports: imports.into_iter().collect() }
+    Survey { installed, loaded: Ok(loaded), imports: imports.into_iter().collect() }
 }
 
 /// What pip, setuptools and virtualenv leave in an environment, whatever it is for.

@@ -82,8 +82,7 @@ impl Server {
             .with_cwd(always)
             .with_environ(always);
         let (table, family) = Table::read_family(root, details);
-        let members = running(&table, &family);
-        check_in_tree(given, &members)?;
+        let members = running(given, &table, &family)?;
         let mut process = *members.first().ok_or(NotMeasured::ProcessEnded)?;
         let mut passed = Vec::new();
         loop {
@@ -167,23 +166,24 @@ impl Server {
 pub(crate) fn resident_bytes(given: &Command, root: u32) -> Result<u64, NotMeasured> {
     let details = ProcessRefreshKind::nothing().with_memory().with_cmd(UpdateKind::Always);
     let (table, family) = Table::read_family(root, details);
-    let members = running(&table, &family);
-    check_in_tree(given, &members)?;
+    let members = running(given, &table, &family)?;
     Some(members.iter().map(|it| it.memory()).sum())
         .filter(|sum| *sum > 0)
         .ok_or(NotMeasured::ProcessEnded)
 }
 
-fn running<'a>(table: &'a Table, family: &[u32]) -> Vec<&'a Process> {
-    family.iter().filter(|pid| table.is_running(**pid)).filter_map(|pid| table.get(*pid)).collect()
-}
-
-fn check_in_tree(given: &Command, members: &[&Process]) -> Result<(), NotMeasured> {
-    let mut names = [given.program_name().to_owned()]
-        .into_iter()
-        .chain(members.iter().map(|process| name_of(process)));
+/// The members of `family` that still run. It fails if the server runs outside that family.
+fn running<'a>(
+    given: &Command,
+    table: &'a Table,
+    family: &[u32],
+) -> Result<Vec<&'a Process>, NotMeasured> {
+    let running = family.iter().filter(|pid| table.is_running(**pid));
+    let members = Vec::from_iter(running.filter_map(|pid| table.get(*pid)));
+    let names = members.iter().map(|process| name_of(process));
+    let mut names = [given.program_name().to_owned()].into_iter().chain(names);
     let client = names.find(|name| REMOTE_CLIENTS.contains(&&**name));
-    client.map_or(Ok(()), |name| Err(NotMeasured::OutsideTree(name)))
+    client.map_or(Ok(members), |name| Err(NotMeasured::OutsideTree(name)))
 }
 
 /// A launcher that is itself a script is known by the script's name, or by the title that it set.
