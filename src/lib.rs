@@ -36,4 +36,11 @@ mod setting;
 mod text;
 mod transport;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use cli::main;
+
+/// Locks `mutex` even if an earlier holder has panicked, so that a run can still clean up and report.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -13,6 +13,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use serde::de::DeserializeOwned;
 use url::{Origin, Url};
 
+use crate::lock;
 use crate::protocol::oauth::zones::{Policy, Refusal, Zone};
 use crate::record::auth::FetchError;
 use crate::transport::http::{self as web, failure};
@@ -30,7 +31,7 @@ struct Pins(Arc<Mutex<HashMap<String, Vec<SocketAddr>>>>);
 
 impl Pins {
     fn get(&self, host: &str) -> Option<Vec<SocketAddr>> {
-        self.0.lock().expect("no holder panics").get(host).cloned()
+        lock(&self.0).get(host).cloned()
     }
 
     /// The zones of the URL's host. A name that only a proxy can resolve counts as public.
@@ -39,7 +40,7 @@ impl Pins {
         if let Some(host) = url.domain() {
             if self.get(host).is_none() {
                 let found = look_up(host).await.unwrap_or_default();
-                self.0.lock().expect("no holder panics").entry(host.to_owned()).or_insert(found);
+                lock(&self.0).entry(host.to_owned()).or_insert(found);
             }
             addresses = self.get(host).unwrap_or_default();
         }
@@ -106,7 +107,7 @@ impl Fetcher {
 
     async fn client(&self, url: &Url) -> Result<reqwest::Client, FetchError> {
         let is_local = self.pins.zones(url).await.iter().all(|zone| *zone == Zone::Loopback);
-        let mut clients = self.clients.lock().expect("no holder panics");
+        let mut clients = lock(&self.clients);
         if let Some(client) = clients.get(&url.origin()) {
             return Ok(client.clone());
         }

@@ -11,7 +11,7 @@ use rcgen::{
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 
-use super::lock;
+use crate::lock;
 
 const DAY: Duration = Duration::from_secs(86_400);
 const MOST_KEPT: usize = 1_000;

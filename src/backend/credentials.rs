@@ -6,12 +6,11 @@ use std::sync::Mutex;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode;
 
-use super::lock;
 use super::message::Request;
-use crate::guess;
 use crate::record::auth;
 use crate::record::backend::BackendRequest;
 use crate::secrets::{self, Certainty};
+use crate::{guess, lock};
 
 const MOST_ENDPOINTS: usize = 100;
 

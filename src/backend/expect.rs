@@ -5,15 +5,15 @@ use std::cmp::Reverse;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
+use super::Watch;
 use super::launch::Arrival;
 use super::message::Request;
 use super::script::RequestPattern;
 use super::scrub::Scrubber;
-use super::{Watch, lock};
 use crate::limits::Held;
 use crate::protocol::{exact, json};
 use crate::secrets::{self, REDACTED};
-use crate::text;
+use crate::{lock, text};
 
 const LONGEST_BODY: usize = 300;
 

@@ -5,10 +5,9 @@ use std::sync::Mutex;
 
 use indexmap::IndexMap;
 
-use super::lock;
 use crate::model::{self, BackendMode, SentRequest, UnansweredHost, UnmatchedRequest};
 use crate::record::backend::BackendRequest;
-use crate::secrets;
+use crate::{lock, secrets};
 
 const MOST_REQUESTS: usize = 1_000;
 /// Beyond that, only a new host is listed.

@@ -15,10 +15,10 @@ use super::message::{self, NAMELESS_UPSTREAM, Request, host_of};
 use super::replay::Position;
 use super::script::{self, Reaction, Script};
 use super::scrub::Scrubber;
-use super::{Backend, Source, lock, recorder};
+use super::{Backend, Source, recorder};
 use crate::limits::Held;
 use crate::record::backend::{AnsweredBy, BackendRequest};
-use crate::{secrets, text};
+use crate::{lock, secrets, text};
 
 /// How many requests are kept of one call or step.
 const MOST_IN_A_WINDOW: usize = 1_000;

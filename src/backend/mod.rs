@@ -28,7 +28,7 @@ mod stand_in;
 mod wire;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use url::Url;
 
@@ -163,8 +163,4 @@ impl Backend {
         let allowed = self.allowed_hosts.as_ref();
         allowed.is_none_or(|hosts| hosts.iter().any(|host| host.allows(url, &self.ports)))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

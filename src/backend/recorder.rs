@@ -15,14 +15,13 @@ use serde_json::Value;
 use url::Url;
 
 use super::har::{self, Har, HarError, Timing};
-use super::lock;
 use super::matching::Parts;
 use super::message::{self, Reply, Request};
 use super::scrub::Scrubber;
 use crate::limits::{MESSAGE_BYTES, MIB};
 use crate::protocol::json;
 use crate::record::Failure;
-use crate::{deadline, pattern, secrets};
+use crate::{deadline, lock, pattern, secrets};
 
 /// In the file, base64 and escapes take more room, and the file has a limit of its own.
 const MOST_BYTES: usize = 64 * MIB;

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -15,13 +15,13 @@ use super::inbox::{Inbox, Wait};
 use super::reader::{self, StdoutReader};
 use super::wire::{self, Prepared};
 use crate::backend::StandIn;
-use crate::deadline;
 use crate::limits::Limit;
 use crate::protocol::{Revision, Transport};
 use crate::record::{Event, Exchange, Exit, Failure, HttpOptions, Probe, Request};
 use crate::sandbox::Watch;
 use crate::transport::trace::Trace;
 use crate::transport::{Dialer, HttpLink, Link, ServerLog, Stdin};
+use crate::{deadline, lock};
 
 pub struct Connection {
     pub(super) shared: Arc<Shared>,
@@ -282,7 +282,7 @@ impl Drop for Connection {
 
 impl Shared {
     pub(crate) fn inbox(&self) -> MutexGuard<'_, Inbox> {
-        self.inbox.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.inbox)
     }
 
     /// Notes that `request` goes out, for the first time or again.

@@ -2,7 +2,7 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::json;
 use crate::limits::{Held, Limit};
+use crate::lock;
 
 #[derive(Debug)]
 pub struct Message {
@@ -32,13 +33,12 @@ impl Message {
         if text.len() < WORTH_SHARING {
             return Self::parse_anew(text);
         }
-        let shared = || SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = shared().get(&digest(text)).and_then(Weak::upgrade);
+        let known = lock(&SHARED).get(&digest(text)).and_then(Weak::upgrade);
         if let Some(same) = known.filter(|message| message.text == text) {
             return Ok(Some(same));
         }
         let message = Self::parse_anew(text)?;
-        shared().extend(message.iter().map(|message| (digest(text), Arc::downgrade(message))));
+        lock(&SHARED).extend(message.iter().map(|message| (digest(text), Arc::downgrade(message))));
         Ok(message)
     }
 
@@ -161,7 +161,7 @@ impl<'de> Deserialize<'de> for Message {
 impl Drop for Message {
     fn drop(&mut self) {
         if self.text.len() >= WORTH_SHARING {
-            let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut shared = lock(&SHARED);
             if let Entry::Occupied(entry) = shared.entry(digest(&self.text))
                 && entry.get().strong_count() == 0
             {

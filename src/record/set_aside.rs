@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Exchange, Failure, Record};
 use crate::limits::{CALL_RESULT_BYTES, Limit};
+use crate::lock;
 use crate::protocol::Message;
 
 /// A file without a name, which goes when the last reply in it is dropped.
@@ -28,7 +29,7 @@ impl ReplyFile {
     }
 
     pub(crate) fn add(&self, reply: &Message) -> io::Result<SetAside> {
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.0);
         let offset = file.seek(SeekFrom::End(0))?;
         file.write_all(reply.text.as_bytes())?;
         let (bytes, held_bytes) = (reply.text.len(), reply.held_bytes());
@@ -38,7 +39,7 @@ impl ReplyFile {
 
 impl SetAside {
     fn text(&self) -> io::Result<String> {
-        let mut file = self.file.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.file.0);
         file.seek(SeekFrom::Start(self.offset))?;
         let mut text = String::with_capacity(self.bytes);
         (&*file).take(self.bytes as u64).read_to_string(&mut text)?;

@@ -1,13 +1,14 @@
 //! What a target has written in all its launches, and during which tool's call.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
 use super::samples;
 use super::system::Layer;
+use crate::lock;
 use crate::model::{self, FileChange};
 use crate::protocol::json;
 use crate::record::Request;
@@ -63,10 +64,6 @@ struct Watched {
 pub struct OpenCall {
     watch: Watch,
     request: Request,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Journal {

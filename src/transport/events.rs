@@ -1,13 +1,14 @@
 //! Server-sent events, with the size limit that the parser lacks.
 
 use std::fmt::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures::stream::{BoxStream, Stream, StreamExt};
 use sse_stream::{Sse, SseByteStream};
 
 use crate::limits::{Held, Limit, MESSAGE_BYTES, MIB};
+use crate::lock;
 use crate::record::{Failure, NetworkError, NoMessage};
 
 pub struct Events {
@@ -22,7 +23,7 @@ impl Events {
         let counted = pending.clone();
         let limited = chunks.map(move |chunk| {
             let chunk = chunk?;
-            let mut pending = counted.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut pending = lock(&counted);
             pending.grow(chunk.len())?;
             // A chunk may also hold the start of the next event.
             if pending.bytes() > MESSAGE_BYTES + MIB {
@@ -42,7 +43,7 @@ impl Events {
             },
             other => NoMessage::MalformedStream(other.to_string()).into(),
         })?;
-        *self.pending.lock().unwrap_or_else(PoisonError::into_inner) = Held::default();
+        *lock(&self.pending) = Held::default();
         match &event {
             Some(Sse { data: Some(data), .. }) if data.len() > MESSAGE_BYTES => {
                 Err(Limit::Message.into())

@@ -35,13 +35,14 @@ pub(super) use system::{Listed, members};
 #[cfg(windows)]
 mod system {
     use std::io;
-    use std::sync::{Mutex, PoisonError};
+    use std::sync::Mutex;
 
     use process_wrap::tokio::{CommandWrap, CommandWrapper};
     use tokio::process::{Child, Command};
     use win32job::Job;
 
     use super::Members;
+    use crate::lock;
 
     static JOBS: Mutex<Vec<(u32, Job)>> = Mutex::new(Vec::new());
 
@@ -60,7 +61,7 @@ mod system {
             let (Some(pid), Some(handle)) = (child.id(), child.raw_handle()) else { return Ok(()) };
             let job = Job::create()?;
             job.assign_process(handle as isize)?;
-            let mut jobs = JOBS.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut jobs = lock(&JOBS);
             jobs.retain(|(_, job)| !job.query_process_id_list().is_ok_and(|it| it.is_empty()));
             jobs.push((pid, job));
             Ok(())
@@ -68,7 +69,7 @@ mod system {
     }
 
     pub(crate) fn members() -> Option<Members> {
-        let jobs = JOBS.lock().unwrap_or_else(PoisonError::into_inner);
+        let jobs = lock(&JOBS);
         let members = jobs.iter().flat_map(|(server, job)| {
             let pids = job.query_process_id_list().unwrap_or_default();
             pids.into_iter().map(|pid| (pid as u32, *server))

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use regex::Regex;
 
 use super::tree;
+use crate::lock;
 
 pub(crate) const PLACEHOLDER: &str = "{scratch}";
 const PREFIX: &str = "mcpbench-scratch-";
@@ -38,7 +39,7 @@ impl Folder {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let path = builder.prefix(prefix).rand_bytes(RANDOM_LETTERS).tempdir_in(parent())?.keep();
-        FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        lock(&FOLDERS).push(path.clone());
         Ok(Self(path))
     }
 
@@ -50,13 +51,13 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         remove(&self.0);
-        FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).retain(|it| *it != self.0);
+        lock(&FOLDERS).retain(|it| *it != self.0);
     }
 }
 
 /// For an exit that runs no destructor.
 pub(crate) fn remove_all() {
-    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|it| remove(it));
+    lock(&FOLDERS).iter().for_each(|it| remove(it));
 }
 
 fn remove(folder: &Path) {
@@ -93,11 +94,11 @@ pub struct Latest(Arc<Mutex<Option<String>>>);
 
 impl Latest {
     pub(super) fn set(&self, path: &str) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(path.into());
+        *lock(&self.0) = Some(path.into());
     }
 
     pub fn get(&self) -> Option<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.0).clone()
     }
 
     pub fn fill(&self, text: &str) -> String {

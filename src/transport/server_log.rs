@@ -1,9 +1,10 @@
 //! The end of what a launched server has logged, and what it logged since a given moment.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::limits::STDERR_BYTES;
+use crate::lock;
 
 #[derive(Clone, Default)]
 pub struct ServerLog(Arc<Mutex<Tail>>);
@@ -17,7 +18,7 @@ struct Tail {
 
 impl ServerLog {
     pub(super) fn append(&self, chunk: &[u8]) {
-        let mut tail = self.tail();
+        let mut tail = lock(&self.0);
         tail.bytes.extend(chunk);
         let excess = tail.bytes.len().saturating_sub(STDERR_BYTES);
         tail.bytes.drain(..excess);
@@ -26,13 +27,13 @@ impl ServerLog {
 
     /// How many bytes have been read so far.
     pub fn position(&self) -> usize {
-        let tail = self.tail();
+        let tail = lock(&self.0);
         tail.dropped + tail.bytes.len()
     }
 
     /// What is kept of the log, from the start of the line that holds `position`. Not yet redacted.
     pub fn since(&self, position: usize) -> String {
-        let mut tail = self.tail();
+        let mut tail = lock(&self.0);
         let dropped = tail.dropped;
         let bytes = tail.bytes.make_contiguous();
         let offset = position.saturating_sub(dropped);
@@ -62,10 +63,6 @@ impl ServerLog {
                 return;
             }
         }
-    }
-
-    fn tail(&self) -> MutexGuard<'_, Tail> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

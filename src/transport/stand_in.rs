@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use reqwest::redirect::Policy;
@@ -11,6 +11,7 @@ use reqwest::redirect::Policy;
 use super::process::Process;
 use super::{Command, Placeholders, http, scratch};
 use crate::backend::{self, Backend, Sender, StandIn};
+use crate::lock;
 use crate::record::LaunchError;
 use crate::sandbox::{self, Ports};
 
@@ -91,8 +92,7 @@ fn set_all(command: &mut Command, names: &[&str], value: &str) {
 pub(crate) fn sender_to_backend(ca_certs: Vec<PathBuf>) -> Sender {
     let clients = Mutex::new(HashMap::new());
     Arc::new(move |request: reqwest::Request| {
-        let (url, mut clients) =
-            (request.url(), clients.lock().unwrap_or_else(PoisonError::into_inner));
+        let (url, mut clients) = (request.url(), lock(&clients));
         let client =
             clients.entry((http::is_loopback(url), url.scheme() == "https")).or_insert_with(|| {
                 let builder = http::builder(url, &ca_certs)?.redirect(Policy::none()).no_gzip();

@@ -1,12 +1,13 @@
 //! Finds and ends the descendants that a process group does not hold, such as a detached helper.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 use super::{jobs, scratch};
+use crate::lock;
 
 /// Processes that are not servers', so neither they nor their descendants are touched.
 static SPARED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
@@ -93,7 +94,7 @@ impl Table {
     }
 
     fn servers_processes(&self) -> Vec<u32> {
-        let spared = SPARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let spared = lock(&SPARED);
         let mut found = self.descendants(std::process::id(), &spared);
         found.retain(|pid| !self.group_of(*pid).is_some_and(|group| spared.contains(&group)));
         // A launched server has a group of its own; what stays in ours belongs to the caller.
@@ -131,12 +132,12 @@ pub(crate) fn adopt_orphans() {
 
 /// Leaves `pid`, its process group and its descendants running: the user's browser, say.
 pub(crate) fn spare(pid: u32) {
-    SPARED.lock().unwrap_or_else(PoisonError::into_inner).push(pid);
+    lock(&SPARED).push(pid);
 }
 
 /// Held while spawning, and for good by an interrupt, so that nothing starts behind its sweep.
 pub(crate) fn spawn_lock() -> MutexGuard<'static, ()> {
-    SPAWNING.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&SPAWNING)
 }
 
 /// Kills whatever is left of any server. Call it only while none is meant to be running.

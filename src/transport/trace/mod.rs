@@ -10,7 +10,7 @@ mod session;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -21,7 +21,7 @@ pub(crate) use self::saved::UnreadableTrace;
 pub(crate) use self::session::{Observation, SessionFile, SessionTrace, SessionWriter, Watched};
 use crate::limits::MIB;
 use crate::record::Purpose;
-use crate::text;
+use crate::{lock, text};
 
 /// Does nothing unless made by [`Trace::start`].
 #[derive(Clone, Default)]
@@ -106,7 +106,7 @@ impl Trace {
     }
 
     fn sink(&self) -> Option<MutexGuard<'_, Sink>> {
-        Some(self.sink.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+        Some(lock(self.sink.as_ref()?))
     }
 }
 

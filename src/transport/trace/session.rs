@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -19,7 +19,7 @@ use crate::guess::parameter;
 use crate::limits::MIB;
 use crate::protocol::json;
 use crate::record::{Exit, Failure};
-use crate::{secrets, text};
+use crate::{lock, secrets, text};
 
 const MOST_WAITING_BYTES: usize = 96 * MIB;
 const BATCH_BYTES: usize = 64 * 1024;
@@ -271,7 +271,7 @@ impl SessionTrace {
 
     /// Whether `value` is a secret of the host's that is new, and should be registered.
     pub(crate) fn admits_secret(&self, value: &str) -> bool {
-        let mut known = self.shared.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.shared.secrets);
         known.len() < MOST_SECRETS && value.len() < BATCH_BYTES && known.insert(value.into())
     }
 
