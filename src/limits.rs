@@ -1,6 +1,10 @@
-//! How much a server may send, and the memory that is held on its behalf.
+//! How much a server may send, and the memory and connections that are held on its behalf.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
 
 pub(crate) const MIB: usize = 1 << 20;
 pub(crate) const MESSAGE_BYTES: usize = 32 * MIB;
@@ -80,5 +84,26 @@ impl Held {
 impl Drop for Held {
     fn drop(&mut self) {
         HELD.fetch_sub(self.0, Ordering::Relaxed);
+    }
+}
+
+/// Serves each connection in a task of its own. While `most` are open, further ones wait.
+pub(crate) async fn serve_at_most<F>(
+    most: usize,
+    listener: TcpListener,
+    serve: impl Fn(TcpStream) -> F,
+) where
+    F: Future<Output: Send> + Send + 'static,
+{
+    let mut connections = JoinSet::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        if connections.len() >= most {
+            connections.join_next().await;
+        }
+        match listener.accept().await {
+            Ok((stream, _)) => _ = connections.spawn(serve(stream)),
+            Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+        }
     }
 }

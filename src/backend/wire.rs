@@ -3,7 +3,6 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use http::header::HOST;
@@ -16,14 +15,13 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
 use tokio_rustls::LazyConfigAcceptor;
 use url::Url;
 
 use super::certificates;
 use super::launch::Launch;
 use super::message::{Reply, Request, host_of};
-use crate::limits::{Held, Limit, MESSAGE_BYTES};
+use crate::limits::{self, Held, Limit, MESSAGE_BYTES};
 
 /// So that a server cannot use up mcpbench's descriptors. Further connections wait.
 const MOST_CONNECTIONS: usize = 128;
@@ -41,24 +39,16 @@ struct Destination {
 }
 
 pub(super) async fn serve(listener: TcpListener, launch: Arc<Launch>) {
-    let mut connections = JoinSet::new();
-    loop {
-        while connections.try_join_next().is_some() {}
-        if connections.len() >= MOST_CONNECTIONS {
-            connections.join_next().await;
-        }
-        let Ok((mut stream, _)) = listener.accept().await else {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-            continue;
-        };
+    let serve_one = |mut stream: TcpStream| {
         let launch = launch.clone();
-        connections.spawn(async move {
+        async move {
             if converse(&mut stream, &launch).await.is_none() {
                 // The client then sees a reset, and not an orderly end.
                 let _ = stream.set_zero_linger();
             }
-        });
-    }
+        }
+    };
+    limits::serve_at_most(MOST_CONNECTIONS, listener, serve_one).await;
 }
 
 /// Gives `None` if the connection is to be reset.

@@ -4,14 +4,13 @@ use std::io;
 use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Mutex;
-use tokio::task::JoinSet;
 
 use super::channel::{AsyncChannel, Message, exactly};
-use crate::deadline;
+use crate::{deadline, limits};
 
 /// So that a server cannot use up mcpbench's descriptors.
 const MOST_PROVIDED_CONNECTIONS: usize = 128;
@@ -80,21 +79,13 @@ async fn relay<F>(listener: TcpListener, most: usize, connect: impl Fn() -> F)
 where
     F: Future<Output = Option<TcpStream>> + Send + 'static,
 {
-    let mut connections = JoinSet::new();
-    loop {
-        while connections.try_join_next().is_some() {}
-        if connections.len() >= most {
-            connections.join_next().await;
-        }
-        let Ok((mut near, _)) = listener.accept().await else {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-            continue;
-        };
+    let carry = move |mut near: TcpStream| {
         let far = connect();
-        connections.spawn(async move {
+        async move {
             let mut far = far.await?;
             near.set_nodelay(true).and(far.set_nodelay(true)).ok()?;
             tokio::io::copy_bidirectional(&mut near, &mut far).await.ok()
-        });
-    }
+        }
+    };
+    limits::serve_at_most(most, listener, carry).await;
 }
