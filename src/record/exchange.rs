@@ -277,6 +277,11 @@ impl Exchange {
         self.request.awaits == Await::Reply && !self.has_reply()
     }
 
+    /// Whether its reply is still owed, and nothing has ended the wait for it.
+    pub fn is_open(&self) -> bool {
+        self.is_waiting() && self.failure.is_none()
+    }
+
     /// The server or a gateway turned the request away unread, which says nothing of its protocol.
     pub fn was_turned_away(&self) -> bool {
         self.session_ended

@@ -99,7 +99,7 @@ impl Offered {
     ) -> (Kind, &'static str) {
         let (params, role) = (&request.params, Role::of(&request.method));
         let twin = id.and_then(|id| inbox.exchange(inbox.place_of(id)?));
-        let is_open = |it: &Exchange| it.is_waiting() && it.failure.is_none() && it.id() == id;
+        let is_open = |it: &Exchange| it.is_open() && it.id() == id;
         let is_early = !inbox.revision.is_modern()
             && inbox.exchanges().next().is_none_or(|first| first.role() != Role::Opening)
             && role != Role::Opening

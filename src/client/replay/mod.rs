@@ -159,8 +159,7 @@ impl Replay {
         if let Err(limit) = incoming.and_then(|it| self.inbox.receive(source, it, arrived)) {
             let index =
                 if let Source::ReplyTo(index) = source { index } else { self.inbox.current() };
-            if self.inbox.exchange(index).is_some_and(|it| it.is_waiting() && it.failure.is_none())
-            {
+            if self.inbox.exchange(index).is_some_and(|it| it.is_open()) {
                 self.inbox.record(index, Event::Failed(Box::new(limit.into())));
             }
         }

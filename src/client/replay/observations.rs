@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::unlabelled::Unlabelled;
 use crate::protocol::Transport;
-use crate::record::{Await, Event, Exchange, Exit, Failure, NetworkError, NoMessage, Purpose};
+use crate::record::{Event, Exchange, Exit, Failure, NetworkError, NoMessage, Purpose};
 use crate::transport::trace::{Line, Observation};
 
 /// An exit within this time of a message is taken for its consequence.
@@ -26,7 +26,7 @@ impl Unlabelled<'_> {
             (Some(Observation::Failed(failure)), _) if trip.is_none() || request.is_some() => {
                 let inbox = &mut self.replay.inbox;
                 let index = request.unwrap_or(inbox.current());
-                if inbox.exchange(index).is_some_and(is_open) {
+                if inbox.exchange(index).is_some_and(Exchange::is_open) {
                     inbox.record(index, Event::Failed(failure.into()));
                 }
             }
@@ -40,7 +40,7 @@ impl Unlabelled<'_> {
     /// The host no longer waits for the exchange at `index`.
     pub(super) fn give_up(&mut self, index: usize) {
         let inbox = &mut self.replay.inbox;
-        if let Some(exchange) = inbox.exchange(index).filter(|it| is_open(it)) {
+        if let Some(exchange) = inbox.exchange(index).filter(|it| it.is_open()) {
             let waited = inbox.now() - exchange.sent_at;
             // No rule blames a server for a slow call, but several do for silence on another request.
             let failure = match exchange.is_call() || waited >= Failure::FAIR_WAIT {
@@ -57,7 +57,7 @@ impl Unlabelled<'_> {
 
     /// Ends the wait for all that is open at the end of a conversation.
     pub(super) fn give_up_all(&mut self) {
-        let open = self.replay.inbox.exchanges().filter(|it| is_open(it)).map(|it| it.index);
+        let open = self.replay.inbox.exchanges().filter(|it| it.is_open()).map(|it| it.index);
         Vec::from_iter(open).into_iter().for_each(|index| self.give_up(index));
     }
 
@@ -69,7 +69,7 @@ impl Unlabelled<'_> {
     fn end_body(&mut self, index: usize) {
         self.replay.inbox.record(index, Event::BodyEnded);
         let is_elsewhere = self.replay.transport == Transport::Sse || self.may_be_resumed(index);
-        let exchange = self.replay.inbox.exchange(index).filter(|it| is_open(it) && !is_elsewhere);
+        let exchange = self.replay.inbox.exchange(index).filter(|it| it.is_open() && !is_elsewhere);
         if let Some(lack) =
             exchange.and_then(|it| Some(NoMessage::of(it.head()?, it.stray.as_ref())))
         {
@@ -89,8 +89,4 @@ impl Unlabelled<'_> {
             inbox.record(index, Event::Aftermath(failure));
         }
     }
-}
-
-fn is_open(exchange: &Exchange) -> bool {
-    exchange.request.awaits == Await::Reply && !exchange.has_reply() && exchange.failure.is_none()
 }
