@@ -16,19 +16,17 @@ pub(crate) use bounded::{Overrun, fit};
 
 /// Why a schema or an instance is invalid.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Invalid {
-    #[error("`{pointer}` has a value that JSON Schema does not allow there")]
-    Keyword { pointer: String },
-    /// The validator's message, which quotes no value.
-    #[error("{message}")]
-    Other { pointer: String, message: String },
+#[error("{message}")]
+pub struct Invalid {
+    pointer: String,
+    /// It quotes no value.
+    message: String,
 }
 
 impl Invalid {
     /// The place of the value that is wrong.
     pub fn pointer(&self) -> &str {
-        let (Self::Keyword { pointer } | Self::Other { pointer, .. }) = self;
-        pointer
+        &self.pointer
     }
 }
 
@@ -96,12 +94,12 @@ pub(crate) fn schema_problem(schema: &Value, revision: Revision) -> Result<Optio
 /// Why `schema` is not valid in `dialect`, if it is not.
 fn problem_in(schema: &Value, dialect: Draft) -> Option<Invalid> {
     let error = meta_validator(dialect).validate(schema).err()?;
-    Some(match error.kind() {
-        ValidationErrorKind::AnyOf { .. } => {
-            Invalid::Keyword { pointer: error.instance_path().to_string() }
-        }
-        _ => describe(&error),
-    })
+    let mut invalid = describe(&error);
+    if let ValidationErrorKind::AnyOf { .. } = error.kind() {
+        invalid.message =
+            format!("`{}` has a value that JSON Schema does not allow there", invalid.pointer);
+    }
+    Some(invalid)
 }
 
 /// Formats only annotate: a pattern in another flavour of regular expression is still a schema.
@@ -130,7 +128,7 @@ fn describe(error: &ValidationError<'_>) -> Invalid {
         ValidationErrorKind::Custom { .. } => format!("{subject} {error}"),
         _ => error.masked_with(subject).to_string(),
     };
-    Invalid::Other { pointer, message }
+    Invalid { pointer, message }
 }
 
 #[cfg(test)]
