@@ -117,14 +117,9 @@ fn add_keys_in_paths(text: &str) {
     }
 }
 
+/// Registers the password, the Basic header that is made of it, and secret parameters.
 fn add_url_credentials(text: &str) {
-    url_secrets(text).iter().for_each(|(label, value)| add(label, value));
-}
-
-/// Gives the label and value of the password, of the Basic header made of it, and of parameters.
-fn url_secrets(text: &str) -> Vec<(String, String)> {
     let decode = |text: &str| percent_decode_str(text).collect::<Vec<u8>>();
-    let mut found = Vec::new();
     if let Some((user, password)) = user_info(text) {
         let (label, secret) = match password.is_empty() {
             true => ("the key in a URL", &user),
@@ -135,19 +130,19 @@ fn url_secrets(text: &str) -> Vec<(String, String)> {
         // Some services take the key as the user, and any word as the password.
         let key = looks_random(&user).then(|| user.clone());
         let values = [decoded, secret.clone(), basic].into_iter().chain(key);
-        found.extend(values.map(|value| (label.to_owned(), value)));
+        values.for_each(|value| add(label, &value));
     }
     if !text.contains('=') {
-        return found;
+        return;
     }
     for pair in pattern!(r"[?&#]([\w.%-]+)=([^&#\s]+)").captures_iter(text) {
         let decoded = url::form_urlencoded::parse(&pair[0].as_bytes()[1..]);
         for (name, value) in decoded.filter(|(name, _)| is_secret_name(name)) {
             let label = format!("the {name} parameter of a URL");
-            found.extend([(label.clone(), value.into_owned()), (label, pair[2].to_owned())]);
+            add(&label, &value);
+            add(&label, &pair[2]);
         }
     }
-    found
 }
 
 /// The user and the password, still percent-encoded, unless there is only an account's name.
