@@ -133,7 +133,7 @@ impl Fetcher {
     pub async fn get_json<T: DeserializeOwned>(&self, url: &str) -> Result<T, FetchError> {
         let mut url = Url::parse(url).map_err(not_a_url)?;
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.execute(json_request(Method::GET, url.clone())).await?;
+            let response = self.execute(json_request(Method::GET, &url, &[])).await?;
             let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
             match location {
                 Some(next) if response.status().is_redirection() => {
@@ -151,12 +151,12 @@ impl Fetcher {
         url: &Url,
         headers: &[(&'static str, String)],
     ) -> Result<T, FetchError> {
-        json_of(&self.execute(with_headers(Method::GET, url, headers)).await?)
+        json_of(&self.execute(json_request(Method::GET, url, headers)).await?)
     }
 
     pub async fn delete(&self, url: &Url, token: &str) -> Result<Response, FetchError> {
         let headers = [("authorization", format!("Bearer {token}"))];
-        self.execute(with_headers(Method::DELETE, url, &headers)).await
+        self.execute(json_request(Method::DELETE, url, &headers)).await
     }
 
     /// The status of a GET, whose redirect is not followed.
@@ -169,7 +169,7 @@ impl Fetcher {
         url: &Url,
         body: &serde_json::Value,
     ) -> Result<Response, FetchError> {
-        let mut request = json_request(Method::POST, url.clone());
+        let mut request = json_request(Method::POST, url, &[]);
         request.headers_mut().insert(CONTENT_TYPE, JSON);
         *request.body_mut() = Some(body.to_string().into());
         self.execute(request).await
@@ -208,14 +208,9 @@ impl<'c> oauth2::AsyncHttpClient<'c> for Fetcher {
     }
 }
 
-fn json_request(method: Method, url: Url) -> reqwest::Request {
-    let mut request = reqwest::Request::new(method, url);
+fn json_request(method: Method, url: &Url, headers: &[(&'static str, String)]) -> reqwest::Request {
+    let mut request = reqwest::Request::new(method, url.clone());
     request.headers_mut().insert(ACCEPT, JSON);
-    request
-}
-
-fn with_headers(method: Method, url: &Url, headers: &[(&'static str, String)]) -> reqwest::Request {
-    let mut request = json_request(method, url.clone());
     for (name, value) in headers {
         value.parse().into_iter().for_each(|it| _ = request.headers_mut().insert(*name, it));
     }
