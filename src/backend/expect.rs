@@ -100,11 +100,10 @@ impl Watch {
 
 /// Shows of a request what the expectations look at.
 fn as_expected(arrival: &Arrival, expected: &[ExpectedRequest]) -> String {
-    let mut parts = vec![lock(&arrival.summary).to_string()];
-    let Some((request, _)) = &arrival.whole else { return parts.remove(0) };
-    let Some(nearest) = expected.iter().find(|it| it.request.matches(request)) else {
-        return parts.remove(0);
-    };
+    let line = lock(&arrival.summary).to_string();
+    let Some((request, _)) = &arrival.whole else { return line };
+    let Some(nearest) = expected.iter().find(|it| it.request.matches(request)) else { return line };
+    let mut parts = vec![line];
     for (name, wanted) in &nearest.headers {
         parts.push(match request.headers.get(name) {
             Some(value) if value == wanted => header_in_words(name, value),

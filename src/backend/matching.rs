@@ -101,10 +101,9 @@ impl Parts {
             self.add_json(BODY.into(), &value, DEEPEST);
         } else if message::content_type(&request.headers).contains("x-www-form-urlencoded") {
             let mut fields = url::form_urlencoded::parse(&content);
-            let mut add = |(name, value): (_, std::borrow::Cow<'_, str>)| {
+            for (name, value) in fields.by_ref().take(MOST_PARTS) {
                 self.add(format!("{BODY}/{name}"), &value);
-            };
-            fields.by_ref().take(MOST_PARTS).for_each(&mut add);
+            }
             fields.for_each(|(name, value)| self.add(BODY.into(), &format!("{name}={value}")));
         } else if !content.is_empty() {
             // A multipart body has a new boundary each time.

@@ -120,10 +120,6 @@ impl Recording {
     /// The entry that is most like `request`, and how it differs. It looks at every entry.
     pub(super) fn nearest(&self, request: &Request) -> Option<String> {
         let live = Parts::of(request);
-        let differences = |it: &'_ Recorded| -> IndexSet<String> {
-            let places = it.parts.differences(&live, it.entry.lacks_request_body);
-            places.into_iter().map(matching::in_words).collect()
-        };
         let path = text::clip(request.url.path(), 200);
         let distance = |it: &&Recorded| {
             let places = it.parts.differences(&live, it.entry.lacks_request_body);
@@ -134,7 +130,9 @@ impl Recording {
             (of_path + 4 * of_route, places.len())
         };
         let nearest = self.entries.iter().min_by_key(distance)?;
-        let how = match &Vec::from_iter(differences(nearest))[..] {
+        let places = nearest.parts.differences(&live, nearest.entry.lacks_request_body);
+        let places = IndexSet::<String>::from_iter(places.into_iter().map(matching::in_words));
+        let how = match &Vec::from_iter(places)[..] {
             [] => "which was saved without the body of its reply".into(),
             places => format!("which differs in {}", text::some_of(places, 3)),
         };
