@@ -11,6 +11,7 @@ use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::Profile;
+use super::http::Post;
 use super::inbox::{Inbox, Wait};
 use super::reader::{self, StdoutReader};
 use super::wire::{self, Prepared};
@@ -19,6 +20,7 @@ use crate::limits::Limit;
 use crate::protocol::{Revision, Transport};
 use crate::record::{Event, Exchange, Exit, Failure, HttpOptions, Probe, Request};
 use crate::sandbox::Watch;
+use crate::transport::process::Process;
 use crate::transport::trace::Trace;
 use crate::transport::{Dialer, HttpLink, Link, ServerLog, Stdin};
 use crate::{deadline, lock};
@@ -87,13 +89,15 @@ impl Connection {
             Link::Http(link, stream) => (Outlet::Http(link), None, stream),
         };
         let process = stdout.as_ref().map(|stdout| (stdout.process.pid, stdout.process.started));
-        let log = stdout.as_ref().map(|stdout| stdout.process.log.clone()).or(dialer.log().await);
-        let watch =
-            stdout.as_ref().and_then(|it| it.process.watch.clone()).or(dialer.watch().await);
-        let stand_in = match &stdout {
-            Some(stdout) => stdout.process.stand_in.clone(),
-            None => dialer.stand_in().await,
+        let observers =
+            |it: &Process| (Some(it.log.clone()), it.watch.clone(), it.stand_in.clone());
+        let of_launch = match &stdout {
+            Some(stdout) => Some(observers(&stdout.process)),
+            None => dialer.read_process(observers).await,
         };
+        // A server that was already running can reach only the stand-in at `--upstream-address`.
+        let (log, watch, stand_in) =
+            of_launch.unwrap_or_else(|| (None, None, dialer.surroundings.upstream.clone()));
         let mut inbox = Inbox::new(revision, outlet.trace().clone());
         process.iter().for_each(|(_, started)| inbox.record_at(*started, 0, Event::Launched));
         let shared = Arc::new(Shared {
@@ -207,14 +211,15 @@ impl Connection {
             Outlet::Stdin(stdin) => {
                 self.shared.count(&sent.request);
                 let exchange = async {
-                    stdin.send_as(&sent.text, sent.request.spelling).await;
+                    stdin.send(&sent.text, sent.request.spelling).await;
                     self.shared.settled(index).await
                 };
                 patience.limit(pin!(exchange)).await
             }
             Outlet::Http(link) => {
-                let post = super::http::Post { shared: &self.shared, link, index, sent: &sent };
-                post.carry_out(&prepared.http, patience, self.timeout).await
+                let (shared, connection_timeout) = (&self.shared, self.timeout);
+                let post = Post { shared, link, index, sent: &sent, connection_timeout };
+                post.carry_out(&prepared.http, patience).await
             }
         };
         self.inbox().finish(index, outcome.err(), self.shared.transport)

@@ -28,6 +28,7 @@ pub(super) struct Post<'a> {
     pub link: &'a HttpLink,
     pub index: usize,
     pub sent: &'a Sent,
+    pub connection_timeout: Duration,
 }
 
 impl Post<'_> {
@@ -35,20 +36,14 @@ impl Post<'_> {
         &self,
         options: &HttpOptions,
         patience: Patience<'_>,
-        connection_timeout: Duration,
     ) -> Result<(), Failure> {
-        match self.exchange(options, patience, connection_timeout).await {
+        match self.exchange(options, patience).await {
             Err(failure) => Err(Box::pin(self.link.explain(failure)).await),
             done => done,
         }
     }
 
-    async fn exchange(
-        &self,
-        options: &HttpOptions,
-        patience: Patience<'_>,
-        connection_timeout: Duration,
-    ) -> Result<(), Failure> {
+    async fn exchange(&self, options: &HttpOptions, patience: Patience<'_>) -> Result<(), Failure> {
         let mut tries = 0;
         // Each try has the whole patience, and a login between two takes none of it.
         let (head, mut body, sent_at) = loop {
@@ -65,7 +60,7 @@ impl Post<'_> {
                 Err(Failure::Network(_))
                     if may_be_early
                         && tries < RETRIES
-                        && self.link.listens_again(tries, connection_timeout).await =>
+                        && self.link.listens_again(tries, self.connection_timeout).await =>
                 {
                     tries += 1;
                     continue;
@@ -74,7 +69,7 @@ impl Post<'_> {
             };
             let may_retry = self.shared.inbox().is_recording();
             if head.is_busy() && may_retry {
-                deadline::limit(sleep(self.pause(&head, tries, connection_timeout)?)).await?;
+                deadline::limit(sleep(self.pause(&head, tries)?)).await?;
             } else {
                 self.link.set_busy_in_a_row(0);
                 let may_renew = may_retry && head.is_denied() && !asks_for_refusal(options);
@@ -107,10 +102,10 @@ impl Post<'_> {
     }
 
     /// How long to wait before the next try, if a busy server is worth one.
-    fn pause(&self, head: &Head, tries: u32, timeout: Duration) -> Result<Duration, Failure> {
+    fn pause(&self, head: &Head, tries: u32) -> Result<Duration, Failure> {
         let (pause, busy_in_a_row) = (head.retry_after(tries), self.link.busy_in_a_row());
-        if tries == RETRIES || busy_in_a_row >= BUSY_IN_A_ROW || pause > LONGEST_PAUSE.min(timeout)
-        {
+        let is_too_long = pause > LONGEST_PAUSE.min(self.connection_timeout);
+        if tries == RETRIES || busy_in_a_row >= BUSY_IN_A_ROW || is_too_long {
             self.link.set_busy_in_a_row(busy_in_a_row + 1);
             return Err(Failure::Busy(head.status.as_u16()));
         }

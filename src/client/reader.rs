@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::{Outlet, Shared};
 use crate::protocol::Message;
-use crate::record::{Event, Failure, NoMessage, Probe, Purpose, Request};
+use crate::record::{Event, Failure, NoMessage, Probe, Purpose, Request, Spelling};
 use crate::transport::framing::Incoming;
 use crate::transport::{Body, Stdout};
 
@@ -122,7 +122,7 @@ impl Shared {
         let Some(answer) = self.profile.answer(request).await else { return Ok(()) };
         self.inbox().record_answer(index, &answer);
         match &self.outlet {
-            Outlet::Stdin(stdin) => stdin.send(&answer).await,
+            Outlet::Stdin(stdin) => stdin.send(&answer, Spelling::Usual).await,
             Outlet::Http(link) => {
                 let options = self.http_options(&Request::bare(Probe::BARRIER, ""));
                 self.round_trip(link, index, Purpose::Answer, link.request(&answer, &options))

@@ -62,14 +62,11 @@ impl Relay {
     ) -> Result<Self, Failure> {
         let url = dialer.url().await?;
         let builder = web::builder(&url, &dialer.endpoint.ca_certs)?;
-        let pairs = dialer.endpoint.headers.iter();
         Ok(Self {
             url,
             key: None,
             client: builder.redirect(Policy::none()).no_gzip().build().map_err(web::failure)?,
-            headers: pairs
-                .filter_map(|(name, it)| Some((name.parse().ok()?, it.parse().ok()?)))
-                .collect(),
+            headers: dialer.endpoint.header_map(),
             tokens: dialer.surroundings.credentials.clone().filter(|_| gets_tokens),
             is_on_loopback: true,
             trace: trace.clone(),

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use http::HeaderMap;
 use reqwest::Client;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
@@ -16,13 +15,13 @@ use url::Url;
 use super::http::{self as web, Credentials};
 use super::process::Process;
 use super::trace::{Direction, Trace};
-use super::{Command, Endpoint, Placeholders, ServerLog, scratch};
+use super::{Command, Endpoint, Placeholders, scratch};
 use super::{HttpLink, Link, stand_in, stdio};
 use crate::backend::StandIn;
 use crate::deadline;
 use crate::protocol::Transport;
 use crate::record::{Exit, Failure, LaunchError};
-use crate::sandbox::{Ports, Watch};
+use crate::sandbox::Ports;
 
 /// What a run provides around a target.
 #[derive(Clone, Default)]
@@ -67,6 +66,7 @@ impl Listening {
     }
 }
 
+#[derive(Default)]
 pub struct Dialer {
     pub endpoint: Endpoint,
     pub surroundings: Surroundings,
@@ -79,26 +79,13 @@ pub struct Dialer {
 
 impl Dialer {
     pub fn new(endpoint: Endpoint, surroundings: Surroundings) -> Self {
-        Self {
-            endpoint,
-            surroundings,
-            busy_in_a_row: Arc::default(),
-            client: OnceLock::new(),
-            listening: Listening::default(),
-            uses_sse: false.into(),
-            scratch: scratch::Latest::default(),
-        }
+        Self { endpoint, surroundings, ..Self::default() }
     }
 
     /// The same way of reaching a server, for a variation of its command.
     pub fn with_command(&self, command: Command) -> Self {
         let endpoint = Endpoint { command: Some(command), ..self.endpoint.clone() };
-        let uses_sse = (self.transport() == Transport::Sse).into();
-        Self {
-            client: self.client.clone(),
-            uses_sse,
-            ..Self::new(endpoint, self.surroundings.clone())
-        }
+        Self { endpoint, client: self.client.clone(), ..self.with_new_sockets() }
     }
 
     /// The same server, without the sockets that are already open to it.
@@ -153,11 +140,7 @@ impl Dialer {
             return Ok(stdio::link(self.launch().await?, trace));
         }
         let url = self.url().await?;
-        let pairs = self.endpoint.headers.iter();
-        let headers: HeaderMap = pairs
-            .filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)))
-            .collect();
-        let client = self.client(&url)?;
+        let (client, headers) = (self.client(&url)?, self.endpoint.header_map());
         // This moves a password in the URL into a Basic header.
         let model = client.post(url.clone()).headers(headers).build().map_err(web::failure)?;
         let mut link = HttpLink {
@@ -239,30 +222,12 @@ impl Dialer {
 
     /// The id and start of the launched HTTP server.
     pub async fn launched(&self) -> Option<(u32, Instant)> {
-        self.listening
-            .launch
-            .lock()
-            .await
-            .as_ref()
-            .map(|(process, _)| (process.pid, process.started))
+        self.read_process(|process| (process.pid, process.started)).await
     }
 
-    /// The log of the launched HTTP server.
-    pub async fn log(&self) -> Option<ServerLog> {
-        self.listening.launch.lock().await.as_ref().map(|(process, _)| process.log.clone())
-    }
-
-    /// What the launched HTTP server writes in its sandbox.
-    pub async fn watch(&self) -> Option<Watch> {
-        self.listening.launch.lock().await.as_ref()?.0.watch.clone()
-    }
-
-    /// The stand-in for the backend of the HTTP server, which may be one that was already running.
-    pub async fn stand_in(&self) -> Option<StandIn> {
-        match &*self.listening.launch.lock().await {
-            Some((process, _)) => process.stand_in.clone(),
-            None => self.surroundings.upstream.clone(),
-        }
+    /// Applies `read` to the launched HTTP server, if there is one.
+    pub async fn read_process<T>(&self, read: fn(&Process) -> T) -> Option<T> {
+        self.listening.launch.lock().await.as_ref().map(|(process, _)| read(process))
     }
 
     /// Stops the launched HTTP server. Gives whether SIGTERM was enough, and the end of its output.

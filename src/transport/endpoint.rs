@@ -40,6 +40,12 @@ impl Endpoint {
         self.headers.push((name.into(), value));
     }
 
+    /// Leaves out a header that HTTP cannot carry.
+    pub fn header_map(&self) -> http::HeaderMap {
+        let pairs = self.headers.iter();
+        pairs.filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?))).collect()
+    }
+
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.command.as_ref()?.sandbox.as_ref()
     }

@@ -1,6 +1,5 @@
 //! Server-sent events, with the size limit that the parser lacks.
 
-use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -58,12 +57,9 @@ pub(crate) fn spell(event: &Sse) -> String {
     let retry = event.retry.map(|ms| ms.to_string());
     let fields =
         [("event", &event.event), ("id", &event.id), ("retry", &retry), ("data", &event.data)];
-    fields.iter().fold(String::new(), |mut text, (name, value)| {
-        if let Some(value) = value {
-            let _ = writeln!(text, "{name}: {value}");
-        }
-        text
-    })
+    let line =
+        |(name, value): (&str, &Option<String>)| Some(format!("{name}: {}\n", value.as_ref()?));
+    fields.into_iter().filter_map(line).collect()
 }
 
 /// The event that [`spell`] has written. Its data comes last, and may have several lines.

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::child::Child;
 use super::{Command, Placeholders, ServerLog, tree};
@@ -33,7 +33,7 @@ pub struct Process {
     pub(super) sockets: Sockets,
     /// They are removed once the process has been killed.
     pub(super) folders: Vec<super::scratch::Folder>,
-    drains: Vec<JoinHandle<()>>,
+    drains: Vec<AbortOnDropHandle<()>>,
 }
 
 impl Process {
@@ -73,13 +73,13 @@ impl Process {
 
     fn drain(&mut self, pipe: Option<impl AsyncRead + Send + Unpin + 'static>) {
         let (Some(mut pipe), log) = (pipe, self.log.clone()) else { return };
-        self.drains.push(tokio::spawn(async move {
+        self.drains.push(AbortOnDropHandle::new(tokio::spawn(async move {
             let mut chunk = Vec::with_capacity(STDERR_BYTES);
             while let Ok(1..) = pipe.read_buf(&mut chunk).await {
                 log.append(&chunk);
                 chunk.clear();
             }
-        }));
+        })));
     }
 
     /// Waits for the launched process itself, not for its descendants. Safe to cancel.
@@ -114,17 +114,10 @@ impl Process {
 
     /// The end of stderr. Call it once the process has stopped.
     pub async fn stderr(&mut self) -> String {
-        for mut drain in self.drains.drain(..) {
+        for drain in self.drains.drain(..) {
             // A detached descendant may hold the pipe open for ever.
-            let _ = timeout(Duration::from_millis(100), &mut drain).await;
-            drain.abort();
+            let _ = timeout(Duration::from_millis(100), drain).await;
         }
         self.log.since(0)
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.drains.iter().for_each(JoinHandle::abort);
     }
 }

@@ -56,11 +56,7 @@ pub struct Stdin {
 
 impl Stdin {
     /// Never fails on a closed pipe: reading tells what became of the server, and its last words.
-    pub async fn send(&self, text: &str) {
-        self.send_as(text, Spelling::Usual).await;
-    }
-
-    pub async fn send_as(&self, text: &str, spelling: Spelling) {
+    pub async fn send(&self, text: &str, spelling: Spelling) {
         self.trace.record(Direction::Sent, text.as_bytes());
         let _ = self.lines.send(([text, "\n"].concat(), spelling)).await;
     }
