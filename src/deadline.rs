@@ -17,7 +17,7 @@ pub(crate) fn start(span: Option<Duration>) {
     }
 }
 
-/// From then on nothing is sent or launched.
+/// Once the deadline has passed, nothing is sent or launched.
 pub(crate) fn has_passed() -> bool {
     DEADLINE.get().is_some_and(|deadline| Instant::now() >= *deadline)
 }
@@ -56,7 +56,7 @@ pub(crate) async fn limit_after<T>(
     tokio::time::timeout_at(deadline.into(), work).await.map_err(|_| Limit::Time)
 }
 
-/// Half a percent of the time gone by, which bounds what polling adds to a cold start.
+/// Sleeps for half a percent of the time gone by, which bounds what polling adds to a cold start.
 pub(crate) async fn pause_between_polls(started: Instant) {
     let pause = (started.elapsed() / 200).max(Duration::from_micros(50));
     // tokio's timers cannot wait less than a millisecond.

@@ -16,7 +16,7 @@ pub(crate) const STDERR_BYTES: usize = 64 * 1024;
 pub(crate) const UNREQUESTED_PER_REQUEST: usize = 100_000;
 /// The replies to one connection's calls that stay in memory. Later large ones wait in a file.
 pub(crate) const CALL_RESULT_BYTES: usize = 24 * MIB;
-/// The size of that file.
+/// The largest size of the file in which those replies wait.
 pub(crate) const SET_ASIDE_BYTES: usize = 2047 * MIB;
 /// What mcpbench keeps of a request beside its text: its tree, its exchange and its row in the report.
 pub(crate) const BYTES_FOR_A_REQUEST: usize = 2304;
@@ -69,7 +69,7 @@ impl Held {
         if total > HELD_BYTES { Err(Limit::Memory) } else { Ok(()) }
     }
 
-    /// For mcpbench's own records. If they pass the limit, it is the next reply that is refused.
+    /// Counts mcpbench's own records. It never fails: past the limit, the next reply is refused.
     pub(crate) fn of(bytes: usize) -> Self {
         let mut held = Self::default();
         _ = held.grow(bytes);

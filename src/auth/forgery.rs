@@ -26,8 +26,8 @@ pub(crate) fn unsigned(token: &str) -> Option<String> {
 pub(crate) fn with_foreign_signature(token: &str) -> Option<String> {
     let (_, _, mut signature) = parts(token)?;
     let (signed, _) = token.rsplit_once('.')?;
-    // Random, so that a server's log of this token does not give away the good one. The outer
-    // bytes stay, which keeps the number within the range of the algorithm.
+    // The bytes are random, so that a server's log of this token does not give away the good one.
+    // The outer bytes stay, which keeps the number within the range of the algorithm.
     let last = signature.len().checked_sub(1)?;
     aws_lc_rs::rand::fill(signature.get_mut(2..last)?).ok()?;
     Some(format!("{signed}.{}", BASE64.encode(signature)))

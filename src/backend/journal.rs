@@ -10,7 +10,7 @@ use crate::record::backend::BackendRequest;
 use crate::{lock, secrets};
 
 const MOST_REQUESTS: usize = 1_000;
-/// Beyond that, only a new host is listed.
+/// Beyond [`MOST_REQUESTS`], this many more are listed, each only if its host is new.
 const MOST_HOSTS: usize = 1_000;
 const MOST_UNMATCHED: usize = 100;
 const MOST_OUTSIDE_CALLS: usize = 200;

@@ -32,7 +32,7 @@ pub(crate) struct Request {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
-    /// As it was sent, which may be compressed.
+    /// The body is as it was sent, so it may be compressed.
     pub body: Bytes,
 }
 

@@ -19,7 +19,7 @@ pub struct Recording {
     entries: Vec<Recorded>,
     /// The tests that entries were recorded in. The first stands for those outside any test.
     tests: IndexSet<Option<String>>,
-    /// For each method and host, with the most exact first.
+    /// The wildcards that entries have for each method and host. The most exact come first.
     wildcards: HashMap<(String, String), BTreeSet<Wildcards>>,
     /// For each key and test, the places of its entries.
     by_key: HashMap<u64, IndexMap<usize, Vec<usize>>>,
@@ -36,7 +36,7 @@ struct Recorded {
 /// How far one launch has come in a recording.
 #[derive(Default)]
 pub(super) struct Position {
-    /// For each test and host.
+    /// The stage that has been reached, for each test and host.
     stages: HashMap<(usize, String), usize>,
     /// How often each run of equal requests was asked for, by the place of its first entry.
     turns: HashMap<usize, usize>,

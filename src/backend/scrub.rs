@@ -26,7 +26,7 @@ pub(super) struct Scrubber<'a> {
 }
 
 impl Scrubber<'_> {
-    /// For what is only shown, where it does no harm to take out too much.
+    /// It is meant for text that is only shown, where it does no harm to take out too much.
     pub(super) const STRICT: Scrubber<'static> = Scrubber { is_data: &|_| false };
 
     pub(super) fn url(&self, url: &Url) -> Url {
@@ -69,7 +69,7 @@ impl Scrubber<'_> {
         }
     }
 
-    /// No match looks at a request's headers, so only the values of well-known ones are kept.
+    /// A replay never compares a request's headers, so only the values of well-known ones are kept.
     pub(super) fn request_headers(&self, headers: &HeaderMap) -> HeaderMap {
         let is_harmless = pattern!("^(?:accept|content-|user-agent$|if-|range$|cache-control$)");
         map_values(headers, |name, value| match is_harmless.is_match(name.as_str()) {

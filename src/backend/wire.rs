@@ -23,7 +23,7 @@ use super::launch::Launch;
 use super::message::{Reply, Request, host_of};
 use crate::limits::{self, Held, Limit, MESSAGE_BYTES};
 
-/// So that a server cannot use up mcpbench's descriptors. Further connections wait.
+/// The limit keeps a server from using up mcpbench's descriptors. Further connections wait.
 const MOST_CONNECTIONS: usize = 128;
 const LONGEST_CONNECT: usize = 16 * 1024;
 const TLS_HANDSHAKE: u8 = 0x16;

@@ -35,7 +35,7 @@ impl Connection {
         self.inbox().revision = revision;
     }
 
-    /// For a modern connection that goes straight to its requests.
+    /// Lets a modern connection go straight to its requests.
     pub fn skip_opening(&self) {
         // The same ids as on other connections give the same replies, which are kept only once.
         self.inbox().next_id = 2;

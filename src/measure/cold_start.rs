@@ -18,7 +18,7 @@ pub(crate) struct Launcher<'a> {
     pub dialer: &'a Dialer,
     pub revision: Revision,
     pub has_tools: bool,
-    /// Shortened once the server has shown that it ignores a step, which would cost every launch.
+    /// A step that the server has ignored once is shortened, since every launch would wait for it.
     shutdown: Shutdown,
 }
 

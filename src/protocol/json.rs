@@ -225,7 +225,7 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
 /// take forty times the space of its text.
 struct Bounded<'a> {
     levels_left: usize,
-    /// Absent where memory is not counted.
+    /// It is absent where memory is not counted.
     held: Option<&'a mut Held>,
     passed: &'a mut Option<Limit>,
 }

@@ -19,7 +19,7 @@ pub(crate) fn is_too_deep(text: &str) -> bool {
     })
 }
 
-/// Laid out as `serde_json` indents a tree.
+/// Lays `text` out as `serde_json` indents a tree.
 pub(crate) fn indented(text: &str, keys: Keys) -> String {
     let mut written = String::new();
     indent(text, keys, 0, &mut written);
@@ -51,7 +51,7 @@ fn indent(text: &str, keys: Keys, depth: usize, written: &mut String) {
     written.extend(std::iter::repeat_n("  ", depth).chain([&text[text.len() - 1..]]));
 }
 
-/// As [`exact::is_equal`] compares trees.
+/// Compares two texts as [`exact::is_equal`] compares trees.
 pub(crate) fn is_equal(a: &str, b: &str) -> bool {
     match (a.as_bytes(), b.as_bytes()) {
         _ if a == b => true,

@@ -118,7 +118,7 @@ pub(crate) const PREFLIGHT: Probe = Probe::other("preflight");
 pub(crate) const FROM_PAGE: Probe = Probe::other("from-page");
 pub(crate) const WITHOUT_TOKEN: Probe = Probe::other("from-page-without-token");
 
-/// What a server may refuse, so that no other rule judges how it does.
+/// A server may refuse this request, so no other rule judges how it does that.
 pub(crate) const TOLERATED: Probe = Probe::provocation("tolerated");
 
 pub(crate) const BAD_VERSION: Probe = Probe::provocation("bad-version");

@@ -36,7 +36,7 @@ pub enum Kind {
     Absent,
     /// Well-formed, but no sound client would send it, such as a request in an unknown revision.
     Provocation,
-    /// Is not a JSON-RPC request that the server must understand.
+    /// The message is not a JSON-RPC request that the server must understand.
     Illegal,
     /// Any other request, such as a ping, or a list that only carries an odd id.
     Other,

@@ -26,7 +26,7 @@ const SYSTEM: [&str; 11] = [
 pub(crate) const SPECIAL: [&str; 3] = ["/dev", "/proc", "/sys"];
 /// Scripts and launchers start these by name.
 const RUNTIMES: [&str; 3] = ["node", "python3", "python"];
-/// What stands beside a `bin` folder. Not the whole prefix: `~/.cargo` also holds credentials.
+/// Only these folders beside a `bin` are shown, since a prefix such as `~/.cargo` holds credentials.
 const PREFIX_PARTS: [&str; 4] = ["bin", "lib", "lib64", "libexec"];
 /// Java needs `conf` and conda needs `ssl`, and each has a mark. Elsewhere such folders hold keys.
 const MARKED_PARTS: [(&str, &str); 2] = [("conf", "lib/modules"), ("ssl", "conda-meta")];

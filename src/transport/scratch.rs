@@ -55,7 +55,7 @@ impl Drop for Folder {
     }
 }
 
-/// For an exit that runs no destructor.
+/// Removes every folder, before an exit that runs no destructor.
 pub(crate) fn remove_all() {
     lock(&FOLDERS).iter().for_each(|it| remove(it));
 }

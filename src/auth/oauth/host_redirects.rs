@@ -8,7 +8,7 @@ use crate::record::auth::Redirects;
 
 type Host = (&'static str, &'static [&'static str]);
 
-/// The one that issuers refuse most is last.
+/// The host whose addresses issuers refuse most often comes last.
 const HOSTS: [Host; 6] = [
     // `fetchDynamicRegistration` in src/vs/base/common/oauth.ts.
     (
@@ -30,7 +30,8 @@ const HOSTS: [Host; 6] = [
     ("cursor", &["cursor://anysphere.cursor-mcp/oauth/callback"]),
 ];
 
-/// One client has them all. Only if that is refused do others follow, to find whose is the cause.
+/// Registers one client with all addresses. If the issuer refuses that, further registrations find
+/// out which host's addresses are the cause.
 pub(super) async fn try_all(fetcher: &Fetcher, issuer: &IssuerMetadata) -> Option<Vec<Redirects>> {
     let (mut together, mut found) = (&HOSTS[..], Vec::new());
     let describe = |(host, addresses): &Host, refusal| Redirects {

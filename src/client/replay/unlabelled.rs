@@ -27,7 +27,8 @@ pub(super) struct Unlabelled<'a> {
     capabilities: Option<Value>,
     /// The head of a POST whose body is the next line.
     posting: Option<Envelope>,
-    /// The HTTP requests that are not known to have had an answer, each with whether it may have.
+    /// The HTTP requests that no reply head has been matched to. The flag says that a head has
+    /// come which may have been this request's.
     headless: Vec<(Trip, bool)>,
     latest_answered: Option<Trip>,
     listening: Option<usize>,

@@ -16,7 +16,7 @@ use crate::model::{Footprint, Import, TargetReport};
 use crate::text;
 use crate::transport::Command;
 
-/// Enough for memory and exits, which cost time to observe and vary little between launches.
+/// A few samples are enough: memory and exits take time to observe, and vary little.
 pub(crate) const SAMPLES: usize = 3;
 const SLOWEST_IMPORTS: usize = 8;
 

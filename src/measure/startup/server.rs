@@ -58,7 +58,7 @@ pub(crate) struct Server {
     pub pid: u32,
     pub kind: Kind,
     pub route: Route,
-    /// Read while it runs, since `go run` deletes what it built.
+    /// The size is read while the server runs, since `go run` deletes what it built.
     pub executable_bytes: Option<u64>,
     /// The process's own arguments, folder and whole environment.
     pub command: Command,

@@ -23,7 +23,7 @@ use crate::text::thousands;
 
 const STEPS: u64 = 100_000;
 const STEPS_FOR_EACH_VALUE: u64 = 20;
-/// For what steps do not count, such as one regular expression on a very long text.
+/// Limits the work that steps do not count, such as one regular expression on a very long text.
 const TIME: Duration = Duration::from_secs(3);
 const SUBSCHEMAS: usize = 20_000;
 const PATTERNS: usize = 200;
@@ -172,7 +172,7 @@ fn with_counters(schema: &Value) -> Result<Value, CannotValidate> {
             let original = std::mem::replace(reference, detour);
             counted.push(json!({"allOf": [{COUNT: true}, {"$ref": original}]}));
         }
-        // At the end, so that references to the other branches still lead to them.
+        // The counter goes last, so that references to the other branches still lead to them.
         if let Value::Array(branches) = node.entry("allOf").or_insert(json!([])) {
             branches.push(json!({COUNT: true}));
         }

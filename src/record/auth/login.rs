@@ -1,4 +1,4 @@
-//! What came of going on, after the user's login, as hosts do.
+//! The results of what hosts do after a login: refreshing, registering and going through a proxy.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub struct Login {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Refresh {
-    /// With the issuer's words.
+    /// The issuer refused, in these words.
     Refused(String),
     Granted {
         /// Whether the server answered 401 to the new access token.
@@ -30,10 +30,10 @@ pub enum Refresh {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Redirects {
-    /// As `--hosts` names it.
+    /// The host's name, as `--hosts` spells it.
     pub host: String,
     pub addresses: Vec<String>,
-    /// The issuer's words.
+    /// The issuer's words, if it refused the addresses.
     pub refusal: Option<String>,
 }
 

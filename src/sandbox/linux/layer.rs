@@ -43,7 +43,7 @@ struct Part {
     path: PathBuf,
     /// What is written under these is in a part of its own.
     mounts: HashSet<PathBuf>,
-    /// The new root is none: it holds only what was made in it.
+    /// The new root is no overlay: it holds only what was made in it.
     is_overlay: bool,
 }
 
@@ -119,7 +119,7 @@ impl Layer {
         Ok(mkdirat(parent, name, Mode::from_raw_mode(0o755))?)
     }
 
-    /// The same for a file.
+    /// Makes a file where the server sees `path`. It fails if something is there already.
     pub(crate) fn make_file(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
         io::Write::write_all(

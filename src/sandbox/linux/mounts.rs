@@ -185,7 +185,7 @@ impl Builder<'_> {
         fs::create_dir_all(&upper)?;
         fs::create_dir_all(&work)?;
         fs::set_permissions(&upper, found.permissions())?;
-        // By its descriptor, since the options give `,` and `:` in a name a meaning.
+        // The folder is named by its descriptor, since `,` and `:` have a meaning in the options.
         let lower = File::open(folder)?;
         let options = format!(
             "userxattr,lowerdir=/proc/self/fd/{},upperdir={upper},workdir={work}",

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use super::channel::{AsyncChannel, Message, exactly};
 use crate::{deadline, limits};
 
-/// So that a server cannot use up mcpbench's descriptors.
+/// The limit keeps a server from using up mcpbench's descriptors.
 const MOST_PROVIDED_CONNECTIONS: usize = 128;
 
 /// The way in to a sandbox's own loopback.

@@ -39,7 +39,7 @@ struct Sink {
     /// Lines wait here so that redacting and writing do not fall within a timed launch.
     waiting: Vec<(Line, Vec<u8>)>,
     waiting_bytes: usize,
-    /// Unnamed, so that an interrupted run leaves nothing behind.
+    /// The file has no name, so that an interrupted run leaves nothing behind.
     file: BufWriter<File>,
     error: Option<io::Error>,
 }

@@ -23,7 +23,7 @@ use crate::{lock, secrets, text};
 
 const MOST_WAITING_BYTES: usize = 96 * MIB;
 const BATCH_BYTES: usize = 64 * 1024;
-/// Each line is searched for each of them, so a long session must not gather them without end.
+/// Each line is searched for every secret, so a long session must not gather them without end.
 const MOST_SECRETS: usize = 64;
 
 /// What the proxy saw beside the bytes. A note with a `trip` is about that HTTP request.
@@ -78,7 +78,7 @@ pub(crate) struct SessionWriter {
 }
 
 struct Sinks {
-    /// With what is added to the number of each connection in it.
+    /// The trace file, and the offset that is added to the number of each connection in it.
     file: io::Result<Option<(File, usize)>>,
     batch: Vec<u8>,
     /// The lines before redaction, which the rules on leaks need. The file has no name.
@@ -239,7 +239,7 @@ impl Sinks {
 }
 
 impl SessionTrace {
-    /// For the process that is launched after `earlier` others.
+    /// The trace of the process that is launched after `earlier` others.
     pub(crate) fn for_launch(&self, earlier: usize) -> Self {
         Self { connection: self.connection + earlier, ..self.clone() }
     }
