@@ -1,6 +1,6 @@
 //! What a check sees, and how it gives its verdict.
 //!
-//! A rule passes only if its check has called [`Judge::pass`] or [`Judge::expect`]. Failures that
+//! A rule passes only if its check has called one of the `pass` or `expect` methods. Failures that
 //! share a key are one finding, whatever the number of revisions and subjects.
 
 use std::collections::HashMap;
@@ -9,12 +9,11 @@ use std::fmt::Display;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-pub(super) use super::finding::Draft;
-use super::{Criteria, Measurements, Rule, blame, shape};
+use super::{Criteria, Draft, Measurements, Rule, blame, shape};
 use crate::model::HostEffect;
 use crate::protocol::shape::Violation;
-use crate::protocol::{ListKind, Message, Revision};
-use crate::record::{Exchange, Listing, Probe, Record, Transcript};
+use crate::protocol::{ListKind, Message, Revision, codes};
+use crate::record::{Exchange, Listing, Probe, Record, Transcript, Unfinished};
 use crate::{secrets, text};
 
 const MOST_FINDINGS: usize = 50;
@@ -90,6 +89,11 @@ impl<'a> Judge<'a> {
         self.probed(probe).filter(|exchange| exchange.reply.is_some())
     }
 
+    /// Like [`Self::answered`], without those whose method the server lacks. Other rules judge that.
+    pub fn understood(&self, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.answered(probe).filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND))
+    }
+
     /// The exchanges of `probe` that got an HTTP status from the server itself.
     pub fn with_status(&self, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         self.probed(probe).filter(|exchange| exchange.status().is_some())
@@ -118,6 +122,11 @@ impl<'a> Judge<'a> {
         self.listings(kind).flat_map(Listing::items_with_pages)
     }
 
+    /// Each tool's definition in each revision, the newest first.
+    pub fn tools(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        self.items(ListKind::Tools).map(|(_, tool)| tool)
+    }
+
     /// Each tool's definition, by the revision of its list and by its name.
     pub fn tools_by_name(&self) -> HashMap<(Revision, &'a str), &'a Value> {
         let tools = self.items(ListKind::Tools);
@@ -138,15 +147,26 @@ impl<'a> Judge<'a> {
         self.seen.exercised = true;
     }
 
+    pub fn pass_if(&mut self, is_exercised: bool) {
+        self.seen.exercised |= is_exercised;
+    }
+
     /// Passes a rule whose fault would lie in a handler, if some handler has run.
     pub fn pass_if_called(&mut self) {
-        self.seen.exercised |=
-            self.exchanges().any(|x| x.is_ordinary_call() && x.result().is_some());
+        self.pass_if(self.exchanges().any(|x| x.is_ordinary_call() && x.result().is_some()));
     }
 
     /// Unless there is a finding, the rule is skipped, whatever else has passed.
     pub fn skip(&mut self, reason: impl Display) {
         self.seen.skipped.get_or_insert_with(|| secrets::excerpt(&reason.to_string(), 0, 400));
+    }
+
+    /// Gives `value` back, and skips the rule if there is none.
+    pub fn or_skip<T>(&mut self, value: Option<T>, reason: &str) -> Option<T> {
+        if value.is_none() {
+            self.skip(reason);
+        }
+        value
     }
 
     /// Skips what the rule with this id reports already.
@@ -177,25 +197,52 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub fn expect_code(&mut self, exchange: &Exchange, code: i64, what: &str) {
-        self.pass();
-        if exchange.error_code() != Some(code) {
-            self.fail("code", format!("{what} got {}, not error {code}", exchange.outcome()))
-                .during(exchange);
+    /// Each of `exchanges` must have got this error. `what` names the request in the finding.
+    pub fn expect_code<'x>(
+        &mut self,
+        exchanges: impl IntoIterator<Item = &'x Exchange>,
+        code: i64,
+        what: &str,
+    ) {
+        for exchange in exchanges {
+            self.pass();
+            if exchange.error_code() != Some(code) {
+                self.fail("code", format!("{what} got {}, not error {code}", exchange.outcome()))
+                    .during(exchange);
+            }
         }
     }
 
-    pub fn expect_status(&mut self, exchange: &Exchange, status: u16, what: &str) {
-        self.pass();
-        if exchange.status() != Some(status) {
-            self.fail("status", format!("{what} got {}, not HTTP {status}", exchange.outcome()))
-                .during(exchange);
+    /// Each of `exchanges` must have got this HTTP status.
+    pub fn expect_status<'x>(
+        &mut self,
+        exchanges: impl IntoIterator<Item = &'x Exchange>,
+        status: u16,
+        what: &str,
+    ) {
+        for exchange in exchanges {
+            self.pass();
+            if exchange.status() != Some(status) {
+                let message = format!("{what} got {}, not HTTP {status}", exchange.outcome());
+                self.fail("status", message).during(exchange);
+            }
         }
     }
 
     /// Fails for a value that does not have its shape. `whole` names the value.
     pub fn misshapen(&mut self, violation: &Violation, whole: &str) -> &mut Draft {
         self.fail(&shape::key(violation), shape::describe(violation, whole))
+    }
+
+    /// Skips the rule if the last pages of this list were not seen, since a fault may lie there.
+    pub fn require_whole(&mut self, kind: ListKind) {
+        let is_part = |it: &Listing| {
+            it.pages[0].result().is_some()
+                && !matches!(it.unfinished, None | Some(Unfinished::CursorLoop))
+        };
+        if self.listings(kind).any(is_part) {
+            self.skip(format!("{} could not be read to its end", kind.method()));
+        }
     }
 
     /// Judges each listed item. `problem` finishes a sentence that starts with the item's name.
@@ -205,7 +252,7 @@ impl<'a> Judge<'a> {
         key: &str,
         problem: impl Fn(&'a Value) -> Option<String>,
     ) {
-        super::catalogue::require_whole(self, kind);
+        self.require_whole(kind);
         for (page, item) in self.items(kind) {
             self.pass();
             if let Some(problem) = problem(item) {

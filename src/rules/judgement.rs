@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use indexmap::map::Entry;
 
-use super::judge::{Draft, Seen};
-use super::{Criteria, Group, Judge, Measurements, Rule};
+use super::judge::Seen;
+use super::{Criteria, Draft, Group, Judge, Measurements, Rule};
 use crate::limits::Limit;
 use crate::model::{CallPolicy, Level, Outcome, RuleResult};
 use crate::protocol::Revision;

@@ -35,6 +35,7 @@ mod usage;
 use std::sync::LazyLock;
 
 pub(crate) use criteria::{Budgets, Criteria};
+use finding::Draft;
 pub(crate) use group::Group;
 pub(crate) use judge::Judge;
 pub use judgement::judge;

@@ -44,9 +44,7 @@ pub(crate) fn results(j: &mut Judge, method: &str) {
 pub(crate) fn result(j: &mut Judge, exchange: &Exchange) {
     let Some(result) = exchange.result() else { return };
     // The refusal of a name that does not exist shows nothing of real results.
-    if !exchange.probe().is_absent() {
-        j.pass();
-    }
+    j.pass_if(!exchange.probe().is_absent());
     for violation in violations(exchange.revision, exchange.method(), result) {
         j.misshapen(&violation, &format!("The result of {}", exchange.method()))
             .showing_part(exchange, result, &violation.path)

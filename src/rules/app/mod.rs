@@ -140,13 +140,11 @@ fn page(j: &mut Judge, read: &Exchange, contents: &Value) {
 }
 
 fn text_fallback(j: &mut Judge) {
-    let tools = j.items(ListKind::Tools).map(|(_, tool)| tool);
-    let with_apps: HashSet<_> = tools
-        .filter(|it| {
-            extensions::app_resource(it).is_some() && !extensions::is_app_only(&it["_meta"])
-        })
-        .map(|tool| ListKind::Tools.identity(tool))
-        .collect();
+    let has_app = |it: &&Value| {
+        extensions::app_resource(it).is_some() && !extensions::is_app_only(&it["_meta"])
+    };
+    let with_apps: HashSet<_> =
+        j.tools().filter(has_app).map(|it| ListKind::Tools.identity(it)).collect();
     for call in j.tool_calls().filter(|x| with_apps.contains(x.subject())) {
         let Some(content) = call.success().and_then(|it| it["content"].as_array()) else {
             continue;

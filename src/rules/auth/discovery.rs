@@ -5,8 +5,7 @@ use crate::model::Level;
 use crate::protocol::oauth::metadata::{self, ResourceMetadata};
 use crate::protocol::{Revision, since};
 use crate::record::auth::{AuthRecord, Document, Misses, Rung, Source};
-use crate::rules::judge::Draft;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Draft, Judge, Rule};
 use crate::secrets;
 
 pub(crate) static RULES: &[Rule] = &[
@@ -129,11 +128,7 @@ pub(crate) fn not_followed(misses: &Misses) -> String {
 
 fn document<'a>(j: &mut Judge<'a>) -> Option<(&'a AuthRecord, &'a Document<ResourceMetadata>)> {
     let record = oauth_record(j)?;
-    let document = record.discovery.resource();
-    if document.is_none() {
-        j.skip("the server has no metadata");
-    }
-    Some((record, document?))
+    Some((record, j.or_skip(record.discovery.resource(), "the server has no metadata")?))
 }
 
 fn resource_match(j: &mut Judge) {

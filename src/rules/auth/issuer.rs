@@ -9,8 +9,7 @@ use crate::protocol::oauth::metadata::IssuerMetadata;
 use crate::protocol::oauth::zones;
 use crate::protocol::{Revision, since};
 use crate::record::auth::{AuthRecord, Document, NamedIssuer, Rung};
-use crate::rules::judge::Draft;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Draft, Judge, Rule};
 use crate::secrets;
 
 const METADATA: &str =

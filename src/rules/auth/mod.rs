@@ -8,8 +8,7 @@ mod refusals;
 mod tests;
 mod tokens;
 
-use super::judge::Draft;
-use super::{Group, Judge, Rule, group};
+use super::{Draft, Group, Judge, Rule, group};
 use crate::model::Level;
 use crate::protocol::{Revision, since};
 use crate::record::ProbeSet::{Ladder, ResourceReads, ToolCalls};
@@ -46,12 +45,8 @@ fn record<'a>(j: &mut Judge<'a>) -> Option<&'a AuthRecord> {
 
 /// Like [`record`], for a rule that binds only a server that uses OAuth, which is optional.
 fn oauth_record<'a>(j: &mut Judge<'a>) -> Option<&'a AuthRecord> {
-    let record = record(j)?;
-    if record.is_own_scheme() {
-        j.skip("the server shows no sign of OAuth, which is optional");
-        return None;
-    }
-    Some(record)
+    let with_oauth = Some(record(j)?).filter(|it| !it.is_own_scheme());
+    j.or_skip(with_oauth, "the server shows no sign of OAuth, which is optional")
 }
 
 /// A finding that is an error only if the server speaks one of the rule's revisions, or hides them.

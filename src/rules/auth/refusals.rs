@@ -145,10 +145,7 @@ fn first_401<'a>(j: &mut Judge<'a>) -> Option<(&'a AuthRecord, Rung, &'a Exchang
     let record = oauth_record(j)?;
     let answers = [Rung::NoToken, Rung::Garbage].map(|it| Some((record, it, record.exchange(it)?)));
     let first = answers.into_iter().flatten().find(|(.., answer)| answer.status() == Some(401));
-    if first.is_none() {
-        j.skip("no request got 401");
-    }
-    first
+    j.or_skip(first, "no request got 401")
 }
 
 fn challenge(j: &mut Judge) {

@@ -73,9 +73,7 @@ fn hang(j: &mut Judge) {
         let may_retry = matches!(fault, Fault::RateLimited | Fault::ServerError | Fault::Reset);
         let is_unsure = waited < patience / 2 || (may_retry && waited < HOSTS_WAIT);
         if call.has_reply() || trial.failed_requests().any(|it| it.was_given_up) {
-            if fault == Fault::Silence {
-                j.pass();
-            }
+            j.pass_if(fault == Fault::Silence);
         } else if call.is_silent() && !is_unsure {
             let (name, when, seconds) =
                 (call.subject(), circumstance(trial, fault), waited.as_secs_f64().round());

@@ -6,9 +6,7 @@ mod retries;
 
 use serde_json::Value;
 
-use super::finding::Draft;
-use super::{Group, Judge, Needs, Rule};
-use crate::protocol::ListKind;
+use super::{Draft, Group, Judge, Needs, Rule};
 use crate::record::ProbeSet::{BackendFaults, GeneratedCalls, ToolCalls};
 use crate::record::backend::{Change, Fault, Trial};
 
@@ -27,10 +25,8 @@ const ON_TRIALS: Rule = Rule {
 
 /// The calls that were repeated in the sandbox. Without a sandbox, it skips the rule.
 fn trials<'a>(j: &mut Judge<'a>) -> &'a [Trial] {
-    if j.record.backend.trials.is_none() {
-        j.skip("only `mcpbench run --sandbox` repeats calls against a backend that fails");
-    }
-    j.record.backend.trials()
+    let reason = "only `mcpbench run --sandbox` repeats calls against a backend that fails";
+    j.or_skip(j.record.backend.trials.as_deref(), reason).unwrap_or_default()
 }
 
 /// The trials in which a request failed, each with its fault.
@@ -39,10 +35,10 @@ fn faulted<'a>(j: &mut Judge<'a>) -> Vec<(&'a Trial, Fault)> {
     failed.filter_map(|it| Some((it, it.fault()?))).collect()
 }
 
-/// The tool's definition; null if it is not listed.
+/// The tool's first definition in the newest revision that lists it, or null. The revision of a
+/// call does not count here, since an older one may lack the annotations.
 fn tool<'a>(j: &Judge<'a>, name: &str) -> &'a Value {
-    let mut tools = j.items(ListKind::Tools).map(|(_, tool)| tool);
-    tools.find(|tool| tool["name"] == name).unwrap_or_default()
+    j.tools().find(|tool| tool["name"] == name).unwrap_or_default()
 }
 
 /// "when its backend answers 500", and to which request if that was not the first.

@@ -6,8 +6,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::judge::Draft;
-use super::{Group, Judge, Rule};
+use super::{Draft, Group, Judge, Rule};
 use crate::limits::Limit;
 use crate::model::Size;
 use crate::record::ProbeSet::{CapableCalls, GeneratedCalls, Prompts, ResourceReads, ToolCalls};

@@ -1,6 +1,5 @@
 //! Addresses in any list.
 
-use super::require_whole;
 use crate::model::Level;
 use crate::pattern;
 use crate::protocol::{ListKind, Revision, json, meta, since};
@@ -48,7 +47,7 @@ pub(crate) static RULES: &[Rule] = &[
 
 fn resource_uri(j: &mut Judge) {
     let kind = ListKind::Resources;
-    require_whole(j, kind);
+    j.require_whole(kind);
     for (page, resource) in j.items(kind) {
         let Some(uri) = resource["uri"].as_str() else { continue };
         j.pass();
@@ -68,7 +67,7 @@ fn resource_uri(j: &mut Judge) {
 }
 
 fn icon_uri(j: &mut Judge) {
-    ListKind::ALL.into_iter().for_each(|kind| require_whole(j, kind));
+    ListKind::ALL.into_iter().for_each(|kind| j.require_whole(kind));
     let server = j
         .openings()
         .filter_map(|x| Some((x, x.result()?)))

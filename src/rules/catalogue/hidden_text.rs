@@ -3,7 +3,6 @@
 use regex::Match;
 use serde_json::Value;
 
-use super::require_whole;
 use crate::protocol::{ListKind, json};
 use crate::rules::{Judge, Rule};
 use crate::{pattern, secrets, text};
@@ -21,7 +20,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 }];
 
 fn check(j: &mut Judge) {
-    ListKind::ALL.into_iter().for_each(|kind| require_whole(j, kind));
+    ListKind::ALL.into_iter().for_each(|kind| j.require_whole(kind));
     let instructions =
         j.openings().filter_map(|x| Some((x, "instructions", x.result()?.get("instructions")?)));
     let items = ListKind::ALL

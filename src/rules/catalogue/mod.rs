@@ -13,7 +13,6 @@ mod tests;
 mod tools;
 
 use super::Group;
-pub(crate) use pages::require_whole;
 pub(crate) use schemas::has_invalid_input_schema;
 pub(crate) use shapes::has_wrong_shape;
 pub(crate) use tools::has_invalid_name;

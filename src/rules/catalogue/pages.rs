@@ -43,9 +43,7 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Refuse an unknown cursor with error -32602.",
         idle: "the server lists nothing",
         check: |j| {
-            for exchange in j.answered(BOGUS_CURSOR) {
-                j.expect_code(exchange, codes::INVALID_PARAMS, "A made-up cursor");
-            }
+            j.expect_code(j.answered(BOGUS_CURSOR), codes::INVALID_PARAMS, "A made-up cursor")
         },
         ..Rule::NOTE
     },
@@ -53,17 +51,6 @@ pub(crate) static RULES: &[Rule] = &[
 
 fn listings<'a>(j: &Judge<'a>) -> Vec<&'a Listing> {
     ListKind::ALL.into_iter().flat_map(|kind| j.listings(kind)).collect()
-}
-
-/// A rule on items does not pass on a list whose last pages were not seen.
-pub(crate) fn require_whole(j: &mut Judge, kind: ListKind) {
-    let is_part = |it: &&Listing| {
-        it.pages[0].result().is_some()
-            && !matches!(it.unfinished, None | Some(Unfinished::CursorLoop))
-    };
-    if j.listings(kind).any(|it| is_part(&it)) {
-        j.skip(format!("{} could not be read to its end", kind.method()));
-    }
 }
 
 fn pagination(j: &mut Judge) {

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::require_whole;
 use crate::model::Level;
 use crate::protocol::ListKind::Tools;
 use crate::protocol::{Revision, schema, since, validate};
@@ -92,7 +91,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn valid(j: &mut Judge, key: &str) {
-    require_whole(j, Tools);
+    j.require_whole(Tools);
     for (page, tool) in j.items(Tools).filter(|(_, tool)| tool[key].is_object()) {
         let problem = match validate::schema_problem(&tool[key], page.revision) {
             Ok(problem) => problem,
@@ -132,7 +131,7 @@ struct Reference<'a> {
 
 /// The references of every schema. The rule passes if it finds no fault in them.
 fn references<'a>(j: &mut Judge<'a>) -> Vec<Reference<'a>> {
-    require_whole(j, Tools);
+    j.require_whole(Tools);
     let mut references = Vec::new();
     for (page, tool) in j.items(Tools) {
         for root in SCHEMAS.iter().map(|key| &tool[key]).filter(|it| it.is_object()) {

@@ -52,7 +52,7 @@ pub(crate) fn has_wrong_shape(revision: Revision, tool: &Value) -> bool {
 }
 
 fn list(j: &mut Judge, kind: ListKind) {
-    super::require_whole(j, kind);
+    j.require_whole(kind);
     for listing in j.listings(kind) {
         for (page, result) in listing.pages.iter().filter_map(|page| Some((page, page.result()?))) {
             j.pass();

@@ -124,14 +124,14 @@ fn mirrored(tool: &Value) -> Vec<String> {
 
 /// Judges the tools only if one of them mirrors a parameter.
 fn each_mirroring(j: &mut Judge, key: &str, problem: fn(&Value) -> Option<String>) {
-    if j.items(Tools).any(|(_, tool)| !mirrored(tool).is_empty()) {
+    if j.tools().any(|tool| !mirrored(tool).is_empty()) {
         j.each_item(Tools, key, problem);
     }
 }
 
 fn duplicate_name(j: &mut Judge) {
     for kind in [Tools, ListKind::Prompts] {
-        super::require_whole(j, kind);
+        j.require_whole(kind);
         // A list that loops repeats itself, which is for `catalogue/pagination`.
         for listing in j.listings(kind).filter(|listing| listing.is_complete()) {
             let mut seen = HashSet::new();

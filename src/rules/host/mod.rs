@@ -18,8 +18,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use self::limits::Limit;
-use super::judge::Draft;
-use super::{Group, Judge, Rule};
+use super::{Draft, Group, Judge, Rule};
 use crate::model::{HostEffect, Level};
 use crate::protocol::{ListKind, Revision};
 use crate::record::{Exchange, Listing};

@@ -128,9 +128,7 @@ fn result_size(j: &mut HostJudge) {
         })
         .collect();
     for call in j.measured.calls.iter().filter(|call| call.outcome == CallOutcome::Ok) {
-        if call.size.tokens.is_some() {
-            j.pass();
-        }
+        j.pass_if(call.size.tokens.is_some());
         let declared = declared.get(&*call.tool).copied();
         let passed =
             j.limits.iter().filter_map(|it| Some((*it, result_excess(it, call, declared)?)));

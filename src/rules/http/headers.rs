@@ -35,11 +35,9 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Answer 403.",
         idle: "a foreign Origin was not refused",
         check: |j| {
-            for exchange in
-                conclusive(j, FOREIGN_ORIGIN).into_iter().filter(|x| x.result().is_none())
-            {
-                j.expect_status(exchange, 403, "A foreign `Origin`");
-            }
+            let refused =
+                conclusive(j, FOREIGN_ORIGIN).into_iter().filter(|x| x.result().is_none());
+            j.expect_status(refused, 403, "A foreign `Origin`");
         },
         ..Rule::ERROR
     },
@@ -64,9 +62,7 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Answer 400 to a revision that the server does not support.",
         idle: "no request with a wrong version was answered over Streamable HTTP",
         check: |j| {
-            for exchange in in_session(j, BAD_VERSION) {
-                j.expect_status(exchange, 400, "An unknown `MCP-Protocol-Version`");
-            }
+            j.expect_status(in_session(j, BAD_VERSION), 400, "An unknown `MCP-Protocol-Version`")
         },
         ..Rule::ERROR
     },

@@ -42,7 +42,7 @@ pub(crate) static RULES: &[Rule] = &[
             for exchange in
                 j.with_status(GET_STREAM).chain(j.with_status(Probe::DELETE)).filter(|_| applies)
             {
-                j.expect_status(exchange, 405, exchange.method());
+                j.expect_status([exchange], 405, exchange.method());
             }
         },
         ..MODERN_ONLY
@@ -63,9 +63,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Streamable HTTP replaced it in 2025-03-26, and clients are dropping it.",
         fix: "Serve Streamable HTTP, beside it if old clients remain.",
         check: |j| {
-            if j.measured.is_measured {
-                j.pass();
-            }
+            j.pass_if(j.measured.is_measured);
             if j.record.transport == Transport::Sse {
                 j.fail("transport", "The server is on HTTP+SSE, which is deprecated");
             }

@@ -19,7 +19,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 
 fn check(j: &mut Judge) {
     let mut mirrored = indexmap::IndexSet::new();
-    for (_, tool) in j.items(ListKind::Tools) {
+    for tool in j.tools() {
         let properties = json::entries(&tool["inputSchema"]["properties"]);
         let names = properties.filter(|(_, it)| it[headers::ANNOTATION].is_string());
         mirrored.extend(names.map(|(name, _)| (ListKind::Tools.identity(tool), name)));

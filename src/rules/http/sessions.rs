@@ -54,7 +54,7 @@ pub(crate) static RULES: &[Rule] = &[
             for exchange in j.with_status(NO_SESSION) {
                 match exchange.result() {
                     Some(_) => j.skip("the server does not require its session id"),
-                    None => j.expect_status(exchange, 400, "A request without its session id"),
+                    None => j.expect_status([exchange], 400, "A request without its session id"),
                 }
             }
         },
@@ -128,7 +128,7 @@ fn may_have_ended(record: &Record, x: &Exchange) -> bool {
 fn session_ended(j: &mut Judge) {
     for exchange in j.with_status(ENDED_SESSION) {
         if exchange.result().is_none() {
-            j.expect_status(exchange, 404, "A request in a deleted session");
+            j.expect_status([exchange], 404, "A request in a deleted session");
             continue;
         }
         // Only a session that has ended must get 404, and no MUST says that DELETE ends it.

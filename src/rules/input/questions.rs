@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use crate::protocol::{Message, codes, json};
 use crate::record::{Await, Event, Exchange, Transcript};
-use crate::rules::Judge;
-use crate::rules::judge::Draft;
+use crate::rules::{Draft, Judge};
 
 pub(crate) struct Question<'a> {
     pub transcript: &'a Transcript,

@@ -149,9 +149,7 @@ fn cancellation(j: &mut Judge) {
     for transcript in j.transcripts() {
         let requests = blame::side_messages(transcript).filter(|(_, it)| it.is_request());
         let sent: HashSet<_> = requests.filter_map(|(_, it)| it.id()).collect();
-        if !sent.is_empty() {
-            j.pass();
-        }
+        j.pass_if(!sent.is_empty());
         // Over HTTP a request may have gone to a stream that the client was not reading.
         for (exchange, message) in blame::side_messages(transcript) {
             let id = &message.params()["requestId"];

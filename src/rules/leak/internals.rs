@@ -32,9 +32,7 @@ fn internals(j: &mut Judge) {
         let is_made_to_fail =
             matches!(exchange.probe(), GENERATED | MEANT_TO_FAIL | MISSING_ARGUMENT | WRONG_TYPE);
         let is_plain = exchange.role() == Role::ToolCall && blame::is_plain_call(exchange);
-        if !exchange.was_turned_away() && (is_plain || is_made_to_fail) {
-            j.pass();
-        }
+        j.pass_if(!exchange.was_turned_away() && (is_plain || is_made_to_fail));
         let mut texts = Vec::new();
         exchange
             .reply

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::model::Level;
-use crate::protocol::{ListKind, json};
+use crate::protocol::json;
 use crate::record::auth::Rung;
 use crate::record::probes::BACKEND_TRIAL;
 use crate::record::{Exchange, Failure};
@@ -34,8 +34,7 @@ fn secret(j: &mut Judge) {
     if let Some(exchange) = j.record.exchanges().find(is_unread) {
         j.skip(format!("the reply to `{}` was not read to its end", exchange.subject()));
     }
-    let tools = j.items(ListKind::Tools);
-    let parameters = tools.flat_map(|(_, tool)| json::entries(&tool["inputSchema"]["properties"]));
+    let parameters = j.tools().flat_map(|tool| json::entries(&tool["inputSchema"]["properties"]));
     let parameters: HashSet<&str> = parameters.map(|(name, _)| name.as_str()).collect();
     // A catalogue that came once for each revision is one message.
     let mut clean = HashSet::new();

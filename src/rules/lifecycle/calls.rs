@@ -42,9 +42,7 @@ pub(crate) fn spoken(record: &Record) -> Vec<Revision> {
 }
 
 fn check(j: &mut Judge) {
-    if tool_calls_of(j.record).any(|x| x.is_ordinary_call() && x.result().is_some()) {
-        j.pass();
-    }
+    j.pass_if(tool_calls_of(j.record).any(|x| x.is_ordinary_call() && x.result().is_some()));
     for Refusal { call, served_at, is_certain } in
         j.record.revisions.iter().rev().filter_map(|it| refusal(j.record, *it))
     {

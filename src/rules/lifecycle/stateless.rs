@@ -18,13 +18,8 @@ pub(crate) static RULES: &[Rule] = &[
         why: "There is no handshake, so a server that serves it is guessing, or remembering another request.",
         fix: "Refuse a request whose `_meta` lacks the revision or the capabilities with error -32602.",
         check: |j| {
-            for exchange in j.answered(NO_CAPABILITIES) {
-                j.expect_code(
-                    exchange,
-                    codes::INVALID_PARAMS,
-                    "A request without the client's capabilities",
-                );
-            }
+            let what = "A request without the client's capabilities";
+            j.expect_code(j.answered(NO_CAPABILITIES), codes::INVALID_PARAMS, what);
         },
         ..STANDALONE
     },

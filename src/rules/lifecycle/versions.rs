@@ -73,13 +73,9 @@ pub(crate) static RULES: &[Rule] = &[
         check: |j| {
             let (first, later): (Vec<_>, Vec<_>) =
                 j.answered(UNKNOWN_VERSION).partition(|x| x.index == 0);
-            for exchange in later.into_iter().filter(|_| first.iter().any(|x| x.error().is_some()))
-            {
-                j.expect_code(
-                    exchange,
-                    codes::UNSUPPORTED_VERSION,
-                    "A later request in an unknown revision",
-                );
+            if first.iter().any(|x| x.error().is_some()) {
+                let what = "A later request in an unknown revision";
+                j.expect_code(later, codes::UNSUPPORTED_VERSION, what);
             }
         },
         ..Rule::NOTE
@@ -182,7 +178,7 @@ fn unsupported_version(j: &mut Judge) {
             j.skip(format!("{} was refused whatever its revision", exchange.method()));
             continue;
         }
-        j.expect_code(exchange, codes::UNSUPPORTED_VERSION, "A request in an unknown revision");
+        j.expect_code([exchange], codes::UNSUPPORTED_VERSION, "A request in an unknown revision");
         if let Some(error) = exchange.error().filter(|_| is_right) {
             let is_whole =
                 error["data"]["supported"].is_array() && error["data"]["requested"].is_string();

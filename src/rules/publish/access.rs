@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{ERROR, NOTE, is_listed, is_required, manifest, or_skip, unmet};
+use super::{ERROR, NOTE, is_listed, is_required, manifest, unmet};
 use crate::protocol::json;
 use crate::protocol::oauth::zones::Zone;
 use crate::record::ProbeSet::{Ladder, ResourceReads, ToolCalls};
@@ -51,7 +51,7 @@ pub(crate) static RULES: &[Rule] = &[
 ];
 
 fn authorization(j: &mut Judge) {
-    if or_skip(j, j.measured.url, NOT_REMOTE).is_none() {
+    if j.or_skip(j.measured.url, NOT_REMOTE).is_none() {
         return;
     }
     match &j.record.auth {
@@ -79,7 +79,7 @@ fn login(j: &mut Judge, record: &AuthRecord) {
     }
     // Clients use the first issuer that the server names.
     let metadata = issuers.first().and_then(|it| it.trusted().ok());
-    let Some(metadata) = or_skip(j, metadata, "the issuer's metadata could not be used") else {
+    let Some(metadata) = j.or_skip(metadata, "the issuer's metadata could not be used") else {
         return;
     };
     j.pass();
@@ -93,10 +93,10 @@ fn login(j: &mut Judge, record: &AuthRecord) {
 }
 
 fn address(j: &mut Judge) {
-    let Some(url) = or_skip(j, j.measured.url, NOT_REMOTE) else { return };
+    let Some(url) = j.or_skip(j.measured.url, NOT_REMOTE) else { return };
     let parsed = Url::parse(url).ok().filter(|_| !j.measured.is_launched);
     let parsed = parsed.filter(|url| Zone::written_in(url) != Some(Zone::Loopback));
-    let Some(parsed) = or_skip(j, parsed, "the server is on this machine") else { return };
+    let Some(parsed) = j.or_skip(parsed, "the server is on this machine") else { return };
     j.pass();
     let internal = crate::pattern!(r"^[^.]*$|\.(?:local|internal|lan|home\.arpa|test)$");
     let is_private = Zone::written_in(&parsed).is_some_and(|zone| zone != Zone::Public)

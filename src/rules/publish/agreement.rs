@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{ERROR, NO_PACKAGE, NOT_MEASURED, NOTE, WARNING};
-use super::{entry, is_listed, is_required, manifest, or_skip, text_of, unmet};
+use super::{entry, is_listed, is_required, manifest, text_of, unmet};
 use crate::model::Level;
 use crate::package::{Kind, LaunchedBy, Package};
 use crate::protocol::server_entry::with_current_keys;
@@ -103,7 +103,7 @@ pub(super) fn is_same_version(a: &str, b: &str) -> bool {
 
 fn package<'a>(j: &mut Judge<'a>) -> Option<&'a Package> {
     entry(j)?;
-    or_skip(j, j.criteria.release.package.as_ref(), NO_PACKAGE)
+    j.or_skip(j.criteria.release.package.as_ref(), NO_PACKAGE)
 }
 
 fn identity(j: &mut Judge) {
@@ -177,7 +177,7 @@ fn server_version(j: &mut Judge) {
     let reported = j.measured.server.and_then(|it| it.version.as_deref());
     let reason =
         if j.measured.is_measured { "the server reports no version" } else { NOT_MEASURED };
-    let Some(reported) = or_skip(j, reported, reason) else { return };
+    let Some(reported) = j.or_skip(reported, reason) else { return };
     let way = measured_way(j).unwrap_or_default();
     for (key, file, root) in documents(j) {
         j.pass();
@@ -209,7 +209,7 @@ fn server_version(j: &mut Judge) {
 
 fn server_name(j: &mut Judge) {
     let reason = if j.measured.is_measured { "the server reports no name" } else { NOT_MEASURED };
-    let Some(server) = or_skip(j, j.measured.server, reason) else { return };
+    let Some(server) = j.or_skip(j.measured.server, reason) else { return };
     let own_words = |name: &str| {
         let mut words = text::words(name);
         words.retain(|word| !["mcp", "server", "io", "github", "com"].contains(&&**word));
@@ -233,7 +233,7 @@ fn server_name(j: &mut Judge) {
 
 fn transport(j: &mut Judge) {
     let way = entry(j).and_then(|_| measured_way(j));
-    let Some(way) = or_skip(j, way, "the run is of none of its packages or remotes") else {
+    let Some(way) = j.or_skip(way, "the run is of none of its packages or remotes") else {
         return;
     };
     let declared = text_of(&way.get("transport").unwrap_or(&way)["type"]);

@@ -54,7 +54,7 @@ impl<'a> Page<'a> {
 
 /// The pages that tools name, in the standard's way or in OpenAI's older one.
 fn pages<'a>(j: &mut Judge<'a>) -> Vec<Page<'a>> {
-    let named = j.items(ListKind::Tools).filter_map(|(_, tool)| {
+    let named = j.tools().filter_map(|tool| {
         extensions::app_resource(tool).unwrap_or(&tool["_meta"]["openai/outputTemplate"]).as_str()
     });
     let mut unread = HashSet::<&str>::from_iter(named);

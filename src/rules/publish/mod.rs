@@ -16,8 +16,7 @@ use serde_json::Value;
 
 pub use self::requirements::Directory;
 pub(crate) use self::requirements::checklists;
-use super::judge::Draft;
-use super::{Criteria, Group, Judge, Rule};
+use super::{Criteria, Draft, Group, Judge, Rule};
 use crate::model::Level;
 use crate::package::Document;
 
@@ -66,23 +65,16 @@ fn unmet<'j>(j: &'j mut Judge, key: &str, message: impl AsRef<str>) -> Option<&'
 
 /// Without the file, the rule is skipped.
 fn entry<'a>(j: &mut Judge<'a>) -> Option<&'a Document> {
-    or_skip(j, j.criteria.release.entry.as_ref(), NO_ENTRY)
+    j.or_skip(j.criteria.release.entry.as_ref(), NO_ENTRY)
 }
 
 fn manifest<'a>(j: &mut Judge<'a>) -> Option<&'a Document> {
-    or_skip(j, j.criteria.release.manifest.as_ref(), NO_MANIFEST)
-}
-
-fn or_skip<T>(j: &mut Judge, value: Option<T>, reason: &str) -> Option<T> {
-    if value.is_none() {
-        j.skip(reason);
-    }
-    value
+    j.or_skip(j.criteria.release.manifest.as_ref(), NO_MANIFEST)
 }
 
 /// Skips the rule unless the server could be listed.
 fn is_listed(j: &mut Judge) -> bool {
-    or_skip(j, j.measured.catalogue.filter(|_| j.measured.is_measured), NOT_MEASURED).is_some()
+    j.or_skip(j.measured.catalogue.filter(|_| j.measured.is_measured), NOT_MEASURED).is_some()
 }
 
 fn text_of(value: &Value) -> &str {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ERROR, NO_PACKAGE, NOT_MEASURED, or_skip};
+use super::{ERROR, NO_PACKAGE, NOT_MEASURED};
 use crate::guess::start::{self, Missing};
 use crate::model::Level;
 use crate::package::{Flaw, Kind, Package, PackageCommand, python_name};
@@ -24,7 +24,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 }];
 
 fn check(j: &mut Judge) {
-    let Some(package) = or_skip(j, j.criteria.release.package.as_ref(), NO_PACKAGE) else { return };
+    let Some(package) = j.or_skip(j.criteria.release.package.as_ref(), NO_PACKAGE) else { return };
     package.commands.iter().for_each(|command| check_command(j, package, command));
     let is_launched_by_name = package.kind != Kind::Bundle && j.criteria.release.entry.is_some();
     if package.commands.is_empty() {

@@ -76,7 +76,7 @@ fn tools<'a>(j: &mut Judge<'a>) -> Vec<(&'a Exchange, &'a Value)> {
     if !is_listed(j) {
         return Vec::new();
     }
-    crate::rules::catalogue::require_whole(j, Tools);
+    j.require_whole(Tools);
     let found = j.items(Tools).filter(|(page, _)| Some(page.revision) == j.record.revision);
     let found = Vec::from_iter(found);
     if found.is_empty() {

@@ -9,8 +9,7 @@ use crate::protocol::{ListKind, Revision, content, since};
 use crate::record::ProbeSet::{CapableCalls, Tasks, ToolCalls};
 use crate::record::{FinalResult, Role};
 use crate::rules::Needs::Passive;
-use crate::rules::judge::Draft;
-use crate::rules::{CALLS, Judge, Rule, blame};
+use crate::rules::{CALLS, Draft, Judge, Rule, blame};
 use crate::{pattern, secrets};
 use serde_json::Value;
 

@@ -58,12 +58,13 @@ pub(crate) static RULES: &[Rule] = &[
 fn internal_error(j: &mut Judge) {
     let with_result = j.answered(GENERATED).filter(|x| x.result().is_some());
     let with_result: HashSet<_> = with_result.map(Exchange::subject).collect();
-    let tools = j.tools_by_name();
+    let mut tools = None;
     // One plain call that works says too little for a pass, but one that fails so is enough.
     for call in j.answered(CALL).chain(j.answered(SCRIPTED)).filter(|x| x.has_failed()) {
         let (name, said) = (call.subject(), all_words(call));
         let found = cause::programming_error(&said, &call.request.params).and_then(Guess::sure);
         let Some(found) = found else { continue };
+        let tools = tools.get_or_insert_with(|| j.tools_by_name());
         let is_valid = tools.get(&(call.revision, name)).is_some_and(|it| {
             let (schema, sent) = (&it["inputSchema"], &call.request.params["arguments"]);
             super::handlers::mismatch(call, schema).is_none()

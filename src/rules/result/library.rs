@@ -104,13 +104,7 @@ fn expect_refusal(j: &mut Judge, refusal: &Exchange, code: i64, what: &str) {
             refusal.outcome()
         ));
     }
-    j.expect_code(refusal, code, what);
-}
-
-/// Leaves out a server that lacks the method, which has other rules.
-fn looked_up<'a>(j: &Judge<'a>, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
-    let served = j.answered(probe).filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND));
-    served.filter(|x| !x.needs_input())
+    j.expect_code([refusal], code, what);
 }
 
 fn absent_resource(j: &mut Judge, code: i64) {
@@ -118,7 +112,7 @@ fn absent_resource(j: &mut Judge, code: i64) {
         .items(ListKind::Templates)
         .any(|(_, it)| ListKind::Templates.identity(it).starts_with('{'));
 
-    for exchange in looked_up(j, ABSENT_RESOURCE) {
+    for exchange in j.understood(ABSENT_RESOURCE).filter(|x| !x.needs_input()) {
         if serves_any_uri
             && exchange.result().is_some_and(|result| !json::items(&result["contents"]).is_empty())
         {
@@ -165,7 +159,7 @@ fn listed_resource(j: &mut Judge) {
 }
 
 fn invalid_params(j: &mut Judge, probe: Probe, what: &str) {
-    for exchange in looked_up(j, probe) {
+    for exchange in j.understood(probe).filter(|x| !x.needs_input()) {
         expect_refusal(j, exchange, codes::INVALID_PARAMS, what);
     }
 }

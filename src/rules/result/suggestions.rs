@@ -56,9 +56,7 @@ fn suggests(completion: &Exchange) -> bool {
 
 fn undeclared_completion(j: &mut Judge) {
     // This probe is sent only to a server that declares the capability.
-    if j.probed(UNKNOWN_COMPLETION).next().is_some() {
-        j.pass();
-    }
+    j.pass_if(j.probed(UNKNOWN_COMPLETION).next().is_some());
     for completion in j.answered(UNDECLARED_COMPLETION) {
         j.expect(!suggests(completion), completion, "undeclared", || {
             "The server suggested values, but does not declare `completions`".into()
@@ -67,8 +65,7 @@ fn undeclared_completion(j: &mut Judge) {
 }
 
 fn unknown_completion(j: &mut Judge) {
-    let answered = j.answered(UNKNOWN_COMPLETION);
-    for completion in answered.filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND)) {
+    for completion in j.understood(UNKNOWN_COMPLETION) {
         let is_internal = completion.error_code() == Some(codes::INTERNAL_ERROR);
         j.expect(!suggests(completion) && !is_internal, completion, "unknown", || {
             let got = if is_internal { completion.outcome() } else { "suggestions".into() };

@@ -116,9 +116,8 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Refuse an unknown name with error -32602.",
         idle: "an unknown tool was not refused",
         check: |j| {
-            for exchange in j.answered(ABSENT_TOOL).filter(|x| x.success().is_none()) {
-                j.expect_code(exchange, codes::INVALID_PARAMS, "An unknown tool");
-            }
+            let refused = j.answered(ABSENT_TOOL).filter(|x| x.success().is_none());
+            j.expect_code(refused, codes::INVALID_PARAMS, "An unknown tool");
         },
         ..ERRORS
     },

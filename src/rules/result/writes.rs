@@ -27,13 +27,10 @@ fn read_only_writes(j: &mut Judge) {
         Some(false) => j.skip("the server wrote too many files to follow"),
         Some(true) => {}
     }
-    let tools = j.items(ListKind::Tools).map(|(_, tool)| tool);
-    let tools = tools.filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+    let tools = j.tools().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
     let read_only: HashSet<_> = tools.map(|tool| ListKind::Tools.identity(tool)).collect();
     let mut calls = j.exchanges().filter(|x| x.is_ordinary_call() && x.reply.is_some());
-    if calls.any(|call| read_only.contains(call.subject())) {
-        j.pass();
-    }
+    j.pass_if(calls.any(|call| read_only.contains(call.subject())));
     for ReadOnlyCall { tool, exchange, files } in &j.record.read_only_calls {
         let deeds = files.iter().map(|(path, deed)| format!("{deed} `{}`", path.display()));
         match (exchange, Vec::from_iter(deeds)) {

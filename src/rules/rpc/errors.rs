@@ -43,7 +43,7 @@ pub(crate) static RULES: &[Rule] = &[
         idle: "an unknown method got no error",
         check: |j| {
             for exchange in j.probed(UNKNOWN_METHOD).filter(|x| x.error_code().is_some()) {
-                j.expect_code(exchange, METHOD_NOT_FOUND, "An unknown method");
+                j.expect_code([exchange], METHOD_NOT_FOUND, "An unknown method");
                 if let Some(sdk) = sdk::refusing(&exchange.words())
                     .filter(|_| exchange.error_code() != Some(METHOD_NOT_FOUND))
                 {
@@ -143,9 +143,8 @@ fn unknown_method(j: &mut Judge) {
 }
 
 fn refused_with(j: &mut Judge, probe: Probe, code: i64, what: &str) {
-    for exchange in j.probed(probe).filter(|x| x.death().is_none() && !x.was_cut_off()) {
-        j.expect_code(exchange, code, what);
-    }
+    let survived = j.probed(probe).filter(|x| x.death().is_none() && !x.was_cut_off());
+    j.expect_code(survived, code, what);
 }
 
 fn avoids(j: &mut Judge, kind: &str, is_forbidden: impl Fn(i64) -> bool) {

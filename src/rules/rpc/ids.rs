@@ -140,9 +140,7 @@ fn duplicate_response(j: &mut Judge) {
         let is_sound = !x.provoked && x.probe() != Probe::BARRIER;
         is_sound && x.reply.is_some() && x.request.awaits == Await::Reply
     };
-    if j.exchanges().any(counts) {
-        j.pass();
-    }
+    j.pass_if(j.exchanges().any(counts));
     for stray in j.transcripts().flat_map(unmatched::responses) {
         if let Cause::Repeat(request) = stray.cause
             && counts(request)

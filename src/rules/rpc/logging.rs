@@ -64,11 +64,7 @@ pub(crate) static RULES: &[Rule] = &[
         fix: "Refuse an unknown level with error -32602.",
         idle: "the server takes no log level",
         check: |j| {
-            for exchange in
-                j.answered(BAD_LEVEL).filter(|x| x.error_code() != Some(codes::METHOD_NOT_FOUND))
-            {
-                j.expect_code(exchange, codes::INVALID_PARAMS, "An unknown log level");
-            }
+            j.expect_code(j.understood(BAD_LEVEL), codes::INVALID_PARAMS, "An unknown log level");
         },
         ..Rule::NOTE
     },
@@ -88,9 +84,7 @@ fn log_unrequested(j: &mut Judge) {
             if was_asked || exchange.provoked {
                 continue;
             }
-            if exchange.is_ordinary_call() && exchange.result().is_some() {
-                j.pass();
-            }
+            j.pass_if(exchange.is_ordinary_call() && exchange.result().is_some());
             for log in exchange.others.iter().filter(|message| message.method() == Some(LOG)) {
                 let text =
                     "The server sent a log message although no request had named a log level";

@@ -15,8 +15,7 @@ mod tests;
 mod unanswered;
 mod unmatched;
 
-use super::judge::Draft;
-use super::{Group, Judge, usage};
+use super::{Draft, Group, Judge, usage};
 use crate::model::Level;
 use crate::protocol::{Message, Transport};
 use crate::record::{Await, Exchange};

@@ -118,9 +118,7 @@ fn client_capability(j: &mut Judge) {
         lacking.retain(|(_, capability)| transcript.capabilities[capability].is_null());
         let mut exchanges = transcript.exchanges.iter().filter(|x| !x.provoked);
         let has_run = exchanges.any(|x| x.is_ordinary_call() && x.result().is_some());
-        if has_run && !lacking.is_empty() {
-            j.pass();
-        }
+        j.pass_if(has_run && !lacking.is_empty());
         for (exchange, message) in blame::side_messages(transcript) {
             let asked = lacking.iter().find(|(method, _)| message.method() == Some(method));
             let Some(&(method, capability)) = asked else { continue };

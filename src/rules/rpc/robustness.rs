@@ -151,9 +151,7 @@ fn survives_bad_input(j: &mut Judge) {
                     "failed the next request with HTTP 500".into()
                 }
                 _ => {
-                    if is_unreadable && !exchange.was_cut_off() {
-                        j.pass();
-                    }
+                    j.pass_if(is_unreadable && !exchange.was_cut_off());
                     continue;
                 }
             };

@@ -8,9 +8,9 @@ use crate::rules::Judge;
 use crate::{secrets, text};
 
 pub(crate) fn check(j: &mut Judge) {
-    if j.transcripts().any(|it| it.ending.as_ref().is_some_and(|ending| ending.read_to_end)) {
-        j.pass();
-    }
+    j.pass_if(
+        j.transcripts().any(|it| it.ending.as_ref().is_some_and(|ending| ending.read_to_end)),
+    );
     // What a server prints as it fails to start is part of the cause, not a second fault.
     let has_started = |it: &&Transcript| {
         j.measured.is_measured && (it.established || !it.exchanges.iter().any(Exchange::has_exited))

@@ -9,8 +9,7 @@ mod tests;
 use serde_json::Value;
 
 use super::input::ASKING;
-use super::judge::Draft;
-use super::{Group, Judge, Rule};
+use super::{Draft, Group, Judge, Rule};
 use crate::protocol::{Revision, since};
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;

@@ -80,12 +80,8 @@ pub(crate) fn failures<'a>(
 /// the server was free to refuse.
 pub(crate) fn judge(j: &mut Judge, scenario: ProbeSet, variations: &[(Variation, Level, &str)]) {
     let exchanges = exchanges(j, scenario);
-    if exchanges
-        .iter()
-        .any(|x| x.result().is_some() && !matches!(x.probe(), CONTROL | CONTROL_CALL))
-    {
-        j.pass();
-    }
+    let mut varied = exchanges.iter().filter(|x| !matches!(x.probe(), CONTROL | CONTROL_CALL));
+    j.pass_if(varied.any(|x| x.result().is_some()));
     for (variation, level, fix) in variations {
         for exchange in failures(j, &exchanges, *variation) {
             let level = match exchange.disposition() {
