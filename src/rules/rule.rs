@@ -27,7 +27,7 @@ pub struct Rule {
     /// Why it is skipped when the check finds nothing to judge.
     pub idle: &'static str,
     /// Tells whether the user has asked for it, if it judges only what they ask for, as a budget does.
-    pub asked: Option<fn(Criteria) -> bool>,
+    pub asked: Option<fn(&Rule, Criteria) -> bool>,
     /// Whether it needs exits, time-outs or redirects, which a trace without labels does not show.
     pub needs_whole_trace: bool,
     /// Whether it may find fault with what the report of a rate limit holds.
@@ -147,7 +147,7 @@ impl Rule {
 
     /// It is false only for a rule such as a budget, if the user has set none.
     pub fn is_asked_for(&self, criteria: Criteria) -> bool {
-        self.asked.is_none_or(|asked| asked(criteria))
+        self.asked.is_none_or(|asked| asked(self, criteria))
     }
 
     /// Whether it is judged after the timed launches, once the record is gone.

@@ -51,7 +51,7 @@ impl Selection {
 pub fn selected(criteria: Criteria) -> Vec<&'static Rule> {
     let selection = criteria.selection;
     let is_asked = |rule: &Rule| {
-        rule.asked.is_some_and(|asked| asked(criteria))
+        rule.asked.is_some_and(|asked| asked(rule, criteria))
             && !Group::of(rule).obeys_only
             && !selection.skips(rule.id)
     };

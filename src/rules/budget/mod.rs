@@ -27,7 +27,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::Tokens),
         summary: "the catalogue weighs more than --max-tokens",
         fix: "Start with the `savings/` findings and the heaviest tools, or raise the budget.",
-        asked: Some(|criteria| criteria.budgets.max_tokens.is_some()),
+        asked: Some(|_, criteria| criteria.budgets.max_tokens.is_some()),
         check: |j| {
             let weight = j.measured.tokens.map(|tokens| tokens.tools);
             within(j, "catalogue", "The catalogue", weight, j.criteria.budgets.max_tokens);
@@ -39,7 +39,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::Tokens),
         summary: "a tool weighs more than --max-tool-tokens",
         fix: "Shorten the tool's description and schemas, or raise the budget.",
-        asked: Some(|criteria| criteria.budgets.max_tool_tokens.is_some()),
+        asked: Some(|_, criteria| criteria.budgets.max_tool_tokens.is_some()),
         check: tool_tokens,
         ..BUDGET
     },
@@ -49,7 +49,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::Tokens),
         summary: "the result of a call, a read or a prompt weighs more than --max-result-tokens",
         fix: "Return less: page long results, leave out fields that a model does not use, and do not indent JSON.",
-        asked: Some(|criteria| criteria.budgets.max_result_tokens.is_some()),
+        asked: Some(|_, criteria| criteria.budgets.max_result_tokens.is_some()),
         check: result_tokens,
         ..BUDGET
     },
@@ -58,7 +58,7 @@ static RULES: &[Rule] = &[
         measurement: Some(Measurement::ColdStart),
         summary: "the median cold start is over --max-cold-start",
         fix: "Load less before the first reply, start the server without a launcher, or raise the budget.",
-        asked: Some(|criteria| criteria.budgets.max_cold_start.is_some()),
+        asked: Some(|_, criteria| criteria.budgets.max_cold_start.is_some()),
         check: cold_start,
         ..BUDGET
     },
@@ -67,7 +67,7 @@ static RULES: &[Rule] = &[
         needs: Passive(&[ToolCalls, GeneratedCalls, CapableCalls]),
         summary: "fewer tools gave a result than --min-working-tools asks for",
         fix: "Mend the tools that fail, or write a test with arguments that work. --sandbox also calls the tools that write.",
-        asked: Some(|criteria| criteria.budgets.min_working_tools.is_some()),
+        asked: Some(|_, criteria| criteria.budgets.min_working_tools.is_some()),
         check: working_tools,
         ..BUDGET
     },
@@ -77,7 +77,7 @@ static RULES: &[Rule] = &[
         summary: "the server does not speak a revision named by --require-revision",
         fix: "Upgrade the server's SDK to one that speaks the revision.",
         idle: "no revision is required",
-        asked: Some(|criteria| !criteria.budgets.revisions().is_empty()),
+        asked: Some(|_, criteria| !criteria.budgets.revisions().is_empty()),
         check: revision,
         ..BUDGET
     },

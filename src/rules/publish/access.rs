@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{ERROR, NOTE, is_listed, is_required, manifest, unmet};
+use super::{ERROR, NOTE, is_listed, manifest, unmet};
 use crate::protocol::json;
 use crate::protocol::oauth::zones::Zone;
 use crate::record::ProbeSet::{Ladder, ResourceReads, ToolCalls};
@@ -20,7 +20,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a remote server takes only a fixed token, or its issuer lets no user log in",
         why: "The directories' clients log a user in with OAuth, or send nothing. They have no place for an API key.",
         fix: "Publish protected-resource metadata that names an issuer with the authorization code grant.",
-        asked: Some(|it| is_required(it, "publish/authorization")),
         check: authorization,
         ..ERROR
     },
@@ -29,7 +28,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a remote server is on a private address, or on plain HTTP",
         why: "A directory's client connects from the internet. A server on this machine is taken for a test copy, and is not judged.",
         fix: "Deploy it under a public name, with HTTPS.",
-        asked: Some(|it| is_required(it, "publish/address")),
         check: address,
         ..ERROR
     },
@@ -38,7 +36,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a bundle's manifest links no privacy policy",
         why: "Claude's directory is said to require one where a server handles user data.",
         fix: "List the policy's URL under `privacy_policies`, which needs `manifest_version` 0.2 or later.",
-        asked: Some(|it| is_required(it, "publish/privacy-policy")),
         check: |j| {
             let Some(document) = manifest(j) else { return };
             j.pass();

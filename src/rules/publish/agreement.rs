@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{ERROR, NO_PACKAGE, NOT_MEASURED, NOTE, WARNING};
-use super::{entry, is_listed, is_required, manifest, text_of, unmet};
+use super::{entry, is_listed, manifest, text_of, unmet};
 use crate::model::Level;
 use crate::package::{Kind, LaunchedBy, Package};
 use crate::protocol::server_entry::with_current_keys;
@@ -24,7 +24,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "server.json gives another name, version or digest than the package has",
         why: "Clients install what server.json names, which is then not the package that was tested.",
         fix: "Have the release write these values into server.json.",
-        asked: Some(|it| is_required(it, "publish/identity")),
         check: identity,
         ..ERROR
     },
@@ -35,7 +34,6 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The registry looks for `mcpName` in package.json, or `mcp-name:` in a PyPI description. A published package \
               cannot be changed, so a missing mark costs a release.",
         fix: "Add the mark before you publish the package.",
-        asked: Some(|it| is_required(it, "publish/ownership")),
         check: ownership,
         ..ERROR
     },
@@ -44,7 +42,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the server reports another version than its package or its files have",
         why: "Hosts and bug reports show the version that the server reports. Some SDKs report their own unless they are given one.",
         fix: "Have the server read its version from the package, and have the release write it into the files.",
-        asked: Some(|it| is_required(it, "publish/server-version")),
         check: server_version,
         ..WARNING
     },
@@ -53,7 +50,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the name that the server reports has nothing in common with the one that it is published under",
         why: "The names need not be equal, but one that is wholly different is usually left over from a template.",
         fix: "Give the SDK the server's own name.",
-        asked: Some(|it| is_required(it, "publish/server-name")),
         check: server_name,
         ..NOTE
     },
@@ -62,7 +58,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "the server speaks another transport than server.json declares",
         why: "Clients connect as the file says.",
         fix: "Correct the transport's `type`, or declare the argument that makes the server speak it.",
-        asked: Some(|it| is_required(it, "publish/transport")),
         check: transport,
         ..ERROR
     },
@@ -74,7 +69,6 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Users decide by that list whether to install the bundle. Where a setting may explain that one is not offered, \
               this is a warning.",
         fix: "Bring the list up to date. If the server has more at run time, set `tools_generated` or `prompts_generated`.",
-        asked: Some(|it| is_required(it, "publish/listed-tools")),
         check: listed_tools,
         ..ERROR
     },

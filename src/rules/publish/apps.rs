@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use url::Url;
 
-use super::{ERROR, is_listed, is_required, text_of, unmet};
+use super::{ERROR, is_listed, text_of, unmet};
 use crate::pattern;
 use crate::protocol::{ListKind, extensions, json};
 use crate::record::Exchange;
@@ -21,7 +21,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an app's page declares no domain of its own",
         why: "OpenAI's directory requires one, and gives the page its sandbox by it.",
         fix: "Set `_meta[\"openai/widgetDomain\"]` or `_meta.ui.domain` of the resource's contents to an origin of yours.",
-        asked: Some(|it| is_required(it, "publish/app-domain")),
         check: domain,
         ..ERROR
     },
@@ -31,7 +30,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "an app's page declares no CSP, allows every domain, or loads from a domain that its CSP lacks",
         why: "OpenAI's directory requires the exact domains. mcpbench reads the page's tags, and does not run its scripts.",
         fix: "List the domains under `_meta.ui.csp`, with empty lists for a page that loads nothing.",
-        asked: Some(|it| is_required(it, "publish/app-csp")),
         check: policy,
         ..ERROR
     },

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{ERROR, WARNING, check_syntax, is_required, manifest, text_of};
+use super::{ERROR, WARNING, check_syntax, manifest, text_of};
 use crate::model::Level;
 use crate::package::{Document, Icon};
 use crate::protocol::bundle_manifest::{BUILT_IN, VERSIONS, placeholder, whole_setting};
@@ -26,7 +26,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a bundle's manifest is not valid for the version that it names, or its icon is no PNG file in the bundle",
         why: "`mcpb validate` and `mcpb pack` refuse it.",
         fix: "Correct the value in manifest.json.",
-        asked: Some(|it| is_required(it, "publish/bundle-file")),
         check: validity,
         ..ERROR
     },
@@ -37,7 +36,6 @@ pub(crate) static RULES: &[Rule] = &[
         why: "A host fills in only the values that it has, and a list only as a whole argument. Otherwise the server gets \
               the text `${user_config.key}`. An optional setting without a default is a note, since the server may expect that.",
         fix: "Make the keys of `user_config` and the references in `mcp_config` agree.",
-        asked: Some(|it| is_required(it, "publish/bundle-settings")),
         check: settings,
         ..WARNING
     },

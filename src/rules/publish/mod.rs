@@ -37,7 +37,11 @@ pub(crate) static GROUP: Group = Group {
     ..Group::CONTENT
 };
 
-const ERROR: Rule = Rule { idle: "--for names no directory that requires it", ..Rule::ERROR };
+const ERROR: Rule = Rule {
+    idle: "--for names no directory that requires it",
+    asked: Some(is_required),
+    ..Rule::ERROR
+};
 const WARNING: Rule = Rule { level: Level::Warning, ..ERROR };
 const NOTE: Rule = Rule { level: Level::Note, ..ERROR };
 
@@ -51,8 +55,8 @@ pub(crate) fn reads_only_files(rule: &Rule) -> bool {
     registry_file::RULES.iter().chain(bundle_file::RULES).any(|it| it.id == rule.id)
 }
 
-fn is_required(criteria: Criteria, id: &str) -> bool {
-    requirements::checked_by(id, criteria.directories).next().is_some()
+fn is_required(rule: &Rule, criteria: Criteria) -> bool {
+    requirements::checked_by(rule.id, criteria.directories).next().is_some()
 }
 
 /// Fails, unless no chosen directory minds this case. What is known only second-hand is a note.

@@ -18,7 +18,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
     why: "The checkout works, and every user's copy fails.",
     fix: "Add the file to what is packed, and build before you pack.",
     idle: NO_PACKAGE,
-    asked: Some(|it| it.release.package.is_some()),
+    asked: Some(|_, it| it.release.package.is_some()),
     check,
     ..ERROR
 }];

@@ -3,7 +3,7 @@
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use serde_json::Value;
 
-use super::{ERROR, NOTE, WARNING, check_syntax, entry, is_required, text_of};
+use super::{ERROR, NOTE, WARNING, check_syntax, entry, text_of};
 use crate::model::Level;
 use crate::pattern;
 use crate::protocol::json;
@@ -25,7 +25,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "server.json is not valid for the version that it names, or the registry refuses one of its values",
         why: "The registry refuses it, and by then the package has usually been published.",
         fix: "Correct the value in server.json.",
-        asked: Some(|it| is_required(it, "publish/registry-file")),
         check: validity,
         ..ERROR
     },
@@ -35,7 +34,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a key of server.json is misspelled, or is in the snake case of the first version",
         why: "No client reads such a key. With `required` for `isRequired`, for one, users are never asked for the value.",
         fix: "Rename the key.",
-        asked: Some(|it| is_required(it, "publish/registry-keys")),
         check: keys,
         ..WARNING
     },
@@ -45,7 +43,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "server.json names an old schema, has keys that the format lacks, or has a version that no package has",
         why: "None of this keeps it out of the registry, but each is often left over from an earlier release.",
         fix: "Bring server.json up to date. Data of your own belongs under `_meta`.",
-        asked: Some(|it| is_required(it, "publish/registry-advice")),
         check: advice,
         ..NOTE
     },

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{ERROR, WARNING, is_listed, is_required, text_of, unmet};
+use super::{ERROR, WARNING, is_listed, text_of, unmet};
 use crate::guess::{Confidence, Guess, steering};
 use crate::model::Level;
 use crate::pattern;
@@ -17,7 +17,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a tool has no title",
         why: "Claude's directory rejects it. The title is what a user sees when asked to allow a call.",
         fix: "Set `title`, or `annotations.title`, to a few words for people.",
-        asked: Some(|it| is_required(it, "publish/title")),
         check: |j| {
             each_tool(j, "title", |tool| {
                 let titles = [&tool["title"], &tool["annotations"]["title"]];
@@ -32,7 +31,6 @@ pub(crate) static RULES: &[Rule] = &[
         why: "Claude's directory wants each tool marked read-only, or else as destructive or not. OpenAI's wants \
               `readOnlyHint`, `destructiveHint` and `openWorldHint` on every tool, whatever the protocol's defaults are.",
         fix: "Set the hints in `annotations` to true or false.",
-        asked: Some(|it| is_required(it, "publish/hints")),
         check: hints,
         ..ERROR
     },
@@ -41,7 +39,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "a tool's name has more than 64 characters",
         why: "The directories reject it.",
         fix: "Shorten the name, and put the words for people in `title`.",
-        asked: Some(|it| is_required(it, "publish/name-length")),
         check: |j| {
             each_tool(j, "length", |tool| {
                 let length = text_of(&tool["name"]).chars().count();
@@ -55,7 +52,6 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "one tool lets its caller choose between safe and unsafe HTTP methods",
         why: "Claude's directory rejects it, since no hint can be true for both.",
         fix: "Split it into a tool that reads, and one or more that write.",
-        asked: Some(|it| is_required(it, "publish/mixed-methods")),
         check: |j| each_tool(j, "methods", mixed_methods),
         ..ERROR
     },
@@ -65,7 +61,6 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The directories treat that as prompt injection. It is a guess from English words, and a phrase that may only \
               give the order of the server's own tools is a note.",
         fix: "Say what the tool does and when it helps, and give no orders.",
-        asked: Some(|it| is_required(it, "publish/steering")),
         check: steers,
         ..WARNING
     },

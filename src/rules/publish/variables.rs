@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::agreement::measured_way;
-use super::{NOT_MEASURED, WARNING, is_required, text_of, unmet};
+use super::{NOT_MEASURED, WARNING, text_of, unmet};
 use crate::guess::variable::said_to_be_unset;
 use crate::package::LaunchedBy;
 use crate::protocol::bundle_manifest::on_this_platform;
@@ -21,7 +21,6 @@ pub(crate) static RULES: &[Rule] = &[Rule {
     why: "A host passes on only what the file declares. The evidence is a failure that names the variable, or the \
           package's own code.",
     fix: "Declare the variable under the name that the server reads.",
-    asked: Some(|it| is_required(it, "publish/variables")),
     check,
     ..WARNING
 }];

@@ -139,7 +139,7 @@ pub(crate) static RULES: &[Rule] = &[
         why: "The expectation is the user's own.",
         fix: "Correct the server, or the script.",
         idle: "no scripted call states an expectation",
-        asked: Some(|criteria| criteria.has_expectations),
+        asked: Some(|_, criteria| criteria.has_expectations),
         check: expectation,
         ..Rule::ERROR
     },
