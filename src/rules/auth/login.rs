@@ -9,6 +9,7 @@ use crate::record::ProbeSet::{
 };
 use crate::record::auth::Refresh;
 use crate::rules::Needs::Probes;
+use crate::rules::host::verdicts::is_chosen;
 use crate::rules::{Judge, Rule};
 use crate::secrets;
 
@@ -94,7 +95,7 @@ fn refresh(j: &mut Judge) {
 fn host_redirects(j: &mut Judge) {
     let hosts = j.criteria.hosts;
     let tried = oauth_record(j).into_iter().flat_map(|it| &it.login.redirects);
-    for tried in tried.filter(|it| hosts.is_empty() || hosts.contains(&it.host)) {
+    for tried in tried.filter(|it| is_chosen(&it.host, hosts)) {
         j.pass();
         let Some(refusal) = &tried.refusal else { continue };
         let is_web = tried.addresses.iter().all(|it| it.starts_with("http"));

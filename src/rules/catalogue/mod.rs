@@ -13,7 +13,7 @@ mod tests;
 mod tools;
 
 use super::Group;
-pub(crate) use schemas::has_invalid_input_schema;
+pub(crate) use schemas::is_invalid_schema;
 pub(crate) use shapes::has_wrong_shape;
 pub(crate) use tools::has_invalid_name;
 

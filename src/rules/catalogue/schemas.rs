@@ -113,9 +113,8 @@ fn valid(j: &mut Judge, key: &str) {
     }
 }
 
-pub(crate) fn has_invalid_input_schema(revision: Revision, tool: &Value) -> bool {
-    let input = &tool["inputSchema"];
-    input.is_object() && matches!(validate::schema_problem(input, revision), Ok(Some(_)))
+pub(crate) fn is_invalid_schema(revision: Revision, schema: &Value) -> bool {
+    schema.is_object() && matches!(validate::schema_problem(schema, revision), Ok(Some(_)))
 }
 
 struct Reference<'a> {
@@ -136,11 +135,8 @@ fn references<'a>(j: &mut Judge<'a>) -> Vec<Reference<'a>> {
     for (page, tool) in j.items(Tools) {
         for root in SCHEMAS.iter().map(|key| &tool[key]).filter(|it| it.is_object()) {
             let (mut found, mut anchors, mut has_bases) = (Vec::new(), HashSet::new(), false);
-            let definitions = definitions::of(root).into_iter().filter(|it| !it.is_used);
-            let unused: HashSet<_> = definitions.map(|it| (it.container, it.name)).collect();
-            schema::walk(root, &mut |path, node| {
+            definitions::walk(root, |path, node, is_unused| {
                 let text = |keyword| node.get(keyword).and_then(Value::as_str);
-                let is_unused = matches!(path, [a, b, ..] if unused.contains(&(a, b)));
                 found.extend(text("$ref").map(|target| (node, target, is_unused)));
                 let id_anchor = text("$id").or(text("id")).and_then(|id| id.strip_prefix('#'));
                 anchors.extend(

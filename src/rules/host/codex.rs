@@ -10,7 +10,8 @@ use crate::model::{ModeWeight, TargetReport};
 use crate::protocol::{extensions, json, schema};
 use crate::rules::savings::definitions::{self, CONTAINERS};
 
-const TYPES: [&str; 7] = ["string", "number", "boolean", "integer", "object", "array", "null"];
+pub(super) const TYPES: [&str; 7] =
+    ["string", "number", "boolean", "integer", "object", "array", "null"];
 const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 /// The type that Codex gives to a schema without one, by the first of these keywords that it has.
 const IMPLIED_TYPES: [(&str, &[&str]); 4] = [

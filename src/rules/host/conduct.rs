@@ -1,6 +1,6 @@
 //! How a server starts and frames its messages.
 
-use super::{HostJudge, Rule, for_hosts};
+use super::{Judge, Rule, for_hosts};
 use crate::protocol::Revision;
 use crate::record::Failure;
 use crate::rules::{Measurement, group};
@@ -50,7 +50,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-fn discover_probe(j: &mut HostJudge) {
+fn discover_probe(j: &mut Judge) {
     let openings = j.record.exchanges().filter(|it| it.is_opening());
     let probes: Vec<_> = openings.filter(|it| it.method() == "server/discover").collect();
     // One answer is enough: a process may have died only because its twin held a lock.
@@ -68,7 +68,7 @@ fn discover_probe(j: &mut HostJudge) {
     }
 }
 
-fn handshake(j: &mut HostJudge) {
+fn handshake(j: &mut Judge) {
     if j.record.revisions.iter().any(|revision| !revision.is_modern()) {
         return j.pass();
     }
@@ -80,19 +80,19 @@ fn handshake(j: &mut HostJudge) {
     }
 }
 
-fn slow_start(j: &mut HostJudge) {
+fn slow_start(j: &mut Judge) {
     let Some(median) = j.measured.median_start_ms else { return };
     j.pass();
     let is_modern = |it: &String| it.parse().is_ok_and(|it: Revision| it.is_modern());
     let is_modern_stdio = j.measured.url.is_none() && j.measured.revisions.iter().any(is_modern);
-    let limits = j.limits.iter().copied().filter(|it| is_modern_stdio || !it.only_modern_stdio);
+    let limits = j.host_limits().filter(|it| is_modern_stdio || !it.only_modern_stdio);
     let allowed = limits.filter_map(|it| Some((it.over?, it.case.as_ref()?)));
     if let Some((seconds, key)) = allowed.filter(|(most, _)| median > (most * 1000) as f64).max() {
         j.hit(key, &format!("The median cold start is {}, over {seconds} s", text::millis(median)));
     }
 }
 
-fn crlf(j: &mut HostJudge) {
+fn crlf(j: &mut Judge) {
     if let Some(reason) = group::all_but_stdio(j.record.transport) {
         return j.skip(reason);
     }

@@ -6,16 +6,14 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::limits::Limit;
-use super::schemas::{MALFORMED, code, one, place};
-use super::{HostJudge, NO_TOOLS, Overlap, Rule, codex, for_hosts, names};
+use super::schemas::{INVALID_NAME, MALFORMED, code, one, place};
+use super::{Judge, NOTE, Overlap, Rule, WARNING, codex, for_hosts, names};
 use crate::protocol::shape::{self, Violation};
-use crate::protocol::{ListKind, Revision, extensions, json, schema, validate};
+use crate::protocol::{ListKind, Revision, extensions, json, schema};
 use crate::rules::catalogue;
 use crate::rules::savings::definitions;
 use crate::text;
 
-const WARNING: Rule = Rule { idle: NO_TOOLS, ..Rule::WARNING };
-const NOTE: Rule = Rule { idle: NO_TOOLS, ..Rule::NOTE };
 const CODEX: &str = "https://github.com/openai/codex";
 const GEMINI: &str = "https://github.com/google-gemini/gemini-cli";
 
@@ -87,10 +85,9 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-fn unreadable_tool(j: &mut HostJudge) {
+fn unreadable_tool(j: &mut Judge) {
     const OUTPUT: Overlap = ("catalogue/output-schema", |revision, tool| {
-        let output = &tool["outputSchema"];
-        output.is_object() && matches!(validate::schema_problem(output, revision), Ok(Some(_)))
+        catalogue::is_invalid_schema(revision, &tool["outputSchema"])
     });
     j.each_tool_where(
         MALFORMED,
@@ -154,16 +151,13 @@ fn uncompilable(output: &Value) -> Option<String> {
     let is_refused = |source: &str| {
         source.len() <= LONGEST_PATTERN && regress::Regex::with_flags(source, "u").is_err()
     };
-    let is_known = |name: &&str| {
-        ["string", "number", "boolean", "integer", "object", "array", "null"].contains(name)
-    };
     let mut found = None;
     each_used_schema(output, |path, node| {
         let types = schema::types(node);
         let is_bad = |(keyword, value): &(&String, &Value)| match keyword.as_str() {
             "pattern" => value.as_str().is_none_or(is_refused),
             "patternProperties" => json::entries(value).any(|(source, _)| is_refused(source)),
-            "type" => !types.iter().all(is_known),
+            "type" => !types.iter().all(|name| codex::TYPES.contains(name)),
             "nullable" => types.is_empty(),
             "exclusiveMinimum" | "exclusiveMaximum" => !value.is_number(),
             "required" => !value.is_array(),
@@ -180,25 +174,24 @@ fn uncompilable(output: &Value) -> Option<String> {
 
 /// Leaves out the definitions that nothing refers to.
 fn each_used_schema<'a>(root: &'a Value, mut visit: impl FnMut(&[String], &'a Value)) {
-    let unused = definitions::of(root).into_iter().filter(|it| !it.is_used);
-    let unused: IndexSet<_> = unused.map(|it| (it.container, it.name)).collect();
-    schema::walk(root, &mut |path, node| {
-        if !matches!(path, [table, name, ..] if unused.contains(&(&**table, &**name))) {
+    definitions::walk(root, |path, node, is_unused| {
+        if !is_unused {
             visit(path, node);
         }
     });
 }
 
-fn name_collision(j: &mut HostJudge) {
+fn name_collision(j: &mut Judge) {
     type Rename = fn(&str, &str) -> String;
     let server = j.measured.name;
     let hosts: [(&'static str, Rename); 2] =
         [("gemini", names::in_gemini), ("opencode", names::in_opencode)];
     for (host, rename) in hosts {
-        let tools = j.legacy_listing().or(j.listing()).into_iter().flat_map(|it| it.items());
+        let tools =
+            j.legacy_listing().or(j.weighed_listing()).into_iter().flat_map(|it| it.items());
         let own_names = tools.map(|tool| ListKind::Tools.identity(tool));
         let holders: HashMap<_, _> = own_names.map(|it| (rename(server, it), it)).collect();
-        j.each_tool(&[("catalogue/tool-name", catalogue::has_invalid_name)], |tool| {
+        j.each_tool(INVALID_NAME, |tool| {
             let name = ListKind::Tools.identity(tool);
             let holder = holders.get(&rename(server, name)).filter(|it| **it != name);
             one(host, holder.map(|it| format!("gets the same name as {}", code(it))))
@@ -206,15 +199,15 @@ fn name_collision(j: &mut HostJudge) {
     }
 }
 
-fn reserved_name(j: &mut HostJudge) {
+fn reserved_name(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let is_reserved = names::DENIED_IN_GEMINI.contains(&ListKind::Tools.identity(tool));
         one("own-tool", is_reserved.then(|| "is also the name of a tool of the host's".into()))
     });
 }
 
-fn pagination(j: &mut HostJudge) {
-    let Some(listing) = j.legacy_listing().or(j.listing()) else { return };
+fn pagination(j: &mut Judge) {
+    let Some(listing) = j.legacy_listing().or(j.weighed_listing()) else { return };
     let first = listing.items_on(&listing.pages[0]).iter();
     let first: IndexSet<_> = first.map(|tool| ListKind::Tools.identity(tool)).collect();
     j.each_tool(&[], |tool| {
@@ -240,8 +233,8 @@ fn dropped_keywords(input: &Value) -> IndexSet<&str> {
     found
 }
 
-fn lost_keywords(j: &mut HostJudge) {
-    let tools = j.listing().into_iter().flat_map(|it| it.items());
+fn lost_keywords(j: &mut Judge) {
+    let tools = j.weighed_listing().into_iter().flat_map(|it| it.items());
     let all: IndexSet<_> = tools.flat_map(|it| dropped_keywords(&it["inputSchema"])).collect();
     j.each_tool(&[], |tool| {
         let (input, mut found) = (&tool["inputSchema"], Vec::new());
@@ -261,7 +254,7 @@ fn lost_keywords(j: &mut HostJudge) {
     });
 }
 
-fn schema_size(j: &mut HostJudge) {
+fn schema_size(j: &mut Judge) {
     let most = j.most("bytes").unwrap_or(u64::MAX);
     j.each_tool(&[], |tool| {
         let bytes = codex::reduced(&tool["inputSchema"]).map_or(0, |it| it.to_string().len());
@@ -273,7 +266,7 @@ fn schema_size(j: &mut HostJudge) {
     });
 }
 
-fn app_only_tool(j: &mut HostJudge) {
+fn app_only_tool(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         one("app", extensions::is_app_only(&tool["_meta"]).then(|| "is only for an app".into()))
     });

@@ -12,7 +12,6 @@ mod tests;
 pub(crate) mod verdicts;
 
 use std::cmp::Reverse;
-use std::ops::{Deref, DerefMut};
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -28,15 +27,12 @@ pub(crate) static GROUP: Group = Group {
     rules: &[schemas::RULES, losses::RULES, sizes::RULES, conduct::RULES],
     // Some hosts know only `initialize`, and a server may list other tools there.
     needs_every_revision: true,
-
     ..Group::CONTENT
 };
 
-/// A judge that knows which of the chosen hosts a rule concerns.
-struct HostJudge<'j, 'a> {
-    judge: &'j mut Judge<'a>,
-    limits: Vec<&'static Limit>,
-}
+/// The defaults of a rule that judges the list of tools.
+const WARNING: Rule = Rule { idle: "there is no finished list of tools", ..Rule::WARNING };
+const NOTE: Rule = Rule { level: Level::Note, ..WARNING };
 
 /// A finding's key, and what the tool does, to follow its name.
 type Offence = (&'static str, String);
@@ -45,13 +41,11 @@ type Offence = (&'static str, String);
 type Overlap = (&'static str, fn(Revision, &Value) -> bool);
 
 /// Runs `check` if the rule concerns one of the chosen hosts.
-fn for_hosts(judge: &mut Judge, check: fn(&mut HostJudge)) {
-    let (id, chosen) = (judge.rule.id, judge.criteria.hosts);
-    let limits: Vec<_> = verdicts::limits_of(chosen).filter(|limit| limit.rule == id).collect();
-    if limits.is_empty() {
-        judge.skip("it concerns no host that --hosts names");
-    } else if judge.measured.is_measured {
-        check(&mut HostJudge { judge, limits });
+fn for_hosts(j: &mut Judge, check: fn(&mut Judge)) {
+    if j.host_limits().next().is_none() {
+        j.skip("it concerns no host that --hosts names");
+    } else if j.measured.is_measured {
+        check(j);
     }
 }
 
@@ -63,10 +57,17 @@ struct Offender<'a> {
     limits: Vec<&'static Limit>,
 }
 
-impl<'a> HostJudge<'_, 'a> {
+/// Only the `host/` rules can call these.
+impl<'a> Judge<'a> {
+    /// The limits of the chosen hosts that the rule checks.
+    fn host_limits(&self) -> impl Iterator<Item = &'static Limit> + use<'a> {
+        let id = self.rule.id;
+        verdicts::limits_of(self.criteria.hosts).filter(move |limit| limit.rule == id)
+    }
+
     /// Fails with `fact` and what each host makes of it, unless no chosen host minds this case.
     fn hit(&mut self, key: &str, fact: &str) -> Option<&mut Draft> {
-        let limits = Vec::from_iter(self.limits.iter().copied().filter(|it| it.covers(key)));
+        let limits = Vec::from_iter(self.host_limits().filter(|it| it.covers(key)));
         self.hit_limits(&limits, key, fact)
     }
 
@@ -88,13 +89,13 @@ impl<'a> HostJudge<'_, 'a> {
             .iter()
             .map(|(outcome, hosts)| format!("{} {outcome}", hosts.join(", ")))
             .collect();
-        let draft = self.judge.fail(key, format!("{fact}: {}", outcomes.join("; "))).link(source);
+        let draft = self.fail(key, format!("{fact}: {}", outcomes.join("; "))).link(source);
         Some(if gravest.is_some() { draft } else { draft.at_most(Level::Note) })
     }
 
     /// The verdicts rest on these, also where another rule reports the fault.
     fn note_effects(&mut self, limits: &[&'static Limit], tool: Option<&str>) {
-        self.judge.seen.host_effects.extend(limits.iter().map(|limit| HostEffect {
+        self.seen.host_effects.extend(limits.iter().map(|limit| HostEffect {
             host: &limit.host,
             rejects: limit.rejects(),
             loses_all: limit.rejects() && limit.is_measured(),
@@ -104,11 +105,11 @@ impl<'a> HostJudge<'_, 'a> {
 
     /// The most that all the chosen hosts take in this case.
     fn most(&self, key: &str) -> Option<u64> {
-        self.limits.iter().filter(|limit| limit.covers(key)).filter_map(|limit| limit.over).min()
+        self.host_limits().filter(|limit| limit.covers(key)).filter_map(|limit| limit.over).min()
     }
 
     /// The tools at the revision that is weighed.
-    fn listing(&self) -> Option<&'a Listing> {
+    fn weighed_listing(&self) -> Option<&'a Listing> {
         self.record.listing(ListKind::Tools).filter(|it| it.is_complete())
     }
 
@@ -164,9 +165,8 @@ impl<'a> HostJudge<'_, 'a> {
     ) -> IndexMap<(&'static str, &'a str), Offender<'a>> {
         let (mut found, measured, legacy) = (IndexMap::new(), self.measured, self.legacy_listing());
         let gets_legacy = |limit: &&Limit| legacy.is_some() && limit.needs_handshake();
-        let (of_legacy, others): (Vec<_>, Vec<_>) =
-            self.limits.iter().copied().partition(gets_legacy);
-        for (listing, limits) in [(self.listing(), others), (legacy, of_legacy)] {
+        let (of_legacy, others): (Vec<_>, Vec<_>) = self.host_limits().partition(gets_legacy);
+        for (listing, limits) in [(self.weighed_listing(), others), (legacy, of_legacy)] {
             let listing = listing.filter(|_| !limits.is_empty());
             for (page, tool) in listing.into_iter().flat_map(Listing::items_with_pages) {
                 let name = ListKind::Tools.identity(tool);
@@ -189,19 +189,3 @@ impl<'a> HostJudge<'_, 'a> {
         found
     }
 }
-
-impl<'a> Deref for HostJudge<'_, 'a> {
-    type Target = Judge<'a>;
-
-    fn deref(&self) -> &Judge<'a> {
-        self.judge
-    }
-}
-
-impl DerefMut for HostJudge<'_, '_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.judge
-    }
-}
-
-const NO_TOOLS: &str = "there is no finished list of tools";

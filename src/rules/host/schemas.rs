@@ -2,16 +2,13 @@
 
 use serde_json::Value;
 
-use super::{HostJudge, NO_TOOLS, Offence, Overlap, Rule, for_hosts, losses};
+use super::{Judge, NOTE, Offence, Overlap, Rule, WARNING, for_hosts, losses};
 use crate::protocol::{json, schema};
 use crate::rules::catalogue;
 use crate::{pattern, secrets};
 
 /// The longest name of a tool or an argument that the APIs take.
 const NAME_CHARS: usize = 64;
-
-const WARNING: Rule = Rule { idle: NO_TOOLS, ..Rule::WARNING };
-const NOTE: Rule = Rule { idle: NO_TOOLS, ..Rule::NOTE };
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -100,11 +97,15 @@ pub(crate) static RULES: &[Rule] = &[
 
 /// The rules that would already have called such a schema invalid.
 pub(super) const MALFORMED: &[Overlap] = &[
-    ("catalogue/input-schema", catalogue::has_invalid_input_schema),
+    ("catalogue/input-schema", |revision, tool| {
+        catalogue::is_invalid_schema(revision, &tool["inputSchema"])
+    }),
     ("catalogue/tool-shape", catalogue::has_wrong_shape),
 ];
 
-fn root_combinator(j: &mut HostJudge) {
+pub(super) const INVALID_NAME: &[Overlap] = &[("catalogue/tool-name", catalogue::has_invalid_name)];
+
+fn root_combinator(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let found = ["anyOf", "oneOf", "allOf"]
             .into_iter()
@@ -114,14 +115,14 @@ fn root_combinator(j: &mut HostJudge) {
 }
 
 /// The API checks the top level only.
-fn property_key(j: &mut HostJudge) {
+fn property_key(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let found = arguments(tool).find(|(key, _)| !fits(key, pattern!("^[a-zA-Z0-9_.-]+$")));
         one("key", found.map(|(key, _)| format!("has an argument named {}", code(key))))
     });
 }
 
-fn tuple_items(j: &mut HostJudge) {
+fn tuple_items(j: &mut Judge) {
     j.each_tool_where(
         MALFORMED,
         |tool| {
@@ -132,14 +133,14 @@ fn tuple_items(j: &mut HostJudge) {
     );
 }
 
-fn boolean_schema(j: &mut HostJudge) {
+fn boolean_schema(j: &mut Judge) {
     j.each_tool(MALFORMED, |tool| {
         let found = arguments(tool).find(|(_, schema)| schema.is_boolean());
         one("boolean", found.map(|(key, it)| format!("has `{it}` as the schema of {}", code(key))))
     });
 }
 
-fn output_dialect(j: &mut HostJudge) {
+fn output_dialect(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let dialect = tool["outputSchema"]["$schema"].as_str().unwrap_or_default();
         let is_old = dialect.contains("json-schema.org/draft-07/");
@@ -147,15 +148,15 @@ fn output_dialect(j: &mut HostJudge) {
     });
 }
 
-fn tool_name(j: &mut HostJudge) {
-    j.each_tool(&[("catalogue/tool-name", catalogue::has_invalid_name)], |tool| {
+fn tool_name(j: &mut Judge) {
+    j.each_tool(INVALID_NAME, |tool| {
         let odd = tool["name"].as_str().filter(|name| !fits(name, pattern!("^[a-zA-Z0-9_-]+$")));
         one("name", odd.map(|_| format!("is not a name of `[a-zA-Z0-9_-]{{1,{NAME_CHARS}}}`")))
     });
 }
 
 /// VS Code does not look at a list of types, and takes `false` for no `items`.
-fn array_items(j: &mut HostJudge) {
+fn array_items(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let place = first_place(tool, |path, node| {
             let has_items = node.get("items").is_some_and(|items| *items != false);
@@ -187,7 +188,7 @@ fn vs_code_visits(path: &[String]) -> bool {
 }
 
 /// Every known bug report is about the root of the schema.
-fn object_properties(j: &mut HostJudge) {
+fn object_properties(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let root = &tool["inputSchema"];
         let is_bare = root["type"] == "object" && root.get("properties").is_none();
@@ -195,7 +196,7 @@ fn object_properties(j: &mut HostJudge) {
     });
 }
 
-fn schema_subset(j: &mut HostJudge) {
+fn schema_subset(j: &mut Judge) {
     j.each_tool(&[], |tool| {
         let mut found: Vec<Offence> = Vec::new();
         schema::walk(&tool["inputSchema"], &mut |path, node| {

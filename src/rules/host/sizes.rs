@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::limits::Limit;
-use super::{HostJudge, NO_TOOLS, Rule, for_hosts};
+use super::schemas::one;
+use super::{Judge, NOTE, Rule, for_hosts};
 use crate::model::{Call, CallOutcome, Level};
 use crate::protocol::ListKind;
 use crate::record::ProbeSet::ToolCalls;
@@ -13,8 +14,6 @@ use crate::rules::Measurement;
 use crate::rules::Needs::Passive;
 use crate::secrets;
 use crate::text::{count, thousands};
-
-const NOTE: Rule = Rule { idle: NO_TOOLS, ..Rule::NOTE };
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -78,12 +77,12 @@ fn excess(size: u64, unit: &str, most: Option<u64>) -> Option<String> {
     Some(format!("{}, over {}", count(size as usize, unit), thousands(most)))
 }
 
-fn description_length(j: &mut HostJudge) {
+fn description_length(j: &mut Judge) {
     let too_long = |text: &Value, most| excess(length(text.as_str()?), "character", most);
     let most = j.most("description");
     j.each_tool(&[], |tool| {
         let excess = too_long(&tool["description"], most);
-        Vec::from_iter(excess.map(|it| ("description", format!("has a description of {it}"))))
+        one("description", excess.map(|it| format!("has a description of {it}")))
     });
     let Some(main) = j.record.main() else { return };
     if let Some(excess) = too_long(&main.greeting()["instructions"], j.most("instructions"))
@@ -93,7 +92,7 @@ fn description_length(j: &mut HostJudge) {
     }
 }
 
-fn name_length(j: &mut HostJudge) {
+fn name_length(j: &mut Judge) {
     let server = j.measured.name;
     let prefixes = FULL_NAMES
         .map(|(case, first, between)| (case, format!("{first}{server}{between}"), j.most(case)));
@@ -107,7 +106,7 @@ fn name_length(j: &mut HostJudge) {
     });
 }
 
-fn tool_count(j: &mut HostJudge) {
+fn tool_count(j: &mut Judge) {
     let tools = j.measured.tools.len() as u64;
     if let Some(excess) = excess(tools, "tool", j.most("count")) {
         j.hit("count", &format!("The server has {excess}"));
@@ -116,7 +115,7 @@ fn tool_count(j: &mut HostJudge) {
     }
 }
 
-fn result_size(j: &mut HostJudge) {
+fn result_size(j: &mut Judge) {
     if j.criteria.selection.skips("tokens") {
         j.skip("tokens are not weighed");
     }
@@ -131,7 +130,7 @@ fn result_size(j: &mut HostJudge) {
         j.pass_if(call.size.tokens.is_some());
         let declared = declared.get(&*call.tool).copied();
         let passed =
-            j.limits.iter().filter_map(|it| Some((*it, result_excess(it, call, declared)?)));
+            j.host_limits().filter_map(|it| Some((it, result_excess(it, call, declared)?)));
         let mut passed = Vec::from_iter(passed);
         passed.dedup_by_key(|(limit, _)| &limit.host);
         let Some((first, excess)) = passed.first() else { continue };
@@ -139,7 +138,7 @@ fn result_size(j: &mut HostJudge) {
         let tool = secrets::excerpt_of_identifier(&call.tool, 200);
         let fact = format!("The result of `{tool}` has {excess}");
         let is_everywhere = limits.len() > 1
-            && j.limits.iter().all(|it| limits.iter().any(|hit| hit.host == it.host));
+            && j.host_limits().all(|it| limits.iter().any(|hit| hit.host == it.host));
         let (key, level) = match is_everywhere {
             true => ("everywhere", Level::Warning),
             false => (key.unwrap_or_default(), Level::Note),

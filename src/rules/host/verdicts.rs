@@ -30,7 +30,7 @@ pub(crate) fn limits_of(chosen: &[String]) -> impl Iterator<Item = &'static Limi
     limits::all().iter().filter(|limit| is_chosen(&limit.host, chosen))
 }
 
-fn is_chosen(host: &str, chosen: &[String]) -> bool {
+pub(crate) fn is_chosen(host: &str, chosen: &[String]) -> bool {
     chosen.is_empty() || chosen.iter().any(|id| id == host)
 }
 

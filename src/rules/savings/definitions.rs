@@ -1,11 +1,11 @@
 //! Which of the definitions at a schema's root can be reached from it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use crate::protocol::json;
+use crate::protocol::{json, schema};
 
 pub(crate) const CONTAINERS: [&str; 2] = ["$defs", "definitions"];
 
@@ -41,6 +41,17 @@ pub(crate) fn of(schema: &Value) -> Vec<Definition<'_>> {
         mark_reachable(schema, &mut definitions);
     }
     definitions
+}
+
+/// Like [`schema::walk`], and also tells whether the subschema is in a definition that nothing uses.
+pub(crate) fn walk<'a>(root: &'a Value, mut visit: impl FnMut(&[String], &'a Value, bool)) {
+    let unused = of(root).into_iter().filter(|it| !it.is_used);
+    let unused: HashSet<_> = unused.map(|it| (it.container, it.name)).collect();
+    schema::walk(root, &mut |path, node| {
+        let is_unused =
+            matches!(path, [container, name, ..] if unused.contains(&(container, name)));
+        visit(path, node, is_unused);
+    });
 }
 
 fn mark_reachable<'a>(schema: &'a Value, definitions: &mut [Definition<'a>]) {

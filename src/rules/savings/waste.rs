@@ -32,7 +32,7 @@ impl<'a> Finder<'a> {
             let root = &tool[key];
             let definitions = definitions::of(root);
             if key == "inputSchema" {
-                self.repeated_text(tool, &definitions, &mut edits);
+                self.repeated_text(tool, &mut edits);
                 self.shared_definitions(name, &definitions, &mut edits);
             } else if wraps_text(root) {
                 edits.push(Edit::remove(DerivedOutput, root));
@@ -65,22 +65,9 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn repeated_text(
-        &mut self,
-        tool: &'a Value,
-        definitions: &[Definition<'a>],
-        edits: &mut Vec<Edit<'a>>,
-    ) {
-        let unused: HashSet<_> =
-            definitions.iter().filter(|it| !it.is_used).map(|it| (it.container, it.name)).collect();
+    fn repeated_text(&mut self, tool: &'a Value, edits: &mut Vec<Edit<'a>>) {
         let mut descriptions = vec![&tool["description"]];
-        let mut is_unused = false;
-        schema::walk(&tool["inputSchema"], &mut |path, node| {
-            match path {
-                [] | [_] => is_unused = false,
-                [container, name] => is_unused = unused.contains(&(container, name)),
-                _ => {}
-            }
+        definitions::walk(&tool["inputSchema"], |_, node, is_unused| {
             descriptions.extend(node.get("description").filter(|_| !is_unused));
         });
         let mut own = Vec::new();
