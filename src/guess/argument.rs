@@ -1,14 +1,8 @@
 //! Which argument a failure is about, by the words of validators and runtimes.
 
-use regex::Regex;
-
 use super::Confidence::{self, *};
-use super::Guess;
-use crate::{pattern, secrets, text};
-
-fn first_group<'a>(cue: &Regex, said: &'a str) -> Option<&'a str> {
-    Some(cue.captures(said)?.get(1)?.as_str())
-}
+use super::{Guess, first_group, spaced};
+use crate::{pattern, secrets};
 
 /// The argument that a Python handler does not take.
 pub(crate) fn unexpected(said: &str) -> Option<Guess> {
@@ -27,7 +21,6 @@ pub(crate) fn member_of_undefined(said: &str) -> Option<Guess> {
 /// Whether a failure says that the argument `name` must be given. It is `Low` if the failure or the
 /// argument's `description` names a condition or another source for the value.
 pub(crate) fn demanded(said: &str, name: &str, description: &str) -> Option<Confidence> {
-    let spaced = |text| format!(" {} ", text::words(text).join(" "));
     let words = spaced(said).replace(&spaced(name), " _ ");
     let cue = pattern!(
         r"(?x)\ _\ (?:(?:argument|parameter|field)\ )?(?:is\ )?(?:required|missing|must\ be\ (?:provided|specified|given))\ 

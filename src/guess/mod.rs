@@ -59,3 +59,12 @@ impl Confidence {
 fn by_cues(text: &str, cues: &[(Confidence, &Regex)]) -> Option<Confidence> {
     cues.iter().find(|(_, cue)| cue.is_match(text)).map(|(confidence, _)| *confidence)
 }
+
+fn first_group<'a>(cue: &Regex, said: &'a str) -> Option<&'a str> {
+    Some(cue.captures(said)?.get(1)?.as_str())
+}
+
+/// The words of `said` with a space on each side of each, so that a search finds only whole words.
+fn spaced(said: &str) -> String {
+    format!(" {} ", crate::text::words(said).join(" "))
+}

@@ -1,7 +1,7 @@
 //! Whether an argument takes a path, and of what.
 
 use super::Confidence::{self, *};
-use super::effect;
+use super::{by_cues, effect, first_group};
 use crate::{pattern, text};
 
 /// Stands among the extensions for a folder.
@@ -118,7 +118,7 @@ pub(crate) fn misplaced(said: &str) -> Option<Confidence> {
             ),
         ),
     ];
-    super::by_cues(said, &cues)
+    by_cues(said, &cues)
 }
 
 /// The folder to which a refusal says that paths are confined.
@@ -126,7 +126,7 @@ pub(crate) fn allowed_folder(said: &str) -> Option<&str> {
     let cue = pattern!(
         r"(?i)\b(?:root|allowed|within|under|inside|outside|workspace)\b[^/\n]{0,40}[ '\x22`\[(](/[\w./@+-]*\w)"
     );
-    Some(cue.captures(said)?.get(1)?.as_str())
+    first_group(cue, said)
 }
 
 /// The kinds of file that a refusal asks for, if it is about that.

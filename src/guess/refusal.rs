@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Confidence::{self, *};
+use super::spaced;
 use crate::protocol::json;
 use crate::{pattern, text};
 
@@ -45,7 +46,6 @@ pub(crate) fn gist(said: &str, params: &Value) -> String {
 
 /// Whether it names the argument. It is `Low` if it only names the thing, as "order" for `order_id`.
 pub(crate) fn mentions(said: &str, name: &str) -> Option<Confidence> {
-    let spaced = |text: &str| format!(" {} ", text::words(text).join(" "));
     let (said, name) = (spaced(said), spaced(name));
     let stem =
         pattern!(r" (?:ids?|names?|path|index|idx|number|type|key|str) $").replace(&name, " ");

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::spaced;
 use crate::{pattern, text};
 
 const MOST_NAMED: usize = 6;
@@ -66,7 +67,7 @@ const ADDRESSES: &[(&str, &[&str])] = &[
 ];
 
 fn by_words(table: &[(&str, &'static [&'static str])], said: &str) -> Vec<&'static str> {
-    let said = format!(" {} ", text::words(&said.replace("SQLite", "sql")).join(" "));
+    let said = spaced(&said.replace("SQLite", "sql"));
     let said = pattern!(r"([a-z]{3})\d ").replace_all(&said, "$1 $0");
     let has = |cue: &str| said.contains(&format!(" {cue} ")) || said.contains(&format!(" {cue}s "));
     let rows = table.iter().filter(|(cues, _)| cues.split('|').any(has));
