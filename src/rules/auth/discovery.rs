@@ -102,7 +102,7 @@ fn excuse(j: &Judge, record: &AuthRecord, misses: &Misses) -> Option<String> {
     } else if record.is_own_scheme() && record.source != Source::Nowhere {
         "the server takes a key of its own and shows no sign of OAuth"
     } else {
-        return misses.is_unjudged().then(|| not_followed(misses));
+        return misses.is_unjudged().then(|| misses.to_string());
     };
     Some(reason.into())
 }
@@ -113,6 +113,10 @@ fn show_first_refusal(draft: &mut Draft, record: &AuthRecord) {
     }
 }
 
+pub(crate) fn show_document<T>(draft: &mut Draft, document: &Document<T>, part: String) {
+    draft.evidence(Some(format!("GET {}", secrets::brief(&document.url))), part);
+}
+
 /// A CI job often has no way out to the internet.
 pub(crate) fn allow_for_network(draft: &mut Draft, misses: &Misses) {
     if misses.may_be_the_network() {
@@ -120,10 +124,6 @@ pub(crate) fn allow_for_network(draft: &mut Draft, misses: &Misses) {
             .at_most(Level::Warning)
             .fix("Check that this address is right and up, and that this machine can reach it.");
     }
-}
-
-pub(crate) fn not_followed(misses: &Misses) -> String {
-    secrets::excerpt(&misses.to_string(), 0, 400)
 }
 
 fn document<'a>(j: &mut Judge<'a>) -> Option<(&'a AuthRecord, &'a Document<ResourceMetadata>)> {
@@ -145,17 +145,14 @@ fn resource_match(j: &mut Judge) {
     if metadata::identifies_by_alias(resource, server) {
         draft.at_most(Level::Warning).fix("Both name this machine, but clients compare the text. Use one spelling in `resource` and in the URL that clients are given.");
     }
-    draft.evidence(
-        Some(format!("GET {}", secrets::brief(&document.url))),
-        format!("\"resource\": \"{}\"", secrets::brief(resource)),
-    );
+    show_document(draft, document, format!("\"resource\": \"{}\"", secrets::brief(resource)));
 }
 
 fn well_known(j: &mut Judge) {
     let Some((record, _)) = document(j) else { return };
     match &record.discovery.by_path {
         Ok(_) => j.pass(),
-        Err(misses) if misses.is_unjudged() => j.skip(not_followed(misses)),
+        Err(misses) if misses.is_unjudged() => j.skip(misses),
         Err(misses) => {
             j.fail("absent", format!("Only the challenge leads to the metadata ({misses})"));
         }

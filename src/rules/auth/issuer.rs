@@ -2,14 +2,14 @@
 
 use url::Url;
 
-use super::discovery::{allow_for_network, not_followed};
+use super::discovery::{allow_for_network, show_document};
 use super::{ERROR, NOTE, fail, oauth_record, predates};
 use crate::model::Level;
 use crate::protocol::oauth::metadata::IssuerMetadata;
 use crate::protocol::oauth::zones;
 use crate::protocol::{Revision, since};
 use crate::record::auth::{AuthRecord, Document, NamedIssuer, Rung};
-use crate::rules::{Draft, Judge, Rule};
+use crate::rules::{Judge, Rule};
 use crate::secrets;
 
 const METADATA: &str =
@@ -111,14 +111,6 @@ fn issuers<'a>(j: &mut Judge<'a>) -> Vec<(String, &'a NamedIssuer)> {
     record.discovery.issuers.iter().map(|named| (key(named), named)).collect()
 }
 
-fn fetched<'d>(
-    draft: &'d mut Draft,
-    document: &Document<IssuerMetadata>,
-    reply: String,
-) -> &'d mut Draft {
-    draft.evidence(Some(format!("GET {}", secrets::brief(&document.url))), reply)
-}
-
 fn issuer_metadata(j: &mut Judge) {
     let Some(record) = oauth_record(j) else { return };
     if !record.discovery.shows_oauth() && predates(j, Revision::V2025_06_18) {
@@ -135,11 +127,11 @@ fn issuer_metadata(j: &mut Judge) {
                     let draft = fail(j, &key, message).fix(format!(
                         "Have the issuer publish {lack}, or list the grant that clients are to use in `grant_types_supported`."
                     ));
-                    fetched(draft, document, format!("(no {lack})"));
+                    show_document(draft, document, format!("(no {lack})"));
                 }
                 _ => j.pass(),
             },
-            Err(misses) if misses.is_unjudged() => j.skip(not_followed(misses)),
+            Err(misses) if misses.is_unjudged() => j.skip(misses),
             Err(misses) => {
                 let message =
                     format!("The issuer {} has no usable metadata ({misses})", named.name);
@@ -160,7 +152,7 @@ fn default_endpoints(j: &mut Judge, record: &AuthRecord) {
             j.fail("default-endpoints", "The server has neither metadata nor a login page at /authorize")
                 .at_most(Level::Warning)
                 .evidence(Some("GET /authorize".into()), "HTTP 404".into())
-                .link("https://modelcontextprotocol.io/specification/2025-03-26/basic/authorization#fallbacks-for-servers-without-metadata-discovery")
+                .page(Revision::V2025_03_26, "basic/authorization#fallbacks-for-servers-without-metadata-discovery")
                 .fix("Serve /.well-known/oauth-authorization-server, or else /authorize and /token, at the root of the server's host.");
         }
         None => j.skip("the server names no authorization server"),
@@ -185,7 +177,7 @@ fn issuer_match(j: &mut Judge) {
                 if is_relayed {
                     draft.at_most(Level::Warning).fix("Publish protected-resource metadata that names the issuer, in place of a copy of the issuer's own.");
                 }
-                fetched(draft, document, format!("\"issuer\": \"{}\"", secrets::brief(own)));
+                show_document(draft, document, format!("\"issuer\": \"{}\"", secrets::brief(own)));
             }
             Err(_) => j.skip("the issuer's metadata could not be read"),
         }

@@ -4,9 +4,8 @@ use super::{ERROR, NOTE, WARNING, fail, oauth_record, show};
 use crate::model::Level;
 use crate::protocol::oauth::{BadChallenge, Challenge};
 use crate::protocol::{Revision, since};
-use crate::record::Head;
 use crate::record::auth::{AuthRecord, Rung, Verdict};
-use crate::record::{Exchange, Failure};
+use crate::record::{Exchange, Failure, Head};
 use crate::rules::{Judge, Rule};
 
 const SCOPE_ERRORS: &str = "basic/authorization#runtime-insufficient-scope-errors";
@@ -70,11 +69,12 @@ fn challenge_in(exchange: &Exchange) -> Result<Challenge, BadChallenge> {
     Challenge::parse(exchange.head().and_then(Head::www_authenticate).as_deref())
 }
 
-fn got(exchange: &Exchange) -> String {
-    match &exchange.failure {
+fn unexpected_answer(rung: Rung, exchange: &Exchange) -> String {
+    let got = match &exchange.failure {
         Some(death @ Failure::Exited(_)) => format!("no answer: {death}"),
         _ => exchange.outcome(),
-    }
+    };
+    format!("{} with {} got {got}, not {}", exchange.method(), rung.carries(), rung.expected())
 }
 
 fn scope(j: &mut Judge) {
@@ -86,9 +86,7 @@ fn scope(j: &mut Judge) {
         Verdict::Wrong(exchange) => ("served", exchange),
         Verdict::WrongStatus(exchange) => ("status", exchange),
     };
-    let message =
-        format!("{} with {} got {}, not 403", exchange.method(), rung.carries(), got(exchange));
-    show(j.fail(key, message), rung, exchange);
+    show(j.fail(key, unexpected_answer(rung, exchange)), rung, exchange);
 }
 
 fn challenge_scope(j: &mut Judge) {
@@ -121,13 +119,7 @@ fn refusal_status(j: &mut Judge) {
             Verdict::Right => was_refused = true,
             Verdict::WrongStatus(exchange) => {
                 let key = exchange.status().map_or("exit".into(), |status| status.to_string());
-                let message = format!(
-                    "{} with {} got {}, not 401",
-                    exchange.method(),
-                    rung.carries(),
-                    got(exchange)
-                );
-                show(fail(j, &key, message), rung, exchange);
+                show(fail(j, &key, unexpected_answer(rung, exchange)), rung, exchange);
             }
             Verdict::Unproven(why) => reason = reason.or(Some(why)),
             Verdict::Wrong(_) => {}

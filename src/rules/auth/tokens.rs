@@ -3,7 +3,6 @@
 use super::{ERROR, WARNING, fail, record, show};
 use crate::model::Level;
 use crate::protocol::{Revision, since};
-use crate::record::Exchange;
 use crate::record::auth::Rung::*;
 use crate::record::auth::{AuthRecord, Source, Verdict};
 use crate::rules::{Judge, Rule};
@@ -152,7 +151,7 @@ fn ladder(j: &mut Judge) {
                 let draft = fail(j, &key, message);
                 // Outside OAuth, only a bad key that gets work done is beyond dispute.
                 let is_oauths_own = matches!(rung, QueryToken | SessionWithoutToken);
-                if record.is_own_scheme() && (is_oauths_own || !does_work(exchange)) {
+                if record.is_own_scheme() && (is_oauths_own || !exchange.role().runs_handler()) {
                     draft.at_most(Level::Warning);
                 }
                 show(draft, rung, exchange);
@@ -162,10 +161,6 @@ fn ladder(j: &mut Judge) {
             Verdict::Right | Verdict::WrongStatus(_) => j.pass(),
         }
     }
-}
-
-fn does_work(exchange: &Exchange) -> bool {
-    matches!(exchange.method(), "tools/call" | "resources/read" | "prompts/get")
 }
 
 fn no_token(j: &mut Judge) {
