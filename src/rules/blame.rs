@@ -39,6 +39,11 @@ pub(crate) fn probed(transcript: &Transcript, probe: Probe) -> impl Iterator<Ite
     transcript.exchanges.iter().filter(move |x| x.probe() == probe)
 }
 
+/// Each `initialize` that the server has read, also in conversations that came to nothing.
+pub(crate) fn handshakes(record: &Record) -> impl Iterator<Item = &Exchange> {
+    record.exchanges().filter(|x| x.method() == "initialize" && !x.was_turned_away())
+}
+
 /// Whether it is a notification that no rule of its own judges.
 pub(crate) fn is_plain_notification(exchange: &Exchange) -> bool {
     exchange.method() == "notifications/initialized" || exchange.probe() == UNKNOWN_NOTIFICATION
@@ -65,6 +70,10 @@ pub(crate) fn progress_token(exchange: &Exchange) -> Option<&Value> {
     exchange.request.params["_meta"].get(meta::PROGRESS_TOKEN)
 }
 
+pub(crate) fn asks_for_logs(exchange: &Exchange) -> bool {
+    !exchange.request.params["_meta"][meta::LOG_LEVEL].is_null()
+}
+
 /// Whether what came of the request says anything about how the server treats it.
 pub(crate) fn is_evidence(record: &Record, exchange: &Exchange) -> bool {
     let exits_anyway = exchange.has_exited() && record.idle_exit().is_some();
@@ -77,6 +86,12 @@ pub(crate) fn is_unknown_method(record: &Record, exchange: &Exchange) -> bool {
     exchange.error_code() == Some(codes::METHOD_NOT_FOUND)
         || (exchange.revision.is_modern() && is_bare_404)
         || (exchange.words().contains(exchange.method()) && reads_as_unknown(record, exchange))
+}
+
+/// Whether a read got one of the codes with which servers say that a resource does not exist.
+pub(crate) fn has_not_found_code(read: &Exchange) -> bool {
+    let all = [codes::LEGACY_RESOURCE_NOT_FOUND, codes::INVALID_PARAMS, codes::METHOD_NOT_FOUND];
+    read.error_code().is_some_and(|code| all.contains(&code))
 }
 
 /// Whether the error is the one that a made-up method got, but for the method's name.

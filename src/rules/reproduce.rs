@@ -1,6 +1,7 @@
 //! The start of the command that makes one call again. The runner adds the way to the server.
 
-use crate::protocol::{exact, meta};
+use super::blame;
+use crate::protocol::exact;
 use crate::record::probes::{
     ABSENT_PROMPT, ABSENT_RESOURCE, ABSENT_TOOL, ADAPTED_CALL, CALL, DECLINING, FETCH, GENERATED,
     GENERATED_INVALID, GET_PROMPT, MEANT_TO_FAIL, MISSING_ARGUMENT, NO_ARGUMENTS, READ,
@@ -76,8 +77,7 @@ fn stands_alone(exchange: &Exchange) -> bool {
 /// Whether the server asked for input, or logged unasked. `call` would have allowed both.
 fn depends_on_the_client(exchange: &Exchange) -> bool {
     let has_logged = exchange.others.iter().any(|it| it.method() == Some("notifications/message"));
-    let asked_for_logs = !exchange.request.params["_meta"][meta::LOG_LEVEL].is_null();
     exchange.needs_input()
         || exchange.others.iter().any(|message| message.is_request())
-        || (has_logged && !asked_for_logs && exchange.revision.is_modern())
+        || (has_logged && !blame::asks_for_logs(exchange) && exchange.revision.is_modern())
 }

@@ -8,12 +8,12 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::{Group, Judge, Rule};
+use super::{Group, Judge, Rule, blame};
 use crate::guess::cause;
 use crate::model::Level;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APP_SCHEME};
 use crate::protocol::shape::{Part, Violation, check_part};
-use crate::protocol::{ListKind, codes, json};
+use crate::protocol::{ListKind, json};
 use crate::record::Exchange;
 use crate::record::ProbeSet::{AppResources, CapableCalls, CapableClient};
 use crate::record::probes::READ_APP;
@@ -106,16 +106,8 @@ fn resource(j: &mut Judge) {
 }
 
 fn is_not_found(read: &Exchange) -> bool {
-    read.error().is_some()
-        && (cause::not_found(&read.words()).is_some()
-            || matches!(
-                read.error_code(),
-                Some(
-                    codes::LEGACY_RESOURCE_NOT_FOUND
-                        | codes::INVALID_PARAMS
-                        | codes::METHOD_NOT_FOUND
-                )
-            ))
+    blame::has_not_found_code(read)
+        || (read.error().is_some() && cause::not_found(&read.words()).is_some())
 }
 
 fn page(j: &mut Judge, read: &Exchange, contents: &Value) {

@@ -226,19 +226,17 @@ fn revision(j: &mut Judge) {
             j.skip(Limit::Time);
             continue;
         }
-        let draft = match opening.filter(|x| x.was_turned_away() || x.was_cut_off()) {
-            Some(x) => j
-                .fail(
-                    required.as_str(),
-                    format!("The server could not be shown to speak {required}: {}", x.trouble()),
-                )
-                .fix("Remove the cause, and run again."),
-            None => j.fail(
-                required.as_str(),
-                format!("The server does not speak {required}, only {}", spoken.join(", ")),
-            ),
+        let obstacle = opening.filter(|x| x.was_turned_away() || x.was_cut_off());
+        let message = match obstacle {
+            Some(x) => {
+                format!("The server could not be shown to speak {required}: {}", x.trouble())
+            }
+            None => format!("The server does not speak {required}, only {}", spoken.join(", ")),
         };
-        draft.at(*required);
+        let draft = j.fail(required.as_str(), message).at(*required);
+        if obstacle.is_some() {
+            draft.fix("Remove the cause, and run again.");
+        }
         opening.into_iter().for_each(|x| _ = draft.exhibit(x));
     }
 }

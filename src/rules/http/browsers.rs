@@ -8,7 +8,7 @@ use crate::record::inputs::{ALLOWED_ORIGIN, PAGE_ORIGIN, REQUESTED_HEADERS};
 use crate::record::probes::{FROM_PAGE, PREFLIGHT, WITHOUT_TOKEN};
 use crate::record::{Exchange, Head, Probe, Transcript};
 use crate::rules::Needs::Probes;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -46,7 +46,7 @@ fn lists(head: &Head, header: &str, name: &str) -> bool {
 
 fn judge_cors(j: &mut Judge, transcript: &Transcript) -> Option<()> {
     let find = |probe: Probe| {
-        let exchange = transcript.exchanges.iter().find(|x| x.probe() == probe)?;
+        let exchange = blame::probed(transcript, probe).next()?;
         Some((exchange, exchange.head().filter(|head| !head.is_busy())?))
     };
     let is_open = |head: &Head| head.status.is_success() && head.header(ALLOWED_ORIGIN).is_some();

@@ -8,7 +8,7 @@ use crate::record::Probe;
 use crate::record::ProbeSet::{GetStream, HttpSessions};
 use crate::record::probes::{GET_STREAM, STALE_SESSION};
 use crate::rules::Needs::Probes;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 
 const MODERN_ONLY: Rule = Rule {
     level: Level::Note,
@@ -90,7 +90,7 @@ fn get_stream(j: &mut Judge) {
 /// Whether the server was asked for a legacy revision, and speaks none.
 fn is_modern_only(j: &Judge) -> bool {
     j.record.revisions.iter().all(|revision| revision.is_modern())
-        && j.record.exchanges().any(|x| x.method() == "initialize" && !x.was_turned_away())
+        && blame::handshakes(j.record).next().is_some()
 }
 
 fn modern_session(j: &mut Judge) {

@@ -175,10 +175,9 @@ fn error_status(j: &mut Judge) {
     let probes = [UNKNOWN_METHOD, UNKNOWN_VERSION, NO_CAPABILITIES];
     let others = j.exchanges().filter(|x| x.status().is_some() && !probes.contains(&x.probe()));
     for exchange in probes.map(|it| j.with_status(it)).into_iter().flatten().chain(others) {
-        // An unknown method that is not refused at all is for `rpc/unknown-method`.
-        let is_refused = exchange.error().is_some() || matches!(exchange.status(), Some(400..500));
         let (status, what) = match (exchange.probe(), exchange.error_code()) {
-            (UNKNOWN_METHOD, _) if is_refused => (404, "An unknown method"),
+            // An unknown method that is not refused at all is for `rpc/unknown-method`.
+            (UNKNOWN_METHOD, _) if exchange.is_refused() => (404, "An unknown method"),
             (UNKNOWN_VERSION, Some(codes::UNSUPPORTED_VERSION)) => (400, "An unknown revision"),
             (NO_CAPABILITIES, Some(codes::INVALID_PARAMS)) => {
                 (400, "A request without the client's capabilities")
@@ -198,9 +197,10 @@ fn error_status(j: &mut Judge) {
             .fix(format!("Send this error with HTTP {status}."))
             .on(exchange);
         } else if exchange.error().is_none() {
+            let fix = "Send error -32601 as the body. A client takes a bare 404 for a server on HTTP+SSE.";
             j.fail("body", format!("{what} got {} without a JSON-RPC error", exchange.outcome()))
-.fix("Send error -32601 as the body. A client takes a bare 404 for a server on HTTP+SSE.")
-.on(exchange);
+                .fix(fix)
+                .on(exchange);
         }
     }
 }

@@ -104,7 +104,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-fn session(transcript: &Transcript) -> Option<(&Exchange, String)> {
+pub(super) fn session(transcript: &Transcript) -> Option<(&Exchange, String)> {
     let opening = transcript.opening()?;
     Some((opening, opening.session_id()?))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::sessions;
 use crate::model::Level;
 use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, meta};
 use crate::record::ProbeSet::{
@@ -104,7 +105,7 @@ fn one_stream(j: &mut Judge) {
     for transcript in j.transcripts() {
         let is_listening = |x: &Exchange| blame::is_own_stream(x) && x.probe() != GET_STREAM;
         // Only a session has several streams.
-        let has_session = transcript.opening().is_some_and(|x| x.session_id().is_some());
+        let has_session = sessions::session(transcript).is_some();
         let Some(session) = transcript.sessions().next().filter(|_| has_session) else { continue };
         if !session.iter().any(is_listening) {
             continue;
@@ -144,7 +145,7 @@ fn request_stream(j: &mut Judge) {
 fn answer_status(j: &mut Judge) {
     let is_streamable = j.record.transport == Transport::StreamableHttp;
     for transcript in j.transcripts().filter(|_| is_streamable) {
-        let has_session = transcript.opening().is_some_and(|x| x.session_id().is_some());
+        let has_session = sessions::session(transcript).is_some();
         for frame in &transcript.frames {
             let exchange = transcript.exchanges.get(frame.exchange);
             let (head, exchange) = match (&frame.event, exchange) {

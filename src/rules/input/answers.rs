@@ -5,10 +5,10 @@ use indexmap::IndexMap;
 use super::{NO_ELICITATION, Question, questions};
 use crate::guess::cause;
 use crate::protocol::{Revision, since};
+use crate::record::Exchange;
 use crate::record::ProbeSet::{Askable, CapableCalls};
 use crate::record::inputs::{MOST_QUESTIONS, PATIENT};
 use crate::record::probes::{ACCEPTING, CANCELLING, DECLINING, SCRIPTED};
-use crate::record::{Exchange, Failure};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 use crate::secrets;
@@ -91,6 +91,6 @@ fn fails_alike_unasked(j: &Judge, call: &Exchange) -> bool {
 /// A tool that reports progress is at work.
 fn hangs(call: &Exchange) -> bool {
     call.request.case == PATIENT
-        && matches!(call.failure, Some(Failure::Silent(_)))
+        && call.is_silent()
         && !call.others.iter().any(|it| it.method() == Some("notifications/progress"))
 }

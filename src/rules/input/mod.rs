@@ -7,7 +7,7 @@ mod requests;
 #[cfg(test)]
 mod tests;
 
-pub(super) use questions::{Question, questions};
+pub(super) use questions::{METHODS, Question, capability_for, questions};
 
 use super::{Group, Rule};
 use crate::record::ProbeSet;

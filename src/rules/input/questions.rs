@@ -6,6 +6,15 @@ use crate::protocol::{Message, codes, json};
 use crate::record::{Await, Event, Exchange, Transcript};
 use crate::rules::{Draft, Judge};
 
+/// The requests with which a server asks the client for input.
+pub(crate) const METHODS: [&str; 3] =
+    ["elicitation/create", "sampling/createMessage", "roots/list"];
+
+/// A capability has the name of the first part of its methods.
+pub(crate) fn capability_for(method: &str) -> &str {
+    method.split('/').next().unwrap_or_default()
+}
+
 pub(crate) struct Question<'a> {
     pub transcript: &'a Transcript,
     pub method: &'a str,
@@ -31,7 +40,7 @@ impl Question<'_> {
     /// The client's capability for it. Where that is null, `rpc/client-capability` or
     /// `result/input-capability` has the fault.
     pub(crate) fn declared(&self) -> &Value {
-        &self.transcript.capabilities[self.method.split('/').next().unwrap_or_default()]
+        &self.transcript.capabilities[capability_for(self.method)]
     }
 
     pub(crate) fn is_url(&self) -> bool {

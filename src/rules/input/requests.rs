@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{INPUT, Question, questions};
+use super::{INPUT, METHODS, Question, questions};
 use crate::model::Level;
 use crate::protocol::shape::{Part, check_part};
 use crate::protocol::{LEGACY, Revision, json, meta, since};
@@ -63,8 +63,7 @@ pub(crate) static RULES: &[Rule] = &[
 fn request_shape(j: &mut Judge) {
     for question in questions(j) {
         let Some(request) = question.request else { continue };
-        let is_known = matches!(question.method, SAMPLING | "elicitation/create" | "roots/list");
-        if !is_known || question.declared().is_null() {
+        if !METHODS.contains(&question.method) || question.declared().is_null() {
             continue;
         }
         j.pass();

@@ -98,25 +98,16 @@ fn discover_missing(j: &mut Judge) {
         return j.pass();
     }
     for transcript in &j.record.transcripts {
-        let refusal = transcript.exchanges.iter().find(|x| {
-            x.probe() == UNKNOWN_VERSION && x.error_code() == Some(codes::UNSUPPORTED_VERSION)
-        });
-        let supported = refusal
-            .and_then(|x| x.error())
-            .map_or(&[][..], |error| json::items(&error["data"]["supported"]));
-        if let Some(opening) = transcript
-            .opening()
-            .filter(|_| supported.iter().any(|it| it == Revision::NEWEST.as_str()))
-        {
-            j.fail(
-                "discover",
-                format!(
-                    "The server lists {} as supported, yet server/discover got {}",
-                    Revision::NEWEST,
-                    opening.outcome()
-                ),
-            )
-            .on(opening);
+        let refusal = blame::probed(transcript, UNKNOWN_VERSION)
+            .find(|x| x.error_code() == Some(codes::UNSUPPORTED_VERSION));
+        let error = refusal.and_then(Exchange::error).unwrap_or_default();
+        let newest = Revision::NEWEST.as_str();
+        let is_claimed = json::items(&error["data"]["supported"]).iter().any(|it| it == newest);
+        if let Some(opening) = transcript.opening().filter(|_| is_claimed) {
+            let got = opening.outcome();
+            let message =
+                format!("The server lists {newest} as supported, yet server/discover got {got}");
+            j.fail("discover", message).on(opening);
         }
     }
 }
@@ -125,9 +116,7 @@ fn initialize_refusal(j: &mut Judge) {
     if j.record.revisions.first().is_none_or(|oldest| !oldest.is_modern()) {
         return;
     }
-    for exchange in
-        j.record.exchanges().filter(|x| x.method() == "initialize" && !x.was_turned_away())
-    {
+    for exchange in blame::handshakes(j.record) {
         let Some(error) = exchange.error() else { continue };
         j.pass();
         if !error.to_string().contains(Revision::NEWEST.as_str()) {

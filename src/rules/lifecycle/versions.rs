@@ -7,7 +7,7 @@ use crate::record::inputs::NO_SUCH_REVISION;
 use crate::record::probes::{NEGOTIATION, STATELESS, UNKNOWN_VERSION};
 use crate::record::{Exchange, Omission};
 use crate::rules::Needs::Probes;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 
 const HANDSHAKE: Rule = Rule {
     revisions: LEGACY,
@@ -135,10 +135,8 @@ fn offered(exchange: &Exchange) -> Option<&str> {
 }
 
 fn asking_for<'a>(j: &Judge<'a>, revision: &str) -> Option<&'a Exchange> {
-    let is_asking = |x: &&Exchange| {
-        x.method() == "initialize" && x.request.params["protocolVersion"] == revision
-    };
-    j.record.exchanges().filter(is_asking).find(|x| x.reply.is_some() && !x.was_turned_away())
+    blame::handshakes(j.record)
+        .find(|x| x.request.params["protocolVersion"] == revision && x.reply.is_some())
 }
 
 fn version_echo(j: &mut Judge) {

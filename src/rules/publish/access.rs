@@ -7,6 +7,7 @@ use crate::protocol::json;
 use crate::protocol::oauth::zones::Zone;
 use crate::record::ProbeSet::{Ladder, ResourceReads, ToolCalls};
 use crate::record::auth::{AuthRecord, Rung};
+use crate::record::{Exchange, Head};
 use crate::rules::Needs::Probes;
 use crate::rules::{Judge, Rule};
 
@@ -65,8 +66,8 @@ fn authorization(j: &mut Judge) {
     }
 }
 
-fn refusal_without_token(record: &AuthRecord) -> Option<&crate::record::Exchange> {
-    record.exchange(Rung::NoToken).filter(|it| matches!(it.status(), Some(401 | 403)))
+fn refusal_without_token(record: &AuthRecord) -> Option<&Exchange> {
+    record.exchange(Rung::NoToken).filter(|it| it.head().is_some_and(Head::is_denied))
 }
 
 fn login(j: &mut Judge, record: &AuthRecord) {

@@ -32,14 +32,15 @@ fn handler_mismatch(j: &mut Judge) {
         let Some(tool) = tools.get(&(call.revision, call.subject())) else { continue };
         j.pass();
         let input = &tool["inputSchema"];
-        let optional = || {
-            let name = always_demanded(j, call, input)?;
-            Some(("optional", format!("needs `{name}`, which its schema calls optional")))
-        };
+        let optional = || always_demanded(j, call, input).map(needs_optional);
         if let Some((key, deed)) = mismatch(call, input).or_else(optional) {
             j.fail(key, format!("`{}` {deed}", call.subject())).on(call);
         }
     }
+}
+
+fn needs_optional(name: &str) -> (&'static str, String) {
+    ("optional", format!("needs `{name}`, which its schema calls optional"))
 }
 
 /// How the failure of `call` contradicts the schema: a key, and words to follow the tool's name.
@@ -55,7 +56,7 @@ pub(super) fn mismatch(call: &Exchange, input: &Value) -> Option<(&'static str, 
         return Some(("refused", format!("refuses `{name}`, which its schema has")));
     }
     if let Some(name) = unsent_but_read(&said, input, sent) {
-        return Some(("optional", format!("needs `{name}`, which its schema calls optional")));
+        return Some(needs_optional(name));
     }
     let is_about_params = call.error_code() == Some(codes::INVALID_PARAMS);
     let name = &*argument::missing(&said, is_about_params)?.sure()?;

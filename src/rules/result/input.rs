@@ -2,6 +2,7 @@
 
 use crate::protocol::{MODERN, headers, json};
 use crate::rules::Needs::Passive;
+use crate::rules::input::capability_for;
 use crate::rules::{CALLS, Judge, Rule, shape};
 
 const INPUT: Rule = Rule {
@@ -29,10 +30,7 @@ pub(crate) static RULES: &[Rule] = &[
         check: |j| {
             for (exchange, result) in j.results().filter(|(x, _)| x.needs_input()) {
                 let declared = super::client_capabilities(j, exchange);
-                // A capability has the name of its methods' first part.
-                let is_undeclared = |method: &&str| {
-                    declared[method.split('/').next().unwrap_or_default()].is_null()
-                };
+                let is_undeclared = |method: &&str| declared[capability_for(method)].is_null();
                 let asked = json::entries(&result["inputRequests"])
                     .filter_map(|(_, request)| request["method"].as_str())
                     .find(is_undeclared);

@@ -143,12 +143,7 @@ fn listed_resource(j: &mut Judge) {
     let is_listed = |x: &Exchange| x.probe() == READ || listed.contains(x.subject());
     // A client may fetch an https resource itself, so the server need not serve it.
     for exchange in reads.filter(|x| is_listed(x) && !x.subject().starts_with("https://")) {
-        let is_found = !matches!(
-            exchange.error_code(),
-            Some(
-                codes::INVALID_PARAMS | codes::LEGACY_RESOURCE_NOT_FOUND | codes::METHOD_NOT_FOUND
-            )
-        );
+        let is_found = !blame::has_not_found_code(exchange);
         if is_found && exchange.result().is_none() {
             j.skip(format!("a read failed for another cause, with {}", exchange.outcome()));
         }

@@ -1,10 +1,11 @@
 //! The shape of each result.
 
 use crate::protocol::shape::check_result;
-use crate::protocol::{ListKind, MODERN, json};
+use crate::protocol::{MODERN, json};
 use crate::record::ProbeSet::{
     AbsentNames, BadArguments, Completion, Prompts, ResourceReads, ToolCalls,
 };
+use crate::record::{Exchange, Role};
 use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule, shape};
 
@@ -112,13 +113,10 @@ fn completion_shape(j: &mut Judge) {
 }
 
 fn cache_hints(j: &mut Judge) {
-    let is_cacheable = |method: &str| {
-        ListKind::ALL.iter().any(|kind| kind.method() == method)
-            || matches!(method, "server/discover" | "resources/read")
+    let is_cacheable = |x: &Exchange| {
+        matches!(x.role(), Role::List(_) | Role::Read) || x.method() == "server/discover"
     };
-    for (exchange, result) in
-        j.results().filter(|(x, _)| is_cacheable(x.method()) && !x.needs_input())
-    {
+    for (exchange, result) in j.results().filter(|(x, _)| is_cacheable(x) && !x.needs_input()) {
         let mut violations = check_result(exchange.revision, exchange.method(), result).into_iter();
         j.pass();
         if let Some(violation) = violations.find(|it| shape::CACHE_HINTS.contains(&&*it.path)) {

@@ -8,7 +8,7 @@ use crate::record::probes::{
     GUESSED_READ, SUGGESTED_READ, UNDECLARED_COMPLETION, UNKNOWN_COMPLETION,
 };
 use crate::rules::Needs::Probes;
-use crate::rules::{Judge, Rule};
+use crate::rules::{Judge, Rule, blame};
 
 const COMPLETION: Rule = Rule {
     revisions: since(Revision::V2025_03_26),
@@ -76,18 +76,14 @@ fn unknown_completion(j: &mut Judge) {
 
 fn template_read(j: &mut Judge) {
     for read in j.answered(SUGGESTED_READ).chain(j.answered(GUESSED_READ)) {
-        let is_suggested = read.probe() == SUGGESTED_READ;
-        let is_missing = match read.error_code() {
-            None => false,
-            // Some servers use this code for a resource that does not exist.
-            Some(codes::METHOD_NOT_FOUND)
-                if is_suggested || read.words().to_lowercase().contains("method") =>
-            {
-                true
-            }
-            Some(codes::INVALID_PARAMS | codes::LEGACY_RESOURCE_NOT_FOUND) if is_suggested => true,
-            Some(_) => continue,
-        };
+        // Some servers use this code for a resource that does not exist, so the words must confirm it.
+        let lacks_method = read.error_code() == Some(codes::METHOD_NOT_FOUND)
+            && read.words().to_lowercase().contains("method");
+        let is_missing =
+            lacks_method || (read.probe() == SUGGESTED_READ && blame::has_not_found_code(read));
+        if !is_missing && read.error_code().is_some() {
+            continue;
+        }
         j.expect(!is_missing, read, "not-found", || {
             format!("`{}` fits a template, but {}", read.subject(), read.trouble())
         });

@@ -9,7 +9,7 @@ use crate::record::ProbeSet::LogLevels;
 use crate::record::inputs::CHOSEN_LOG_LEVEL;
 use crate::record::probes::EACH_LEVEL;
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule, TRAFFIC};
+use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 pub(crate) static RULES: &[Rule] = &[
     Rule {
@@ -50,7 +50,7 @@ pub(crate) static RULES: &[Rule] = &[
 
 fn every_level(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let asked = || transcript.exchanges.iter().filter(|x| x.probe() == EACH_LEVEL);
+        let asked = || blame::probed(transcript, EACH_LEVEL);
         if !asked().any(|x| x.request.case == CHOSEN_LOG_LEVEL && x.result().is_some()) {
             continue;
         }

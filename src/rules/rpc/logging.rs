@@ -6,7 +6,7 @@ use crate::protocol::{LEGACY, MODERN, Transport, codes, meta};
 use crate::record::ProbeSet::{BadLogLevel, LoggedCalls, OtherEraCalls, SetLogLevel, ToolCalls};
 use crate::record::probes::{BAD_LEVEL, EACH_LEVEL};
 use crate::rules::Needs::{Passive, Probes};
-use crate::rules::{Judge, Rule, TRAFFIC};
+use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 const LOG: &str = "notifications/message";
 const SET_LEVEL: &str = "logging/setLevel";
@@ -70,16 +70,12 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-fn asks_for_logs(params: &Value) -> bool {
-    !params["_meta"][meta::LOG_LEVEL].is_null()
-}
-
 fn log_unrequested(j: &mut Judge) {
     for transcript in j.transcripts() {
         let mut was_asked = false;
         for exchange in &transcript.exchanges {
             // On stdio nothing says which request a message is for, so after one has asked, any may be.
-            was_asked = asks_for_logs(&exchange.request.params)
+            was_asked = blame::asks_for_logs(exchange)
                 || (was_asked && j.record.transport == Transport::Stdio);
             if was_asked || exchange.provoked {
                 continue;

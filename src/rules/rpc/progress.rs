@@ -137,11 +137,8 @@ fn progress_increases(j: &mut Judge) {
 
 fn cancel_unknown(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let Some(cancel) = transcript.exchanges.iter().find(|x| {
-            x.probe() == CANCEL_UNKNOWN && !x.was_cut_off() && blame::is_evidence(j.record, x)
-        }) else {
-            continue;
-        };
+        let mut cancels = blame::probed(transcript, CANCEL_UNKNOWN).filter(|x| !x.was_cut_off());
+        let Some(cancel) = cancels.find(|x| blame::is_evidence(j.record, x)) else { continue };
         let mut messages = transcript.exchanges.iter().flat_map(|x| x.messages());
         let named = messages.find(|message| {
             message.is_response() && message.id() == Some(&cancel.request.params["requestId"])

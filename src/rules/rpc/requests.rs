@@ -8,6 +8,7 @@ use crate::protocol::{LEGACY, MODERN, Message, Revision, Transport, json, meta, 
 use crate::record::probes::{GET_STREAM, REOPENED_STREAM, RESUME};
 use crate::record::{Exchange, Transcript};
 use crate::rules::Needs::Passive;
+use crate::rules::input::{METHODS, capability_for};
 use crate::rules::{Judge, Rule, TRAFFIC, blame};
 
 pub(crate) static RULES: &[Rule] = &[
@@ -97,13 +98,6 @@ fn request_id(j: &mut Judge) {
     }
 }
 
-/// Each request that a server can send, with the capability that the client must have declared for it.
-const NEEDS: [(&str, &str); 3] = [
-    ("roots/list", "roots"),
-    ("sampling/createMessage", "sampling"),
-    ("elicitation/create", "elicitation"),
-];
-
 /// Whether the same request came on a GET stream too, which is for `http/one-stream`.
 fn is_copy(session: &[Exchange], request: &Message) -> bool {
     let gets = session.iter().filter(|x| blame::is_own_stream(x) && x.probe() != GET_STREAM);
@@ -114,26 +108,22 @@ fn client_capability(j: &mut Judge) {
     // The newest revision comes first, and sets the level.
     let mut is_required = HashSet::new();
     for transcript in j.transcripts() {
-        let mut lacking = NEEDS.to_vec();
-        lacking.retain(|(_, capability)| transcript.capabilities[capability].is_null());
+        let mut lacking = METHODS.to_vec();
+        lacking.retain(|method| transcript.capabilities[capability_for(method)].is_null());
         let mut exchanges = transcript.exchanges.iter().filter(|x| !x.provoked);
         let has_run = exchanges.any(|x| x.is_ordinary_call() && x.result().is_some());
         j.pass_if(has_run && !lacking.is_empty());
         for (exchange, message) in blame::side_messages(transcript) {
-            let asked = lacking.iter().find(|(method, _)| message.method() == Some(method));
-            let Some(&(method, capability)) = asked else { continue };
+            let Some(method) = message.method().filter(|it| lacking.contains(it)) else { continue };
             if transcript.revision >= Revision::V2025_06_18 {
                 is_required.insert(method);
             }
             let level = if is_required.contains(method) { Level::Error } else { Level::Warning };
-            j.fail(
-                method,
-                format!(
-                    "The server sent {method} to a client that had not declared `{capability}`"
-                ),
-            )
-            .at_most(level)
-            .on_message(exchange, message);
+            let capability = capability_for(method);
+            let text = format!(
+                "The server sent {method} to a client that had not declared `{capability}`"
+            );
+            j.fail(method, text).at_most(level).on_message(exchange, message);
         }
     }
 }

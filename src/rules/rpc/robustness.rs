@@ -129,7 +129,7 @@ fn crash(j: &mut Judge) {
 
 /// Whether the barrier after `exchange` got HTTP 500, which no earlier one did.
 fn breaks_for_good(transcript: &Transcript, exchange: &Exchange) -> bool {
-    let mut barriers = transcript.exchanges.iter().filter(|x| x.probe() == Probe::BARRIER);
+    let mut barriers = blame::probed(transcript, Probe::BARRIER);
     barriers.find(|x| x.status() == Some(500)).is_some_and(|x| x.index == exchange.index + 1)
 }
 
@@ -175,10 +175,8 @@ fn parts(message: &Message) -> &[Value] {
 
 fn batch(j: &mut Judge) {
     for transcript in j.transcripts() {
-        let sent = transcript.exchanges.iter().filter(|x| x.probe() == BATCH);
-        for exchange in
-            sent.filter(|x| x.death().is_none() && !x.was_cut_off() && !x.was_turned_away())
-        {
+        let sent = blame::probed(transcript, BATCH).filter(|x| !x.was_turned_away());
+        for exchange in sent.filter(|x| x.death().is_none() && !x.was_cut_off()) {
             // The results may come one by one, and the second during a later exchange.
             let has_result = |id: &&&str| {
                 let messages = transcript.exchanges.iter().flat_map(|x| x.messages());

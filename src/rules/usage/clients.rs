@@ -77,9 +77,7 @@ fn second_client(j: &mut Judge) {
     // The scenario reuses the calls that were made alone before it.
     exchanges.extend(j.probed(ALONE).filter(|x| x.sent.scenario == Overlap.id()));
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), VISIT | TOGETHER)) {
-        let is_refused = exchange.disposition() == Some(Disposition::Refused)
-            && (exchange.probe() == VISIT || exchange.reply.is_none());
-        if trials::is_lost(j, exchange) || is_refused {
+        if trials::is_lost(j, exchange) || trials::is_shut_out(exchange) {
             if !(fails_for_one && j.defers_to("rpc/overlap")) {
                 j.fail("shut-out", sentence(exchange)).on(exchange);
             }

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::trials::{self, NOTHING_TO_REPEAT, sentence};
+use super::trials::{self, sentence};
 use crate::guess::cause;
 use crate::model::Level;
 use crate::protocol::{Message, Transport, json, meta};
@@ -15,7 +15,7 @@ use crate::record::inputs::{MARK, is_own_token, twin};
 use crate::record::probes::{
     AFTERWARDS, ALONE, CALL_AFTERWARDS, IN_FLIGHT, LIST_TOGETHER, TOGETHER,
 };
-use crate::record::{Disposition, Exchange, Failure, Probe, Transcript};
+use crate::record::{Exchange, Failure, Probe, Transcript};
 use crate::rules::Needs::{Passive, Probes};
 use crate::rules::{Judge, Rule, blame};
 use crate::text;
@@ -33,7 +33,7 @@ pub(crate) static RULES: &[Rule] = &[
         summary: "requests that work alone are lost, mixed up or fail when they overlap",
         why: "Models make several calls in one turn, and hosts send them at once. mcpbench asks for all lists at once, then makes up to four calls at once. A call must fail twice beside others, and never alone. A failure that says that the server is busy is not meant.",
         fix: "Keep each request's state with that request, not in a variable that all share. Queue the work that cannot overlap.",
-        idle: NOTHING_TO_REPEAT,
+        idle: "no call was answered that could be made again",
         check: overlapping,
         ..Rule::ERROR
     },
@@ -195,11 +195,9 @@ fn waited(exchange: &Exchange) -> Option<Duration> {
 fn after_cancellation(j: &mut Judge) {
     let exchanges = trials::exchanges(j, CancelInFlight);
     for exchange in exchanges.iter().filter(|x| matches!(x.probe(), AFTERWARDS | CALL_AFTERWARDS)) {
-        let is_shut_out = exchange.disposition() == Some(Disposition::Refused)
-            && (exchange.probe() == AFTERWARDS || exchange.reply.is_none());
         if trials::is_lost(j, exchange) {
             j.fail("lost", sentence(exchange)).on(exchange);
-        } else if is_shut_out {
+        } else if trials::is_shut_out(exchange) {
             j.fail("refused", sentence(exchange)).at_most(Level::Warning).on(exchange);
         } else if exchange.reply.is_some() && exchanges.iter().any(|x| x.probe() == IN_FLIGHT) {
             j.pass();

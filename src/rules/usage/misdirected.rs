@@ -4,10 +4,10 @@ use crate::protocol::Message;
 use crate::record::inputs::BYSTANDER_ROUNDS;
 use crate::record::probes::{UNWATCHED, WATCH, WATCHED};
 use crate::record::{Event, Exchange, Transcript};
+use crate::rules::input::METHODS;
 use crate::rules::{Judge, blame};
 
 const ROOTS: &str = "roots/list";
-const METHODS: [&str; 3] = ["elicitation/create", "sampling/createMessage", ROOTS];
 
 /// Fails only if every call sent the idle client the kind of request that the tool makes alone.
 pub(crate) fn check(j: &mut Judge) -> Option<()> {

@@ -8,8 +8,6 @@ use crate::record::{Disposition, Exchange, Failure, ProbeSet};
 use crate::rules::Judge;
 use crate::secrets;
 
-pub(crate) const NOTHING_TO_REPEAT: &str = "no call was answered that could be made again";
-
 /// The exchanges of `scenario`. An exit is left to `rpc/crash`.
 pub(crate) fn exchanges<'a>(j: &mut Judge<'a>, scenario: ProbeSet) -> Vec<&'a Exchange> {
     let own = j.all_exchanges().filter(|x| x.sent.scenario == scenario.id());
@@ -40,6 +38,12 @@ pub(crate) fn sentence(exchange: &Exchange) -> String {
 /// Whether the reply never came. One that came and could not be read is for `http/body`.
 pub(crate) fn is_lost(j: &mut Judge, exchange: &Exchange) -> bool {
     exchange.disposition() == Some(Disposition::Lost) && !j.defers_unreadable_body(exchange)
+}
+
+/// Whether a request was refused before any handler saw it. A tool's own refusal does not count.
+pub(crate) fn is_shut_out(exchange: &Exchange) -> bool {
+    exchange.disposition() == Some(Disposition::Refused)
+        && (!exchange.is_call() || exchange.reply.is_none())
 }
 
 /// The requests with `variation` that were lost, or that fared worse than their control twice.
