@@ -87,7 +87,8 @@ pub(crate) fn internals(
         .collect()
 }
 
-/// Whether the match is part of advice, such as "e.g. postgres://user:password@host/db", a link to follow, and version numbers.
+/// Whether the match is an example such as "e.g. postgres://user:password@host/db", a link to
+/// follow, or a version number.
 fn is_example(text: &str, range: std::ops::Range<usize>) -> bool {
     let before = &text[text.floor_char_boundary(range.start.saturating_sub(30))..range.start];
     let password = pattern!("://[^:/@]*:([^@]*)@").captures(&text[range.clone()]);

@@ -6,7 +6,8 @@ use super::Confidence::{self, *};
 use super::Guess;
 use crate::{pattern, text};
 
-/// All but `Reads` and `Destroys` are also said of work that changes nothing: "add two numbers".
+/// The verbs of `Creates`, `Changes` and `Removes` also describe work that changes nothing, as in
+/// "add two numbers".
 #[derive(Clone, Copy, PartialEq)]
 enum Verb {
     Reads,

@@ -99,7 +99,7 @@ fn by_label(text: &str) -> Option<Confidence> {
     }
 }
 
-/// A heading, or a comment in source code.
+/// Whether the text is long, and starts with a heading or a comment in source code.
 fn is_document(said: &str) -> bool {
     said.len() > SHORT_BYTES && said.starts_with(['#', '/'])
 }
@@ -115,7 +115,7 @@ fn is_failure_object(value: &Value, gives_verdict: bool) -> bool {
     };
     let says_no = ["success", "successful", "ok"].iter().any(|key| value[key] == false)
         || ["error", "failed", "failure"].iter().any(|word| value["status"] == *word);
-    // A record, such as that of a job that failed, has more to say than why.
+    // An object with an id, a name or a date is data, such as the record of a job that failed.
     let is_record = ["id", "name", "created_at", "createdAt"].iter().any(|it| !value[it].is_null());
     let is_only_error = has_error && json::entries(value).all(|(key, _)| explains(key));
     value["isError"] == true

@@ -3,8 +3,8 @@
 use super::Confidence::{self, High, Low, Medium};
 use crate::{pattern, text};
 
-/// `None` for a key that is data. Low for an unusual single word, which may be either. `tool` is the name
-/// of the tool that gave the result.
+/// Gives `None` for a key that is data, and `Low` for an unusual single word, which may be either.
+/// `tool` is the name of the tool that gave the result.
 pub(crate) fn is_field_name(key: &str, tool: &str) -> Option<Confidence> {
     if !pattern!(r"^[$@_]{0,2}\p{L}[\p{L}_-]*$").is_match(key) || key.len() > 64 {
         return None;

@@ -70,7 +70,8 @@ pub(crate) enum Lack {
     File,
 }
 
-/// What a call that has failed could not find. It is enough only beside the same call's success.
+/// What a call that has failed could not find. It is evidence only if the same call has worked
+/// elsewhere.
 pub(crate) fn lack(said: &str) -> Option<Lack> {
     let program = pattern!(
         r"spawn(?:Sync)? \S+ ENOENT|command not found|: \S+: not found|executable file not found|not (?:found )?(?:in|on) \$?PATH|No such file or directory: '[\w-]+'"

@@ -102,7 +102,7 @@ pub(crate) fn named(said: &str) -> Vec<String> {
     all.into_iter().filter(|it| !is_placeholder(it)).take(MOST_NAMED).collect()
 }
 
-/// The same for an argument's description, where any quoted word or list is likely a value.
+/// Like [`named`], for an argument's description, where any quoted word or list is likely a value.
 pub(crate) fn described(about: &str) -> Vec<String> {
     let after_marks =
         about.match_indices(['(', ':']).take(5).map(|(at, _)| bare_list(&about[at + 1..]));

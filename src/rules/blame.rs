@@ -27,7 +27,8 @@ impl Judge<'_> {
     }
 }
 
-/// What the server sent unprovoked beside its replies, each with the exchange during which it came.
+/// The messages that the server sent unprovoked, apart from its replies. Each comes with the
+/// exchange that was under way.
 pub(crate) fn side_messages(
     transcript: &Transcript,
 ) -> impl Iterator<Item = (&Exchange, &Message)> {
@@ -44,7 +45,7 @@ pub(crate) fn handshakes(record: &Record) -> impl Iterator<Item = &Exchange> {
     record.exchanges().filter(|x| x.method() == "initialize" && !x.was_turned_away())
 }
 
-/// Whether it is a notification that no rule of its own judges.
+/// Whether the client sent a notification that has no rule of its own.
 pub(crate) fn is_plain_notification(exchange: &Exchange) -> bool {
     exchange.method() == "notifications/initialized" || exchange.probe() == UNKNOWN_NOTIFICATION
 }
@@ -58,7 +59,7 @@ pub(crate) fn is_plain_call(exchange: &Exchange) -> bool {
             || matches!(probe, CALL | ADAPTED_CALL | SCRIPTED | READ | GET_PROMPT))
 }
 
-/// Whether it is the stream that a client opens with GET for its session, and no resumed one.
+/// Whether the exchange is the GET stream of a session. A resumed stream does not count.
 pub(crate) fn is_own_stream(exchange: &Exchange) -> bool {
     let probe = exchange.probe();
     let is_new = probe.is_observed() && exchange.sent_header("last-event-id").is_none();
@@ -74,7 +75,7 @@ pub(crate) fn asks_for_logs(exchange: &Exchange) -> bool {
     !exchange.request.params["_meta"][meta::LOG_LEVEL].is_null()
 }
 
-/// Whether what came of the request says anything about how the server treats it.
+/// Whether the outcome shows how the server itself treats such a request.
 pub(crate) fn is_evidence(record: &Record, exchange: &Exchange) -> bool {
     let exits_anyway = exchange.has_exited() && record.idle_exit().is_some();
     !exchange.was_turned_away() && exchange.probe() != Probe::BARRIER && !exits_anyway

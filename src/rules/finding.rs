@@ -1,4 +1,4 @@
-//! A finding while a check gathers its record, which is redacted as it comes.
+//! A finding while a check gathers its evidence. Each piece is redacted as it is added.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::{secrets, text};
 
 const EXCERPT_BYTES: usize = 300;
 
-/// A finding in the making. Of each piece of evidence, the first that is given stands.
+/// An unfinished finding. If a piece of evidence is given twice, the first one is kept.
 #[derive(Clone, Default)]
 pub struct Draft {
     pub(crate) message: String,
@@ -118,7 +118,7 @@ impl Draft {
         if self.reply.is_none() { self.showing(&value.to_string(), 0) } else { self }
     }
 
-    /// Evidence that is already redacted and short, on as many lines as it needs.
+    /// Takes evidence that is already redacted and short. It may have several lines.
     pub fn evidence(&mut self, request: Option<String>, reply: String) -> &mut Self {
         self.request = self.request.take().or(request);
         self.reply.get_or_insert(reply);

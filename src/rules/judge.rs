@@ -47,8 +47,8 @@ impl<'a> Judge<'a> {
             .filter(|transcript| transcript.established && revisions.contains(&transcript.revision))
     }
 
-    /// Their exchanges, apart from those that say nothing about the server's protocol, and those
-    /// that no sound client would have caused.
+    /// The exchanges of those conversations. It leaves out those that say nothing about the
+    /// server's protocol, and those that no sound client would have caused.
     pub fn exchanges(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         self.all_exchanges().filter(|exchange| !exchange.provoked)
     }
@@ -84,7 +84,7 @@ impl<'a> Judge<'a> {
         self.all_exchanges().filter(move |exchange| exchange.probe() == probe)
     }
 
-    /// The exchanges of `probe` that got a reply. A missing one is for `rpc/unanswered` alone.
+    /// The exchanges of `probe` that got a reply. Only `rpc/unanswered` reports a missing reply.
     pub fn answered(&self, probe: Probe) -> impl Iterator<Item = &'a Exchange> + use<'a> {
         self.probed(probe).filter(|exchange| exchange.reply.is_some())
     }

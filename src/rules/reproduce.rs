@@ -29,10 +29,10 @@ const SINGLE_CALLS: &[Probe] = &[
     READ_ONLY_ALONE,
 ];
 
-/// Half of what Linux takes in one word.
+/// This is half of the length that Linux allows for one argument.
 const LONGEST: usize = 64 * 1024;
 
-/// `mcpbench`, the command, its subject, and flags.
+/// Gives the words in this order: `mcpbench`, the command, its subject, and flags.
 pub(crate) fn command(exchange: &Exchange) -> Option<Vec<String>> {
     let (name, params) = (exchange.subject(), &exchange.request.params);
     // The server chooses its names, and must not get to choose a flag.
@@ -58,7 +58,8 @@ pub(crate) fn command(exchange: &Exchange) -> Option<Vec<String>> {
     fits.then(|| words.into_iter().map(Into::into).collect())
 }
 
-/// Whether `call` would send the same, and give the same answers. It declines an elicitation.
+/// Whether `mcpbench call` would send the same request and give the same answers. That command
+/// declines an elicitation.
 fn stands_alone(exchange: &Exchange) -> bool {
     let asks_for = |method| exchange.messages().any(|it| it.text.contains(method));
     match exchange.probe() {
@@ -74,7 +75,8 @@ fn stands_alone(exchange: &Exchange) -> bool {
     }
 }
 
-/// Whether the server asked for input, or logged unasked. `call` would have allowed both.
+/// Whether the server asked for input, or logged unasked. Without `--plain`, `mcpbench call` would
+/// allow both.
 fn depends_on_the_client(exchange: &Exchange) -> bool {
     let has_logged = exchange.others.iter().any(|it| it.method() == Some("notifications/message"));
     exchange.needs_input()

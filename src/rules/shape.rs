@@ -8,7 +8,7 @@ use crate::protocol::Revision;
 use crate::protocol::shape::{self, Violation};
 use crate::record::Exchange;
 
-/// `result/cache-hints` has these, whatever the method.
+/// Only `result/cache-hints` judges these members, whatever the method.
 pub(crate) const CACHE_HINTS: [&str; 2] = ["/ttlMs", "/cacheScope"];
 
 /// What is wrong with a result, apart from what has a rule of its own.

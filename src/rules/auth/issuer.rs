@@ -141,7 +141,7 @@ fn issuer_metadata(j: &mut Judge) {
     }
 }
 
-/// Their absence is only a warning, since a gateway in front of the server may supply them.
+/// Missing endpoints are only a warning, since a gateway in front of the server may supply them.
 fn default_endpoints(j: &mut Judge, record: &AuthRecord) {
     match record.discovery.default_login {
         _ if record.served(Rung::NoToken) == Some(true) => {

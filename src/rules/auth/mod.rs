@@ -35,7 +35,7 @@ pub(crate) static GROUP: Group = Group {
     ..Group::CONTENT
 };
 
-/// What the ladder recorded; without that, the rule is skipped.
+/// Gives what the trials of tokens recorded, and skips the rule if the server asked for no token.
 fn record<'a>(j: &mut Judge<'a>) -> Option<&'a AuthRecord> {
     if j.record.auth.is_none() && j.measured.is_measured {
         j.skip("the server did not ask for a token");
@@ -49,7 +49,8 @@ fn oauth_record<'a>(j: &mut Judge<'a>) -> Option<&'a AuthRecord> {
     j.or_skip(with_oauth, "the server shows no sign of OAuth, which is optional")
 }
 
-/// A finding that is an error only if the server speaks one of the rule's revisions, or hides them.
+/// Fails the rule. The finding is an error only if the server speaks one of the rule's revisions,
+/// or hides them.
 fn fail<'j>(j: &'j mut Judge, key: &str, message: impl AsRef<str>) -> &'j mut Draft {
     let is_binding = j.record.revisions.is_empty() || j.transcripts().next().is_some();
     let draft = j.fail(key, message);
@@ -61,7 +62,7 @@ fn predates(j: &Judge, revision: Revision) -> bool {
     j.record.revisions.last().is_some_and(|newest| *newest < revision)
 }
 
-/// The request of `rung` and its answer, challenge included, as a finding's evidence.
+/// Shows the request of `rung`, its answer and its challenge as the finding's evidence.
 fn show(draft: &mut Draft, rung: Rung, exchange: &Exchange) {
     if let Some(http) = &exchange.http
         && let Some(challenge) = http.head.www_authenticate()

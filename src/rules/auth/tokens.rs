@@ -135,7 +135,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-/// A check that is left out fails several rungs, which are one finding named after the first.
+/// A server that omits one check fails several rungs. They give one finding, named after the first.
 /// The rule passes by its first rung, since a real issuer does not make the tokens of the others.
 fn ladder(j: &mut Judge) {
     let Some(record) = record(j) else { return };
@@ -149,7 +149,7 @@ fn ladder(j: &mut Judge) {
                 let message =
                     format!("The server {did} {} with {}", exchange.method(), rung.carries());
                 let draft = fail(j, &key, message);
-                // Outside OAuth, only a bad key that gets work done is beyond dispute.
+                // Without OAuth, it is an error only if a bad key lets a handler run.
                 let is_oauths_own = matches!(rung, QueryToken | SessionWithoutToken);
                 if record.is_own_scheme() && (is_oauths_own || !exchange.role().runs_handler()) {
                     draft.at_most(Level::Warning);

@@ -113,7 +113,7 @@ fn failure_as_success(j: &mut Judge) {
         let Some(request) = trial.failed_requests().find(|it| it.at < trial.ended) else {
             continue;
         };
-        // The status of a page that the caller has named is data.
+        // If the caller named the page, the tool may rightly return its status as data.
         let is_callers = call.request.params["arguments"].to_string().contains(&request.host);
         if !call.has_reply()
             || is_callers

@@ -41,7 +41,8 @@ fn tool<'a>(j: &Judge<'a>, name: &str) -> &'a Value {
     j.tools().find(|tool| tool["name"] == name).unwrap_or_default()
 }
 
-/// "when its backend answers 500", and to which request if that was not the first.
+/// Gives words such as "when its backend answers 500". They name the failed request unless it was
+/// the first.
 fn circumstance(trial: &Trial, fault: Fault) -> String {
     match (&trial.change, trial.failed_requests().next()) {
         (Change::Fault { spared: 1.., .. }, Some(request)) => {

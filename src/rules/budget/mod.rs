@@ -83,7 +83,7 @@ static RULES: &[Rule] = &[
     },
 ];
 
-/// Gives the finding, if the weight is over the budget.
+/// Judges the weight, and gives the finding if it is over the budget.
 fn within<'j>(
     j: &'j mut Judge,
     key: &str,
@@ -125,7 +125,7 @@ fn working_tools(j: &mut Judge) {
     };
     let tools = text::count(it.tools as usize, "tool");
     let counts = format!("{} of {tools} worked ({} called)", it.succeeded, it.called);
-    // A server that has lost all its tools does not reach a share of them.
+    // A server without any tools must not pass a budget that is a percentage.
     if least.is_reached(it.succeeded, it.tools.max(1)) {
         j.pass();
     } else if j.is_out_of_time() || j.record.exchanges().any(Exchange::is_rate_limited) {
@@ -185,7 +185,8 @@ fn result_tokens(j: &mut Judge) {
     }
 }
 
-/// For each tool, resource and prompt, the call with the longest reply. One in a file is long.
+/// For each tool, resource and prompt, the call with the longest reply. A reply that waits in a
+/// file counts as the longest.
 fn longest_replies<'a>(j: &Judge<'a>) -> HashMap<&'a str, &'a Exchange> {
     let mut calls: Vec<_> = j
         .exchanges()

@@ -128,7 +128,7 @@ struct Reference<'a> {
     is_unused: bool,
 }
 
-/// The references of every schema. The rule passes if it finds no fault in them.
+/// Collects the references of every schema, and marks the rule as exercised.
 fn references<'a>(j: &mut Judge<'a>) -> Vec<Reference<'a>> {
     j.require_whole(Tools);
     let mut references = Vec::new();

@@ -132,7 +132,7 @@ fn each_mirroring(j: &mut Judge, key: &str, problem: fn(&Value) -> Option<String
 fn duplicate_name(j: &mut Judge) {
     for kind in [Tools, ListKind::Prompts] {
         j.require_whole(kind);
-        // A list that loops repeats itself, which is for `catalogue/pagination`.
+        // A list that loops repeats itself, and `catalogue/pagination` reports that.
         for listing in j.listings(kind).filter(|listing| listing.is_complete()) {
             let mut seen = HashSet::new();
             for (page, item) in listing.items_with_pages() {

@@ -44,7 +44,7 @@ pub struct Loading {
 #[serde(deny_unknown_fields)]
 pub struct Limit {
     pub rule: String,
-    /// The key of the finding that it concerns; absent for any.
+    /// The key of the finding that it concerns. If it is absent, the limit concerns every finding.
     pub case: Option<String>,
     /// The most that the host takes, in the unit of the case.
     pub over: Option<u64>,
@@ -52,7 +52,8 @@ pub struct Limit {
     #[serde(default)]
     pub(super) only_modern_stdio: bool,
     pub host: String,
-    /// What the host does, to follow its name. In the past tense unless it holds now.
+    /// Says what the host does, in words that follow its name. They are in the past tense unless
+    /// the limit holds now.
     pub effect: String,
     /// Whether the host then refuses the whole server, or every request.
     #[serde(default)]

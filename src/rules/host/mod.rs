@@ -34,7 +34,7 @@ pub(crate) static GROUP: Group = Group {
 const WARNING: Rule = Rule { idle: "there is no finished list of tools", ..Rule::WARNING };
 const NOTE: Rule = Rule { level: Level::Note, ..WARNING };
 
-/// A finding's key, and what the tool does, to follow its name.
+/// A finding's key, and words that say what the tool does. They follow its name in the message.
 type Offence = (&'static str, String);
 
 /// A `catalogue/` rule, and its test of one tool.
@@ -93,7 +93,7 @@ impl<'a> Judge<'a> {
         Some(if gravest.is_some() { draft } else { draft.at_most(Level::Note) })
     }
 
-    /// The verdicts rest on these, also where another rule reports the fault.
+    /// Records the effects for the hosts' verdicts, even where another rule reports the fault.
     fn note_effects(&mut self, limits: &[&'static Limit], tool: Option<&str>) {
         self.seen.host_effects.extend(limits.iter().map(|limit| HostEffect {
             host: &limit.host,
@@ -103,7 +103,7 @@ impl<'a> Judge<'a> {
         }));
     }
 
-    /// The most that all the chosen hosts take in this case.
+    /// The lowest limit that any chosen host has for this case.
     fn most(&self, key: &str) -> Option<u64> {
         self.host_limits().filter(|limit| limit.covers(key)).filter_map(|limit| limit.over).min()
     }

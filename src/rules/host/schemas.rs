@@ -237,7 +237,7 @@ fn fits(name: &str, characters: &regex::Regex) -> bool {
     name.len() <= NAME_CHARS && characters.is_match(name)
 }
 
-/// Where the first schema within the tool's input schema is, of which `holds` is true.
+/// Names the place of the first subschema of the input schema for which `holds` is true.
 fn first_place(tool: &Value, holds: impl Fn(&[String], &Value) -> bool) -> Option<String> {
     let mut found = None;
     schema::walk(&tool["inputSchema"], &mut |path, node| {

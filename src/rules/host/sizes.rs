@@ -71,7 +71,7 @@ fn length(text: &str) -> u64 {
     text.encode_utf16().count() as u64
 }
 
-/// "61 characters, over 60", if that is so.
+/// Gives words such as "61 characters, over 60" if `size` is over the limit.
 fn excess(size: u64, unit: &str, most: Option<u64>) -> Option<String> {
     let most = most.filter(|most| size > *most)?;
     Some(format!("{}, over {}", count(size as usize, unit), thousands(most)))

@@ -29,7 +29,7 @@ pub(crate) fn check(j: &mut Judge) {
                 draft.showing(&stray.text, offset).on(exchange);
                 fix.into_iter().for_each(|fix| _ = draft.fix(fix));
             }
-            // The parser of event streams refuses nothing else.
+            // The parser of event streams fails only on bytes that are not UTF-8.
             None if exchange.has_malformed_stream() => {
                 let (key, what, fix) = NOT_UTF8;
                 j.fail(key, format!("The reply to {method} held {what}")).fix(fix).on(exchange);

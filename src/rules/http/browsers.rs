@@ -52,7 +52,8 @@ fn judge_cors(j: &mut Judge, transcript: &Transcript) -> Option<()> {
     let is_open = |head: &Head| head.status.is_success() && head.header(ALLOWED_ORIGIN).is_some();
     let ((preflight, allowed), (post, served)) = (find(PREFLIGHT)?, find(FROM_PAGE)?);
     if !is_open(served) {
-        // A blanket answer to preflights offers nothing where the page itself is turned away.
+        // A server that allows every preflight, but refuses the page's request, does not offer
+        // CORS.
         if is_open(allowed) && served.status.is_success() {
             j.fail("origin", "The preflight allows a page, but the reply to its request does not")
                 .fix("Send `Access-Control-Allow-Origin` with every reply, event streams included.")

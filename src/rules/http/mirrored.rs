@@ -47,7 +47,7 @@ fn is_same_answer(a: &Exchange, b: &Exchange) -> bool {
     (a.status(), a.error_code()) == (b.status(), b.error_code())
 }
 
-/// The same call with sound headers.
+/// The calls with the same method and subject as `probe`, but with sound headers.
 fn controls<'a>(j: &Judge<'a>, probe: &Exchange) -> Vec<&'a Exchange> {
     let calls = j.exchanges().filter(|x| x.is_ordinary_call());
     let all = j.with_status(PLAIN_NAME).chain(calls);
@@ -87,7 +87,8 @@ fn header_mismatch(j: &mut Judge) {
 }
 
 fn header_encoding(j: &mut Judge) {
-    // Where the first try failed and the control did not, there is a second.
+    // If the first try failed and the control did not, the scenario tried again. The last try
+    // counts.
     let Some(encoded) = j.with_status(ENCODED_NAME).last() else { return };
     let names_it = encoded.words().contains("=?base64?");
     let blames_the_request = matches!(encoded.status(), Some(400..500))

@@ -60,7 +60,8 @@ fn reopened_stream(j: &mut Judge) {
     }
 }
 
-/// A session may end at any time. It has not if it is served afterwards, and no two end so soon.
+/// A session may end at any time, so one refusal proves nothing. It counts only if the session is
+/// served afterwards, or if a second session is lost too.
 fn session_affinity(j: &mut Judge) {
     for transcript in j.transcripts() {
         let is_unknown = |x: &&Exchange| matches!(x.status(), Some(400 | 404));

@@ -96,7 +96,7 @@ fn get_response(j: &mut Judge) {
     }
 }
 
-/// Whether a message can be sent only once, where a log or a change may rightly recur.
+/// Whether a message may be sent only once. A log message or a change may rightly be repeated.
 fn is_unique(message: &Message) -> bool {
     message.is_request() || message.params().get(meta::PROGRESS_TOKEN).is_some()
 }

@@ -71,7 +71,7 @@ fn deed(call: &Exchange) -> Option<&'static str> {
     }
 }
 
-/// The failure, if it is what a language says of a value that is not there.
+/// The words of the failure, if they say that the code used a missing value, or a bare HTTP 500.
 fn exception(call: &Exchange) -> Option<String> {
     // Some SDKs hide the exception from the client, and log it.
     let logged = call.logged.iter().flat_map(|log| log.lines()).map(str::to_owned);

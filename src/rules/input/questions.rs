@@ -32,13 +32,13 @@ impl Question<'_> {
         self.method == "elicitation/create"
     }
 
-    /// Whether only a call gives cause for it, which is not so for roots or a ping.
+    /// Whether only a call can cause this request. A server may ask for roots or ping at any time.
     pub(crate) fn is_for_a_call(&self) -> bool {
         self.is_elicitation() || self.method.starts_with("sampling/")
     }
 
     /// The client's capability for it. Where that is null, `rpc/client-capability` or
-    /// `result/input-capability` has the fault.
+    /// `result/input-capability` reports the fault.
     pub(crate) fn declared(&self) -> &Value {
         &self.transcript.capabilities[capability_for(self.method)]
     }

@@ -28,7 +28,7 @@ pub(crate) static RULES: &[Rule] = &[Rule {
 
 fn internals(j: &mut Judge) {
     for exchange in j.record.exchanges_and_trials().filter(|x| x.has_failed()) {
-        // A refusal at the door shows nothing of how a tool fails.
+        // A request that never reached a tool does not show how tools fail.
         let is_made_to_fail =
             matches!(exchange.probe(), GENERATED | MEANT_TO_FAIL | MISSING_ARGUMENT | WRONG_TYPE);
         let is_plain = exchange.role() == Role::ToolCall && blame::is_plain_call(exchange);

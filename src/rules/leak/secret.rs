@@ -106,7 +106,8 @@ fn search(j: &mut Judge, exchange: &Exchange, text: &str, parameters: &HashSet<&
 }
 
 fn level(found: &Found, exchange: &Exchange, parameters: &HashSet<&str>) -> Option<Level> {
-    // A token that some tool takes back may be a handle, and a field in a definition an example.
+    // A token that some tool takes as an argument may be a handle. A field in a definition may be
+    // an example.
     let is_doubtful = found.field.as_deref().is_some_and(|name| {
         !exchange.is_call() || (parameters.contains(name) && name.to_lowercase().ends_with("token"))
     });

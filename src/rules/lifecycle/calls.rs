@@ -11,7 +11,7 @@ use crate::rules::{Judge, Rule, blame};
 
 pub(crate) const ID: &str = "lifecycle/calls-refused";
 
-/// What shows whether calls can be made.
+/// These probes show whether calls can be made.
 pub(crate) const EVIDENCE: &[ProbeSet] = &[ToolCalls, OtherEraCalls, AbsentNames, UnknownMethod];
 
 pub(crate) static RULES: &[Rule] = &[Rule {

@@ -112,7 +112,8 @@ fn declared_lists<'a>(j: &Judge<'a>) -> Vec<(&'static str, &'a Exchange)> {
     pages.collect()
 }
 
-/// Only 2026-07-28 says that each must be served, but without its tools no server is of use.
+/// Only 2026-07-28 says that each declared list must be served. Tools count in every revision,
+/// since a server is of no use without them.
 fn is_required(capability: &str, page: &Exchange) -> bool {
     capability == "tools" || page.revision.is_modern()
 }
@@ -188,7 +189,7 @@ fn unserved(j: &mut Judge) {
 }
 
 fn undeclared(j: &mut Judge) {
-    // Capabilities that are malformed as a whole are for the rule on the greeting's shape.
+    // If `capabilities` is no object, the rule on the opening's result reports that.
     for transcript in
         j.transcripts().filter(|transcript| transcript.greeting()["capabilities"].is_object())
     {

@@ -74,7 +74,7 @@ pub(crate) static RULES: &[Rule] = &[
     },
 ];
 
-/// The item of `packages` or `remotes` that the run is of.
+/// The item of `packages` or `remotes` that this run measures.
 pub(super) fn measured_way(j: &Judge) -> Option<Value> {
     let release = j.criteria.release;
     with_current_keys(&release.entry.as_ref()?.root).pointer(release.way.as_ref()?).cloned()
@@ -186,7 +186,7 @@ fn server_version(j: &mut Judge) {
                 && others.any(|it| is_entry_for(own, it)));
         let (holder, expected) = match package {
             Some(it) if !is_same_version(reported, &it.version) => ("the package", &*it.version),
-            // A file that disagrees with the package is for `publish/identity`.
+            // `publish/identity` reports a file that disagrees with the package.
             Some(it) if declared.is_some_and(|said| !is_same_version(said, &it.version)) => {
                 continue;
             }

@@ -38,7 +38,7 @@ pub(crate) static RULES: &[Rule] = &[
 struct Page<'a> {
     read: &'a Exchange,
     contents: &'a Value,
-    /// The resource in the list, whose `_meta` holds where the contents have none.
+    /// The resource as it is listed. Its `_meta` applies where the contents have none.
     listed: &'a Value,
 }
 

@@ -111,7 +111,7 @@ struct Lack {
     is_certain: bool,
 }
 
-/// What the package lacks, by a failure's words. A file outside it is none of its business.
+/// Reads from a failure's words what the package lacks. A file outside the package does not count.
 fn lack_in(log: &str, package: &Package) -> Option<Lack> {
     let (key, message, fix, is_certain) = match start::missing(log)? {
         missing @ (Missing::Script(path) | Missing::Data(path)) => {

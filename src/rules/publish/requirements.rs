@@ -27,7 +27,8 @@ pub(super) struct Requirement {
     /// The rules that check it. Without one, only a person can judge it.
     #[serde(default)]
     pub rules: Vec<String>,
-    /// The findings that concern it, by the part of their key before any colon. Absent for all.
+    /// The findings that concern it, by the part of their key before any colon. If it is absent,
+    /// all findings concern it.
     cases: Option<Vec<String>>,
     pub source: String,
     read: String,

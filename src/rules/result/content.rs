@@ -107,7 +107,8 @@ fn fail<'j>(j: &'j mut Judge, end: &FinalResult, key: &str, message: String) -> 
     j.fail(key, message).about(end.call.subject()).during(end.exchange)
 }
 
-/// The client of the TypeScript SDK 1 validates it in an error too, and throws the error's text away.
+/// The client of the TypeScript SDK 1 validates `structuredContent` in an error too, and throws the
+/// error's text away.
 fn misfit_in_error(j: &mut Judge, end: &FinalResult, schema: &Value) {
     let Some(structured) = end.result.get("structuredContent").filter(|it| it.is_object()) else {
         return;

@@ -59,7 +59,8 @@ fn internal_error(j: &mut Judge) {
     let with_result = j.answered(GENERATED).filter(|x| x.result().is_some());
     let with_result: HashSet<_> = with_result.map(Exchange::subject).collect();
     let mut tools = None;
-    // One plain call that works says too little for a pass, but one that fails so is enough.
+    // A plain call that works is not enough for a pass. One that hits a programming error is enough
+    // for a finding.
     for call in j.answered(CALL).chain(j.answered(SCRIPTED)).filter(|x| x.has_failed()) {
         let (name, said) = (call.subject(), all_words(call));
         let found = cause::programming_error(&said, &call.request.params).and_then(Guess::sure);

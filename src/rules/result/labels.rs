@@ -12,7 +12,7 @@ use crate::rules::Needs::Passive;
 use crate::rules::{CALLS, Judge, Rule};
 use crate::{pattern, secrets};
 
-/// Model APIs take these, and check the bytes against them.
+/// Model APIs accept these types, and check that the bytes match the type.
 const CHECKED: [&str; 5] =
     ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
 

@@ -152,8 +152,8 @@ fn bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> 
     j.answered(MISSING_ARGUMENT).chain(j.answered(WRONG_TYPE)).chain(of_host)
 }
 
-/// The calls that show what a tool does with bad arguments. One that fails on sound arguments in the
-/// same words, or asks for input first, may never have looked at them.
+/// The calls that show what a tool does with bad arguments. A tool may never have looked at them if
+/// it asks for input first, or fails in the same words on sound arguments.
 fn telling_bad_calls<'a>(j: &Judge<'a>) -> impl Iterator<Item = &'a Exchange> + use<'a> {
     let failed = j.answered(CALL).filter(|x| x.success().is_none());
     let failures: HashSet<_> = failed.map(|x| (x.subject(), x.words())).collect();

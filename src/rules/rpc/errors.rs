@@ -148,7 +148,7 @@ fn refused_with(j: &mut Judge, probe: Probe, code: i64, what: &str) {
 }
 
 fn avoids(j: &mut Judge, kind: &str, is_forbidden: impl Fn(i64) -> bool) {
-    // The code for an absent resource is for `result/unknown-resource` alone.
+    // Only `result/unknown-resource` judges the code for an absent resource.
     let is_judged = |x: &&Exchange| super::owes_json_rpc(x) && x.probe() != ABSENT_RESOURCE;
     for exchange in j.exchanges().filter(is_judged) {
         let Some(code) = exchange.error_code() else { continue };

@@ -99,7 +99,8 @@ fn response_id(j: &mut Judge) {
     }
 }
 
-/// How surely the server had read the id of a request that it refused, and a client would meet that.
+/// The level for a refusal with a wrong id. It is an error only if the server must have read the
+/// id, and a sound client could send the request.
 fn level_of_refusal(exchange: &Exchange) -> Option<Level> {
     let level = match exchange.error_code()? {
         codes::METHOD_NOT_FOUND | codes::INVALID_PARAMS | codes::MISSING_CAPABILITY => Level::Error,

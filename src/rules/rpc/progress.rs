@@ -88,7 +88,8 @@ fn progress_token(j: &mut Judge) {
                 }
                 j.pass();
                 let is_own = blame::progress_token(exchange) == Some(token);
-                // That it went astray among overlapping calls is for their own rules.
+                // The rules on overlapping calls report progress that came on another call's
+                // stream.
                 if !is_own && is_own_token(token) && exchange.http.is_some() {
                     continue;
                 }
@@ -98,7 +99,8 @@ fn progress_token(j: &mut Judge) {
                         .on_message(exchange, message);
                     continue;
                 };
-                // Only one stream keeps its order, and the GET stream is another.
+                // Messages keep their order only within one stream, so those on the GET stream are
+                // not late.
                 let is_after_reply = match is_own {
                     true => place >= exchange.before_reply().len(),
                     false => exchange.request.awaits != Await::Head && call.reply.is_some(),

@@ -98,7 +98,7 @@ fn request_id(j: &mut Judge) {
     }
 }
 
-/// Whether the same request came on a GET stream too, which is for `http/one-stream`.
+/// Whether the same request came on a GET stream too, which `http/one-stream` reports.
 fn is_copy(session: &[Exchange], request: &Message) -> bool {
     let gets = session.iter().filter(|x| blame::is_own_stream(x) && x.probe() != GET_STREAM);
     gets.flat_map(|x| &x.others).any(|it| it.text == request.text)

@@ -65,7 +65,8 @@ fn bad_input(exchange: &Exchange) -> Option<&'static str> {
         BAD_LEVEL => "a log level that does not exist",
         NO_CAPABILITIES => "a request without the client's capabilities",
         UNDECLARED_LIST => "a request for a list that it does not declare",
-        // A newer client sends the one, and a cancellation that crosses its response is the other.
+        // Sound clients send both: a newer one names an unknown revision, and a cancellation may
+        // cross its response.
         UNKNOWN_VERSION | CANCEL_UNKNOWN => return None,
         probe if probe.is_illegal() => "input that it could not read",
         _ if exchange.provoked => "a request that a client should not send",
@@ -90,7 +91,7 @@ fn follows_a_cancellation(transcript: &Transcript, exchange: &Exchange) -> bool 
     earlier.take_while(|x| x.reply.is_none()).any(|x| x.method() == "notifications/cancelled")
 }
 
-/// Each tool that only generated arguments kill is a cause of its own.
+/// If only generated arguments make a tool crash, that tool gets a finding of its own.
 fn crash_key<'a>(j: &Judge, exchange: &'a Exchange) -> &'a str {
     if matches!(exchange.probe(), HALF_SENT | HUNG_UP) {
         return "hang-up";

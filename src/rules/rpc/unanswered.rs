@@ -53,7 +53,7 @@ fn is_owed(transcript: &Transcript, exchange: &Exchange) -> bool {
         failure => failure.is_some() || exchange.has_reply(),
     };
     let is_meant = match exchange.probe() {
-        // A later page is for `catalogue/pagination`.
+        // `catalogue/pagination` reports a later page.
         probe if exchange.is_page() && probe != RELIST => {
             let capability = exchange.method().split('/').next().unwrap_or_default();
             was_waited_for && exchange.is_first_page() && transcript.declares(capability)

@@ -30,7 +30,7 @@ pub(crate) fn responses(transcript: &Transcript) -> Vec<Unmatched<'_>> {
             .into_iter()
             .flatten()
             .find(|x| x.request.awaits == Await::Nothing);
-        // `http/get-response` and `http/resumption` have the responses on a GET stream.
+        // `http/get-response` and `http/resumption` judge the responses on a GET stream.
         for response in during.others.iter().filter(|it| it.is_response() && !during.is_listening())
         {
             let Some(id) = response.id() else { continue };

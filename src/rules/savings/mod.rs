@@ -19,7 +19,7 @@ use crate::protocol::ListKind;
 use crate::record::Record;
 use crate::rules::{Measurements, Selection};
 
-/// A rewrite. A rule has two where only some of its cases lose nothing.
+/// A kind of rewrite. A rule has two kinds if only some of its cases are lossless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     UnusedDefinitions,

@@ -73,7 +73,7 @@ fn json_texts(exchange: &Exchange) -> impl Iterator<Item = &str> {
     })
 }
 
-/// What the kinds save together; `None` for nothing.
+/// Gives the tokens that the kinds save together, or `None` if they save nothing.
 fn measure_text(text: &str, kinds: &[Kind], subject: &str, tally: &mut Tally) -> Option<u64> {
     let (mut before, mut savings) = (None, Vec::new());
     for &kind in kinds {

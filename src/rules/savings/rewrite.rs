@@ -13,7 +13,7 @@ pub(crate) struct Edit<'a> {
     pub kind: Kind,
     /// The member's value, known by its address.
     pub node: &'a Value,
-    /// The JSON to stand in its place; without any, the member goes.
+    /// The JSON that replaces the value. If it is absent, the member is removed.
     pub replacement: Option<String>,
 }
 
@@ -112,7 +112,7 @@ impl Writer<'_> {
         self.out += &json::quote(key);
         self.out.push(':');
         let value_start = self.out.len();
-        // Written even if it is to go, so that its numbers are used up.
+        // The value is written even if an edit removes it, so that its numbers are used up.
         self.write(value);
         match self.edits.get(&std::ptr::from_ref(value)) {
             Some(None) => return self.out.truncate(member_start),

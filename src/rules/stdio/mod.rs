@@ -81,7 +81,8 @@ fn exit_on_eof(j: &mut Judge) {
     }
 }
 
-/// A status other than 0 is common there, and so is a signal that a server sends itself to stop.
+/// Only the signal of a fault is a crash. Many servers stop with a status other than 0, or by
+/// sending themselves a signal.
 fn is_crash(how: &record::Exit) -> bool {
     let is_fault =
         |name: &str| ["SIGABRT", "SIGSEGV", "SIGBUS", "SIGILL"].iter().any(|it| name.contains(it));

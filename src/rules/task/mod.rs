@@ -40,7 +40,7 @@ fn runs<'a>(j: &Judge<'a>) -> Vec<Run<'a>> {
         let calls = transcript.exchanges.iter().filter(|x| !x.provoked);
         calls.filter_map(move |start| Some(Run { transcript, start, task: start.started_task()? }))
     };
-    // A task for a client without the extension is for `result/result-type`.
+    // `result/result-type` reports a task for a client without the extension.
     j.transcripts().filter(|it| !it.is_plain()).flat_map(of).collect()
 }
 

@@ -167,7 +167,8 @@ pub(crate) fn lost_during_calls(
     lost.filter_map(|x| Some((transcript.exchanges[..x.index].iter().rfind(|it| it.is_call())?, x)))
 }
 
-/// The same request directly afterwards was answered, in far less time than this one had.
+/// Whether the request was lost and not just slow: the same request directly afterwards was
+/// answered in far less time.
 fn is_lost(transcript: &Transcript, light: &Exchange) -> bool {
     let control =
         transcript.exchanges.get(light.index + 1).filter(|it| it.probe() == Probe::BARRIER);
@@ -183,7 +184,7 @@ fn last_start(j: &Judge, moment: Instant) -> Option<Instant> {
     launched.filter_map(|x| Some(x.sent_at + waited(x)?)).max()
 }
 
-/// Until its reply came, or mcpbench stopped waiting.
+/// The time until the reply came, or until mcpbench stopped waiting.
 fn waited(exchange: &Exchange) -> Option<Duration> {
     match exchange.failure {
         _ if exchange.was_turned_away() => None,

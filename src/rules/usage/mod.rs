@@ -16,7 +16,8 @@ use crate::record::ProbeSet::RealText;
 use crate::record::probes::{AFTERWARDS, HALF_SENT, LIST_TOGETHER, NEW_SOCKET, VARIED, VISIT};
 use crate::record::{Exchange, Kind};
 
-/// What set the request apart, such as "with non-ASCII text", if it is one that these rules judge.
+/// What set the request apart, such as "with non-ASCII text", or nothing if these rules do not
+/// judge it.
 pub(crate) fn circumstance(exchange: &Exchange) -> &'static str {
     let probes = [VARIED, LIST_TOGETHER, VISIT, AFTERWARDS, HALF_SENT, NEW_SOCKET];
     let is_ours = exchange.probe().kind == Kind::Repeat || probes.contains(&exchange.probe());

@@ -1,4 +1,4 @@
-//! Real text, and real sizes.
+//! Requests with non-ASCII text, and large requests.
 
 use encoding_rs::{
     BIG5, EUC_KR, GBK, MACINTOSH, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252,

@@ -20,7 +20,7 @@ pub(crate) fn exchanges<'a>(j: &mut Judge<'a>, scenario: ProbeSet) -> Vec<&'a Ex
     rest
 }
 
-/// "`search` with non-ASCII text got no reply".
+/// Says what came of the request, as in "`search` with non-ASCII text got no reply".
 pub(crate) fn sentence(exchange: &Exchange) -> String {
     let got = match (&exchange.failure, exchange.disposition()) {
         (Some(Failure::Exited(how)), _) => format!("no reply, and the server {how}"),
@@ -35,7 +35,7 @@ pub(crate) fn sentence(exchange: &Exchange) -> String {
     format!("`{}` {} got {got}", exchange.subject(), exchange.request.case)
 }
 
-/// Whether the reply never came. One that came and could not be read is for `http/body`.
+/// Whether the reply never came. `http/body` reports one that came and could not be read.
 pub(crate) fn is_lost(j: &mut Judge, exchange: &Exchange) -> bool {
     exchange.disposition() == Some(Disposition::Lost) && !j.defers_unreadable_body(exchange)
 }
