@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::offerings::{Pair, Places, pairs};
 use crate::guess::{Confidence, cause};
 use crate::model::*;
-use crate::protocol::json;
 use crate::scenario::arguments;
 use crate::text;
 
@@ -193,7 +192,7 @@ fn tools<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Verdicts<'a> {
 }
 
 fn plain_arguments(tool: &Tool) -> Option<Value> {
-    arguments::plain(&json::reparse(tool.definition.get())["inputSchema"]).ok()
+    arguments::plain(&tool.parsed()["inputSchema"]).ok()
 }
 
 fn reads<'a>(old: &'a TargetReport, new: &'a TargetReport) -> Verdicts<'a> {

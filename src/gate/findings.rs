@@ -80,8 +80,7 @@ fn find_fixed(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) {
     let (unasked, removed) = (no_longer_asked(old, new), removed(diff));
     let fewer_calls =
         old.call_policy.zip(new.call_policy).is_some_and(|(old, new)| (new as u8) < (old as u8));
-    let lists_less =
-        new.catalogue.as_ref().is_none_or(|it| it.unfinished.is_some()) && !old.tools().is_empty();
+    let lists_less = new.whole_catalogue().is_none() && !old.tools().is_empty();
     let mut unchecked = Vec::new();
     for (rule, finding) in old.findings() {
         let result = new.rule(&rule.id);

@@ -259,11 +259,12 @@ fn capabilities(old: &TargetReport, new: &TargetReport, gaps: &mut Vec<String>) 
 }
 
 fn revisions(old: &TargetReport, new: &TargetReport, gaps: &mut Vec<String>) -> Vec<Change> {
-    let tried_all = |it: &TargetReport| !it.revisions_incomplete && !it.revisions.is_empty();
-    let (certain, untried): (Vec<_>, Vec<_>) =
-        names(Offering::Revision, &old.revisions, &new.revisions)
-            .into_iter()
-            .partition(|it| tried_all(if it.change == Movement::Added { old } else { new }));
+    let is_certain = |it: &Change| {
+        let side_without_it = if it.change == Movement::Added { old } else { new };
+        side_without_it.tried_every_revision()
+    };
+    let changes = names(Offering::Revision, &old.revisions, &new.revisions);
+    let (certain, untried): (Vec<_>, Vec<_>) = changes.into_iter().partition(is_certain);
     if !untried.is_empty() {
         let untried: Vec<_> = untried.iter().map(|change| &change.name).collect();
         gaps.push(format!("{}, which one side did not try.", crate::text::some_of(&untried, 5)));

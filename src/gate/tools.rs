@@ -18,9 +18,7 @@ const OUTPUT_SCHEMAS: Revision = Revision::V2025_06_18;
 /// Returns the tokens gained by tools in which only the order of keys or a default's value moved,
 /// at the same length, as they do from launch to launch in some servers.
 pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetDiff) -> i64 {
-    let is_listed =
-        |it: &TargetReport| it.catalogue.as_ref().is_some_and(|c| c.unfinished.is_none());
-    if !is_listed(old) || !is_listed(new) {
+    if old.whole_catalogue().is_none() || new.whole_catalogue().is_none() {
         diff.not_compared.push(TargetDiff::TOOLS_NOT_COMPARED.into());
         let cause = new.catalogue.as_ref().and_then(|it| it.unfinished.as_ref());
         if let Some(cause) = cause.filter(|_| !old.tools().is_empty()) {
@@ -38,8 +36,7 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
                 diff.changes.push(Change::removed(Offering::Tool, &it.name, it.tokens))
             }
             Pair::Added(it) => {
-                let definition = json::reparse(it.definition.get());
-                let rewordings = wording::compare(&Value::Null, &definition);
+                let rewordings = wording::compare(&Value::Null, &it.parsed());
                 let change = Change::added(Offering::Tool, &it.name, it.tokens);
                 diff.changes.push(Change { rewordings, ..change });
             }

@@ -9,13 +9,13 @@ use traversable::TraversableMut;
 use super::TargetReport;
 
 /// How a server fares against the known limits of one host.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct HostFit {
     /// The name that `--hosts` takes.
     pub host: String,
     pub name: String,
     /// The version on which its limits were measured. Absent if they were only read about.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub measured_on: Option<String>,
     pub verdict: Verdict,
     /// The rules whose findings concern this host.
@@ -28,7 +28,6 @@ pub struct HostFit {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lost_tools: Vec<String>,
     /// Which weight the host pays at the start of a conversation, by default. Absent if not known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loads: Option<Loads>,
     /// For a host whose weight depends on the model: what each mode pays at the start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use traversable::TraversableMut;
 
 use super::{
-    Arguments, Call, CallOutcome, GeneratedCalls, MissingAnswer, Offering, Prompt, Resource, Size,
-    TargetReport,
+    Arguments, Call, CallOutcome, Fetch, GeneratedCalls, MissingAnswer, Offering, Prompt, Resource,
+    Size, TargetReport,
 };
 
 /// Counts of distinct listed tools.
@@ -76,7 +76,7 @@ impl Attempt<'_> {
         self.backend_answer == Some(MissingAnswer::Unmatched)
     }
 
-    /// One that was only slow, or that asked for input, neither succeeded nor failed.
+    /// An attempt that was only slow, or that asked for input, neither succeeded nor failed.
     pub fn failed(&self) -> bool {
         match self.outcome {
             CallOutcome::Ok => self.reads_as_failure,
@@ -104,8 +104,7 @@ impl Call {
     /// `None` for a call that is meant to fail.
     pub fn attempt(&self) -> Option<Attempt<'_>> {
         let is_unanswered = self.outcome == CallOutcome::Unanswered;
-        let should_work = matches!(self.arguments, Arguments::Plain | Arguments::Given);
-        (should_work && !self.expected_to_fail).then(|| Attempt {
+        (self.arguments.should_work() && !self.expected_to_fail).then(|| Attempt {
             kind: Offering::Tool,
             name: &self.tool,
             outcome: self.outcome,
@@ -122,39 +121,32 @@ impl Call {
 impl Resource {
     /// `None` if it was not read, or if the report does not tell.
     pub fn attempt(&self) -> Option<Attempt<'_>> {
-        let texts = [&self.error, &self.stderr];
-        fetch(Offering::Resource, &self.uri, self.outcome, self.size, texts)
+        self.fetch.attempt(Offering::Resource, &self.uri, self.size)
     }
 }
 
 impl Prompt {
     /// `None` if it was not asked for, or if the report does not tell.
     pub fn attempt(&self) -> Option<Attempt<'_>> {
-        fetch(Offering::Prompt, &self.name, self.outcome, self.size, [&self.error, &self.stderr])
+        self.fetch.attempt(Offering::Prompt, &self.name, self.size)
     }
 }
 
-/// Early reports have no outcome. There, only a success has a size.
-fn fetch<'a>(
-    kind: Offering,
-    name: &'a str,
-    outcome: Option<CallOutcome>,
-    size: Size,
-    texts: [&'a Option<String>; 2],
-) -> Option<Attempt<'a>> {
-    let outcome = outcome.or((size != Size::default()).then_some(CallOutcome::Ok))?;
-    let [error, stderr] = texts.map(Option::as_deref);
-    Some(Attempt {
-        kind,
-        name,
-        outcome,
-        reads_as_failure: false,
-        backend_answer: None,
-        arguments: None,
-        found_arguments: 0,
-        error,
-        stderr,
-    })
+impl Fetch {
+    /// Early reports have no outcome. There, only a success has a size.
+    fn attempt<'a>(&'a self, kind: Offering, name: &'a str, size: Size) -> Option<Attempt<'a>> {
+        Some(Attempt {
+            kind,
+            name,
+            outcome: self.outcome.or((size != Size::default()).then_some(CallOutcome::Ok))?,
+            reads_as_failure: false,
+            backend_answer: None,
+            arguments: None,
+            found_arguments: 0,
+            error: self.error.as_deref(),
+            stderr: self.stderr.as_deref(),
+        })
+    }
 }
 
 impl TargetReport {
@@ -164,12 +156,21 @@ impl TargetReport {
         calls.chain(reads).chain(self.prompts.iter().filter_map(Prompt::attempt))
     }
 
+    /// The names of what succeeded at least once, be it only on generated arguments.
+    pub fn names_that_succeeded(&self) -> HashSet<&str> {
+        let generated = self.generated_calls().iter().filter(|it| it.succeeded > 0);
+        let attempts = self.attempts().filter(Attempt::succeeded);
+        attempts.map(|it| it.name).chain(generated.map(|it| &*it.tool)).collect()
+    }
+
+    pub fn generated_calls(&self) -> &[GeneratedCalls] {
+        self.generated.as_ref().map_or(&[], |it| &it.tools)
+    }
+
     /// Counts from `catalogue` and `calls`. It gives `None` if the tools were not listed in full.
     pub fn count_exercised(&self) -> Option<Exercised> {
-        let catalogue = self.catalogue.as_ref().filter(|it| it.unfinished.is_none())?;
-        let listed = catalogue.tools.iter().map(|tool| &*tool.name).collect();
-        let generated = self.generated.as_ref().map_or(&[][..], |it| &it.tools);
-        let mut counts = Exercised::count(&listed, &self.calls, generated);
+        let listed = self.whole_catalogue()?.tools.iter().map(|tool| &*tool.name).collect();
+        let mut counts = Exercised::count(&listed, &self.calls, self.generated_calls());
         let works_otherwise = self.capable_client.iter().flat_map(|it| &it.working_tools);
         let worked = self.calls.iter().filter_map(Call::attempt).filter(Attempt::worked);
         let counted = HashSet::<&str>::from_iter(worked.map(|it| it.name));

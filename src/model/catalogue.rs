@@ -3,9 +3,12 @@
 use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 use traversable::TraversableMut;
+
+use crate::protocol::json;
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
@@ -39,16 +42,15 @@ pub struct CapableClient {
 }
 
 /// o200k_base tokens over the definitions as compact JSON.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct CatalogueTokens {
     pub tools: u64,
     /// With only `name`, `description` and `inputSchema` kept, and without the tools of apps alone.
     pub model_facing: u64,
     /// The tools' names and the server's instructions alone: what a host loads if it defers definitions.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deferred: Option<u64>,
     /// The model-facing weight of the tools that ask Claude Code not to defer them, if any do.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub always_loaded: Option<u64>,
     /// The values of each top-level key, heaviest first.
     #[serde(default)]
@@ -81,12 +83,8 @@ pub struct Size {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Resource {
     pub uri: String,
-    /// Absent if it was not asked for, and in early reports, where only a success has a size.
-    pub outcome: Option<CallOutcome>,
-    /// A redacted excerpt of why it failed. Absent if it went unanswered only for being slow.
-    pub error: Option<String>,
-    /// What the server logged meanwhile, redacted.
-    pub stderr: Option<String>,
+    #[serde(flatten)]
+    pub fetch: Fetch,
     #[serde(flatten)]
     pub size: Size,
 }
@@ -105,14 +103,22 @@ pub struct Prompt {
     pub description: Option<String>,
     /// The text of its messages, redacted. It is absent if it was not got, and in early reports.
     pub text: Option<String>,
+    #[serde(flatten)]
+    pub fetch: Fetch,
+    #[serde(flatten)]
+    pub size: Size,
+}
+
+// How the request for a resource or a prompt ended.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
+pub struct Fetch {
     /// Absent if it was not asked for, and in early reports, where only a success has a size.
     pub outcome: Option<CallOutcome>,
     /// A redacted excerpt of why it failed. Absent if it went unanswered only for being slow.
     pub error: Option<String>,
     /// What the server logged meanwhile, redacted.
     pub stderr: Option<String>,
-    #[serde(flatten)]
-    pub size: Size,
 }
 
 /// A tool call that was made, with the size of its result.
@@ -193,6 +199,19 @@ pub struct Hang {
     pub name: String,
     /// How long mcpbench waited for it there.
     pub ms: f64,
+}
+
+impl Tool {
+    pub fn parsed(&self) -> Value {
+        json::reparse(self.definition.get())
+    }
+}
+
+impl Arguments {
+    /// The other arguments are wrong on purpose.
+    pub fn should_work(self) -> bool {
+        matches!(self, Self::Plain | Self::Given)
+    }
 }
 
 impl CatalogueTokens {

@@ -172,16 +172,18 @@ impl Diff {
         self.only_in_new.extend(other.only_in_new);
         self.only_in_old.extend(other.only_in_old);
     }
-
-    /// The regressions of the target at this position in the report.
-    pub fn regressions_of(&self, target: usize) -> impl Iterator<Item = &Regression> {
-        let diffs = self.targets.iter().filter(move |diff| diff.target == target);
-        diffs.flat_map(|diff| &diff.regressions)
-    }
 }
 
 impl TargetDiff {
     pub const TOOLS_NOT_COMPARED: &str = "The tools, which one side did not list in full.";
+
+    pub fn has_regression(&self, kind: RegressionKind) -> bool {
+        self.regressions.iter().any(|it| it.kind == kind)
+    }
+
+    pub fn breaking_changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| !change.breaking.is_empty())
+    }
 
     pub fn has_compared_tools(&self) -> bool {
         self.not_compared.iter().all(|what| what != Self::TOOLS_NOT_COMPARED)

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use traversable::TraversableMut;
 
-use super::{Level, Outcome, RegressionKind, Report};
+use super::{Level, Regression, RegressionKind, Report};
 
 /// The limits on change that a run was given. A later `diff` applies them too.
 #[serde_with::skip_serializing_none]
@@ -44,17 +44,21 @@ impl Report {
         against.is_some_and(|name| *name == self.targets[position].name)
     }
 
+    pub fn regressions_of(&self, position: usize) -> impl Iterator<Item = &Regression> {
+        let diffs = self.diff.iter().flat_map(|diff| &diff.targets);
+        diffs.filter(move |diff| diff.target == position).flat_map(|diff| &diff.regressions)
+    }
+
     /// The base of `--against` may fail a test that was written for the new code.
     pub fn problems(&self, position: usize) -> Vec<Problem> {
         let target = &self.targets[position];
-        let tests = target.tests.iter().filter(|test| test.outcome == Outcome::Fail);
-        let tests = tests.filter(|_| !self.is_base(position)).map(|_| Problem::FailedTest);
-        let regressions = self.diff.iter().flat_map(|diff| diff.regressions_of(position));
+        let tests = target.failed_tests().filter(|_| !self.is_base(position));
         let findings = target.findings().filter(|(_, finding)| finding.counts());
         let load = target.load.iter().filter(|load| !load.errors.is_empty());
         tests
+            .map(|_| Problem::FailedTest)
             .chain(load.map(|_| Problem::FailedUnderLoad))
-            .chain(regressions.map(|it| Problem::Regression(it.kind)))
+            .chain(self.regressions_of(position).map(|it| Problem::Regression(it.kind)))
             .chain(findings.map(|(rule, _)| Problem::Finding(rule.level)))
             .collect()
     }

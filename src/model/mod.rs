@@ -41,6 +41,7 @@ use crate::protocol::Transport;
 pub(crate) const FORMAT: u64 = 1;
 
 /// A report of mcpbench, format 1.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub format: u64,
@@ -50,11 +51,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub host_config: bool,
     /// What those servers cost together, and the tool names that collide.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_set: Option<HostSet>,
     pub targets: Vec<TargetReport>,
     /// What changed since a baseline, or against another target.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
 }
 
@@ -213,6 +212,16 @@ impl TargetReport {
         self.is_measured() && self.rules.iter().any(|rule| rule.outcome != Outcome::Skip)
     }
 
+    /// Whether `revisions` also tells which revisions the server does not speak.
+    pub fn tried_every_revision(&self) -> bool {
+        !self.revisions_incomplete && !self.revisions.is_empty()
+    }
+
+    /// `None` unless the tools were listed in full.
+    pub fn whole_catalogue(&self) -> Option<&Catalogue> {
+        self.catalogue.as_ref().filter(|it| it.unfinished.is_none())
+    }
+
     pub fn tools(&self) -> &[Tool] {
         self.catalogue.as_ref().map_or(&[], |catalogue| &catalogue.tools)
     }
@@ -232,6 +241,10 @@ impl TargetReport {
 
     pub fn findings(&self) -> impl Iterator<Item = (&RuleResult, &Finding)> {
         self.rules.iter().flat_map(|rule| rule.findings.iter().map(move |finding| (rule, finding)))
+    }
+
+    pub fn failed_tests(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.iter().filter(|test| test.outcome == Outcome::Fail)
     }
 
     pub fn leave_blank(&mut self, field: &str, reason: impl Into<String>) {

@@ -89,7 +89,6 @@ pub struct Finding {
     /// The same words with `${NAME}` for each secret, if they have one. `${$}` is a dollar sign.
     pub reproduce_with_variables: Option<Vec<String>>,
     /// The official SDK whose default this is, so that the server's author cannot change it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sdk: Option<String>,
     /// Why it does not fail the run: the user's reason, or that the baseline holds it.
     pub accepted: Option<String>,

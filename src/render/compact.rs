@@ -5,7 +5,7 @@ use serde_with::skip_serializing_none;
 
 use super::document::{Block, Document};
 use super::sections::{self, Detail, calls, findings, notes};
-use crate::model::{Level, Outcome, Regression, Report, TargetReport, TestResult};
+use crate::model::{Level, Regression, Report, TargetReport, TestResult};
 
 #[derive(Serialize)]
 struct Compact<'a> {
@@ -60,8 +60,8 @@ fn target(report: &Report, position: usize, detail: Detail) -> Target<'_> {
         name: &target.name,
         cause: target.cause.as_deref(),
         stderr: target.stderr.as_deref(),
-        failed_tests: target.tests.iter().filter(|test| test.outcome == Outcome::Fail).collect(),
-        regressions: report.diff.iter().flat_map(|diff| diff.regressions_of(position)).collect(),
+        failed_tests: target.failed_tests().collect(),
+        regressions: report.regressions_of(position).collect(),
         findings: actionable(target, detail),
         warnings: &target.warnings,
     }

@@ -3,7 +3,7 @@
 use super::Format;
 use super::sections::findings::{is_serious, sorted, statement};
 use super::sections::{calls, own_tests};
-use crate::model::{Level, Outcome, Report};
+use crate::model::{Level, Report};
 use crate::text::{inert_in_logs, printable};
 
 /// The runner shows no more of one level for a step.
@@ -23,13 +23,12 @@ pub(crate) fn annotations(report: &Report) -> String {
             .cause
             .iter()
             .for_each(|cause| add(Level::Error, "Could not be measured", data(cause)));
-        let failed = target.tests.iter().filter(|test| test.outcome == Outcome::Fail);
-        for test in failed.filter(|_| !report.is_base(position)) {
+        for test in target.failed_tests().filter(|_| !report.is_base(position)) {
             let lines = own_tests::in_plain_lines(test);
             let lines: Vec<_> = lines.iter().take(MOST_LINES).map(|line| data(line)).collect();
             add(Level::Error, &format!("Failed test: {}", test.name), lines.join("%0A"));
         }
-        for regression in report.diff.iter().flat_map(|diff| diff.regressions_of(position)) {
+        for regression in report.regressions_of(position) {
             add(Level::Error, regression.kind.id(), data(&regression.message));
         }
         for (rule, finding) in sorted(target).into_iter().filter(|it| is_serious(it.0, it.1)) {

@@ -96,10 +96,7 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
         let of_kind = diff.regressions.iter().filter(|regression| regression.kind == kind);
         let messages: Vec<_> = of_kind.map(|regression| &regression.message).collect();
         let was_judged = match kind {
-            BreakingChange => {
-                diff.has_compared_tools()
-                    && diff.changes.iter().all(|change| change.breaking.is_empty())
-            }
+            BreakingChange => diff.has_compared_tools() && diff.breaking_changes().next().is_none(),
             TestsNotRun | ResultGrowth => false,
             TokenGrowth => diff.tokens.is_some(),
             Slowdown => diff.cold_start.is_some_and(|it| it.gated && it.p_value.is_some()),
@@ -111,7 +108,7 @@ fn comparisons(diff: &TargetDiff) -> Vec<TestCase> {
         };
         TestCase::new(kind.id(), status)
     };
-    let has_failed = |kind: &RegressionKind| diff.regressions.iter().any(|it| it.kind == *kind);
+    let has_failed = |kind: &RegressionKind| diff.has_regression(*kind);
     let kinds = [BreakingChange, TokenGrowth, Slowdown].into_iter();
     kinds.chain([TestsNotRun, ResultGrowth].into_iter().filter(has_failed)).map(case).collect()
 }

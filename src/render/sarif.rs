@@ -25,8 +25,7 @@ pub(crate) fn render(report: &Report) -> String {
     for (position, target) in report.targets.iter().enumerate() {
         // Code scanning ignores `suppressions`, and would open an alert for an accepted finding.
         let findings: Vec<_> = target.findings().filter(|(_, finding)| finding.counts()).collect();
-        let regressions: Vec<_> =
-            report.diff.iter().flat_map(|diff| diff.regressions_of(position)).collect();
+        let regressions: Vec<_> = report.regressions_of(position).collect();
         let subjects = findings.iter().flat_map(|(_, finding)| &finding.subjects);
         let subjects = subjects.map(String::as_str).chain(regressions.iter().map(|it| changed(it)));
         let source = Source::of(target, subjects, &repository);

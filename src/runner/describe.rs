@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::Plan;
 use super::cause::Cause;
-use super::describe_calls::{self, Fetch};
+use super::describe_calls;
 use crate::caller::ToolFilter;
 use crate::limits::Limit;
 use crate::measure::{tokens, weights};
@@ -96,7 +96,7 @@ fn one_part(target: &Target, plan: &Plan, record: &Record, cause: Option<&Cause>
     report
 }
 
-/// Which server a report is about.
+/// Starts a report with the fields that say which server it is about.
 pub(crate) fn heading(target: &Target, greeting: &Value, transport: Transport) -> TargetReport {
     let (server, command) = (server_info(greeting), target.endpoint.command.as_ref());
     let own_name = server.as_ref().map(|server| server.name.clone());
@@ -164,7 +164,7 @@ fn failed_launches(record: &Record) -> Vec<String> {
     Vec::from_iter(record.first_tries.iter().filter_map(describe).take(1))
 }
 
-/// A text that a later run compares. A digest stands for the end of a long one.
+/// Keeps a text for a later run to compare. A long text is cut, and a digest shows changes in its end.
 fn for_the_model(text: &str) -> String {
     const MOST_BYTES: usize = 64 * 1024;
     let text = scratch::mask(text);
@@ -255,10 +255,7 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
         if let Some(cause) = listing.trouble() {
             let is_declared = record.main().is_some_and(|main| main.declares(kind.capability()));
             if is_declared && (kind != ListKind::Templates || listing.pages.len() > 1) {
-                report.leave_blank(
-                    ["tools", "resources", "templates", "prompts"][kind as usize],
-                    cause.to_string(),
-                );
+                report.leave_blank(&format!("{}s", kind.noun()), cause);
             }
             continue;
         }
@@ -266,36 +263,21 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
             let name = kind.identity(item);
             match kind {
                 ListKind::Resources => {
-                    let Fetch { outcome, error, stderr, size } = fetched(READ, name);
-                    report.resources.push(Resource {
-                        uri: name.into(),
-                        outcome,
-                        error,
-                        stderr,
-                        size,
-                    });
+                    let (fetch, size) = fetched(READ, name);
+                    report.resources.push(Resource { uri: name.into(), fetch, size });
                 }
                 ListKind::Prompts => {
-                    let Fetch { outcome, error, stderr, size } = fetched(GET_PROMPT, name);
-                    let name_of = |argument: &Value| Some(argument["name"].as_str()?.into());
-                    let arguments = json::items(&item["arguments"]).iter();
+                    let (fetch, size) = fetched(GET_PROMPT, name);
+                    let got = asked.get(&(GET_PROMPT, name)).and_then(|x| x.success());
+                    let weight = weigh.then(|| tokens::count(&json::compact(raw.get())).ok());
                     report.prompts.push(Prompt {
                         name: name.into(),
                         description: Some(for_the_model(&descriptions(item))),
-                        text: asked
-                            .get(&(GET_PROMPT, name))
-                            .and_then(|x| x.success())
-                            .map(|it| for_the_model(&content::readable(it).join("\n"))),
-                        required_arguments: fetches::required_arguments(item)
-                            .filter_map(name_of)
-                            .collect(),
-                        arguments: Some(arguments.filter_map(name_of).collect()),
-                        definition_tokens: weigh
-                            .then(|| tokens::count(&json::compact(raw.get())).ok())
-                            .flatten(),
-                        outcome,
-                        error,
-                        stderr,
+                        text: got.map(|it| for_the_model(&content::readable(it).join("\n"))),
+                        required_arguments: names_of(fetches::required_arguments(item)),
+                        arguments: Some(names_of(json::items(&item["arguments"]))),
+                        definition_tokens: weight.flatten(),
+                        fetch,
                         size,
                     });
                 }
@@ -303,6 +285,10 @@ fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
             }
         }
     }
+}
+
+fn names_of<'a>(arguments: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
+    arguments.into_iter().filter_map(|it| it["name"].as_str()).map(Into::into).collect()
 }
 
 fn http_answer(exchange: &Exchange) -> Option<HttpAnswer> {

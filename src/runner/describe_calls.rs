@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use crate::caller::Calls;
 use crate::measure::{shape, weights};
-use crate::model::{Arguments, Call, CallOutcome, Generated, GeneratedCalls, Size};
+use crate::model::{Arguments, Call, CallOutcome, Fetch, Generated, GeneratedCalls, Size};
 use crate::protocol::exact;
 use crate::record::probes::{
     ADAPTED_CALL, CALL, GENERATED, MEANT_TO_FAIL, MISSING_ARGUMENT, SCRIPTED, WRONG_TYPE,
@@ -19,15 +19,6 @@ use crate::record::{
 use crate::{secrets, text};
 
 const ERROR_BYTES: usize = 400;
-
-/// What became of a read or a prompt.
-#[derive(Default)]
-pub(crate) struct Fetch {
-    pub outcome: Option<CallOutcome>,
-    pub error: Option<String>,
-    pub stderr: Option<String>,
-    pub size: Size,
-}
 
 pub(crate) fn calls(record: &Record, weigh: bool) -> Vec<Call> {
     let calls = record.transcripts.iter().flat_map(|transcript| {
@@ -111,8 +102,7 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
     let result =
         exchange.result().filter(|_| matches!(outcome, CallOutcome::Ok | CallOutcome::ToolError));
     let expected_to_fail = exchange.probe() == MEANT_TO_FAIL;
-    let should_work =
-        !expected_to_fail && !matches!(arguments, Arguments::Missing | Arguments::WrongType);
+    let should_work = !expected_to_fail && arguments.should_work();
     let error = error(exchange).filter(|_| should_work).map(|it| without_live_values(it, request));
     let worked =
         result.filter(|_| should_work && error.is_none() && !exchange.rests_on_made_up_answers());
@@ -143,14 +133,12 @@ fn described(exchange: &Exchange, arguments: Arguments, weigh: bool) -> Call {
     }
 }
 
-pub(crate) fn fetch(exchange: &Exchange, weigh: bool) -> Fetch {
+/// What became of a read or a prompt.
+pub(crate) fn fetch(exchange: &Exchange, weigh: bool) -> (Fetch, Size) {
     let error = error(exchange);
-    Fetch {
-        outcome: Some(outcome(exchange)),
-        stderr: exchange.logged.clone().filter(|_| error.is_some()),
-        error,
-        size: exchange.success().map(|it| weights::size_of_result(it, weigh)).unwrap_or_default(),
-    }
+    let stderr = exchange.logged.clone().filter(|_| error.is_some());
+    let size = exchange.success().map(|it| weights::size_of_result(it, weigh));
+    (Fetch { outcome: Some(outcome(exchange)), error, stderr }, size.unwrap_or_default())
 }
 
 fn outcome(exchange: &Exchange) -> CallOutcome {
@@ -165,7 +153,7 @@ fn outcome(exchange: &Exchange) -> CallOutcome {
     }
 }
 
-/// Why it failed. None for a success, and for a request that was only slow or put off.
+/// Says why the request failed. It gives `None` for a success, and for a request that was only slow or put off.
 fn error(exchange: &Exchange) -> Option<String> {
     let words = || secrets::excerpt(exchange.words().trim(), 0, ERROR_BYTES);
     let said = match outcome(exchange) {

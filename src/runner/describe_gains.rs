@@ -32,10 +32,8 @@ pub(crate) fn capable_client(
     let weights = definitions
         .filter(|(name, _)| is_gained.contains(name))
         .map(|(_, raw)| tokens::count(&json::compact(raw.get())).ok());
-    let mut failing: HashSet<_> = report.calls.iter().map(|call| &*call.tool).collect();
-    let generated = report.generated.iter().flat_map(|it| &it.tools).filter(|it| it.succeeded > 0);
-    let working = report.attempts().filter(|it| it.succeeded()).map(|it| it.name);
-    working.chain(generated.map(|it| &*it.tool)).for_each(|name| _ = failing.remove(name));
+    let called: HashSet<_> = report.calls.iter().map(|call| &*call.tool).collect();
+    let mut failing = &called - &report.names_that_succeeded();
     let of_plain =
         record.transcripts.iter().filter(|it| it.is_plain()).flat_map(|it| &it.exchanges);
     let tested = of_plain.filter(|x| x.probe() == FROM_TEST && x.has_worked());

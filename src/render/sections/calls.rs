@@ -96,7 +96,7 @@ fn remedy(target: &TargetReport) -> Option<&'static str> {
     let uncalled = target.tools().iter().filter(|tool| !called.contains(&tool.name));
     let are_read_only: Vec<_> = uncalled
         .filter(|tool| passed_over.contains(&tool.name))
-        .map(|tool| json::reparse(tool.definition.get())["annotations"]["readOnlyHint"] == true)
+        .map(|tool| tool.parsed()["annotations"]["readOnlyHint"] == true)
         .collect();
     let is_slow = |it: Attempt| it.outcome == CallOutcome::Unanswered && !it.failed();
     Some(match target.call_policy? {
@@ -235,9 +235,7 @@ pub(crate) fn add_tests_to_fill_in(
     failed: &[Attempt],
     detail: Detail,
 ) {
-    let generated = target.generated.iter().flat_map(|it| &it.tools).filter(|it| it.succeeded > 0);
-    let working = target.attempts().filter(Attempt::succeeded).map(|it| it.name);
-    let working: HashSet<_> = working.chain(generated.map(|it| &*it.tool)).collect();
+    let working = target.names_that_succeeded();
     let needs_arguments = |it: &&Attempt| {
         it.arguments == Some(Arguments::Plain)
             && !working.contains(it.name)
@@ -245,7 +243,7 @@ pub(crate) fn add_tests_to_fill_in(
     };
     let names: HashSet<_> = failed.iter().filter(needs_arguments).map(|it| it.name).collect();
     let tools = target.tools().iter().filter(|it| names.contains(&*it.name));
-    let tools = tools.map(|it| json::reparse(it.definition.get()));
+    let tools = tools.map(|it| it.parsed());
     let tools = tools.filter(|it| json::entries(&it["inputSchema"]["properties"]).next().is_some());
     let tests =
         String::from_iter(tools.take(detail.most(1)).map(|it| TestText::to_fill_in(&it).text()));

@@ -93,8 +93,8 @@ pub(crate) fn outline(
 }
 
 fn other_changes(diff: &TargetDiff, target: &TargetReport) -> Vec<String> {
-    let breaks = diff.changes.iter().filter(|change| !change.breaking.is_empty()).count();
-    let are_allowed = diff.regressions.iter().all(|it| it.kind != RegressionKind::BreakingChange);
+    let breaks = diff.breaking_changes().count();
+    let are_allowed = !diff.has_regression(RegressionKind::BreakingChange);
     let counts = [
         (if are_allowed { breaks } else { 0 }, "allowed breaking change"),
         (diff.changes.len() - breaks, if breaks == 0 { "change" } else { "other change" }),
@@ -133,12 +133,9 @@ fn add_changes(document: &mut Document, report: &Report, diff: &TargetDiff, deta
     document.section("Regressions", |document| {
         document.list(short(diff.regressions.iter().map(|it| format!("{}.", it.message)), detail));
     });
-    if diff.regressions.iter().all(|it| it.kind != RegressionKind::BreakingChange) {
-        let breaks = diff.changes.iter().filter(|change| !change.breaking.is_empty());
-        document.section("Breaking, and allowed", |document| {
-            document
-                .list(short(breaks.map(|change| format!("{}.", change.break_in_words())), detail));
-        });
+    if !diff.has_regression(RegressionKind::BreakingChange) {
+        let breaks = diff.breaking_changes().map(|it| format!("{}.", it.break_in_words()));
+        document.section("Breaking, and allowed", |it| it.list(short(breaks, detail)));
     }
     // The line above has the error, so only a log adds to it.
     let mut logged = failures(report, diff.target).0;

@@ -104,15 +104,12 @@ fn protocol(target: &TargetReport) -> String {
 }
 
 fn offers(target: &TargetReport) -> String {
-    let tools = match &target.catalogue {
-        Some(catalogue) if catalogue.unfinished.is_none() => {
-            let tools = text::count(catalogue.tools.len(), "tool");
-            match catalogue.hidden.len() {
-                0 => tools,
-                hidden => format!("{tools} (the host's file hides {hidden} more)"),
-            }
+    let tools = match target.whole_catalogue().map(|it| (it.tools.len(), it.hidden.len())) {
+        Some((shown, 0)) => text::count(shown, "tool"),
+        Some((shown, hidden)) => {
+            format!("{} (the host's file hides {hidden} more)", text::count(shown, "tool"))
         }
-        _ => "an unknown number of tools".into(),
+        None => "an unknown number of tools".into(),
     };
     let others = [
         (target.resources.len(), "resource"),

@@ -22,7 +22,7 @@ pub(crate) fn lines(target: &TargetReport, detail: Detail) -> Vec<String> {
     let unanswered = unanswered.map(|call| (call.cause.as_deref().unwrap_or(slow), &*call.tool));
     lines.extend(by_reason("Unanswered", grouped(unanswered), detail.most(3)));
 
-    let generated = target.generated.iter().flat_map(|generated| &generated.tools);
+    let generated = target.generated_calls().iter();
     let cut_short = generated.filter_map(|it| Some((it.cut_short.as_deref()?, &*it.tool)));
     lines.extend(by_reason("Fewer generated calls", grouped(cut_short), detail.most(5)));
 

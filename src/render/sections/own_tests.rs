@@ -58,7 +58,7 @@ pub(crate) fn add_failures(
     detail: Detail,
 ) {
     let on = if among_several { format!(" ({})", label(&target.name)) } else { String::new() };
-    for test in target.tests.iter().filter(|test| test.outcome == Outcome::Fail) {
+    for test in target.failed_tests() {
         document.push(Block::Failure("failed test", format!("{}{on}", test.name)));
         document.paragraph(statement(test));
         let Some(failure) = &test.failure else { continue };

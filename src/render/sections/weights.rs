@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 
 use super::{figure, joined, label, signed};
-use crate::model::{Arguments, CatalogueTokens, Size, TargetReport};
+use crate::model::{CallOutcome, CatalogueTokens, Size, TargetReport};
 use crate::render::document::{BLANK, Block, Document, Table};
 use crate::text::{self, thousands};
 
@@ -103,12 +103,9 @@ pub(crate) fn sizes(target: &TargetReport) -> Vec<(String, Size)> {
     let resources =
         target.resources.iter().map(|it| (format!("resource {}", label(&it.uri)), it.size));
     let prompts = target.prompts.iter().map(|it| (format!("prompt {}", label(&it.name)), it.size));
-    let calls = target
-        .calls
-        .iter()
-        .filter(|call| matches!(call.arguments, Arguments::Plain | Arguments::Given));
+    let calls = target.calls.iter().filter(|call| call.arguments.should_work());
     let calls = calls.map(|call| match call.outcome {
-        crate::model::CallOutcome::Ok => (format!("call {}", label(&call.tool)), call.size),
+        CallOutcome::Ok => (format!("call {}", label(&call.tool)), call.size),
         other => (format!("call {} ({})", label(&call.tool), other.title()), call.size),
     });
     instructions

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::super::label;
 use super::Grid;
-use crate::model::{Arguments, TargetReport};
+use crate::model::TargetReport;
 use crate::protocol::Revision;
 use crate::render::document::{Document, Table};
 
@@ -14,10 +14,8 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
     let mut revisions = Grid::new(targets);
     for revision in Revision::ALL.map(Revision::as_str) {
         revisions.row(revision, |target| {
-            let is_known = !target.revisions_incomplete && !target.revisions.is_empty();
-            is_known.then(|| {
-                if target.revisions.iter().any(|it| it == revision) { "yes" } else { "no" }.into()
-            })
+            let speaks = target.revisions.iter().any(|it| it == revision);
+            target.tried_every_revision().then(|| if speaks { "yes" } else { "no" }.into())
         });
     }
     revisions.add_to(document, "Speaks");
@@ -47,9 +45,7 @@ fn failures(targets: &[TargetReport]) -> Table {
         target.rule("result/tool-failed")?.findings.iter().find(|it| it.key == tool)?.reply.clone()
     };
     let was_called = |target: &&TargetReport, tool: &str| {
-        target.calls.iter().any(|call| {
-            call.tool == tool && matches!(call.arguments, Arguments::Plain | Arguments::Given)
-        })
+        target.calls.iter().any(|call| call.tool == tool && call.arguments.should_work())
     };
     let failing: IndexSet<_> = targets
         .iter()

@@ -36,11 +36,7 @@ fn gists(target: &TargetReport) -> BTreeMap<&str, Gist> {
             .map(|(name, _)| (name.clone(), required.contains(name.as_str())));
         Gist { description: definition["description"].to_string(), arguments: arguments.collect() }
     };
-    target
-        .tools()
-        .iter()
-        .map(|tool| (&*tool.name, gist(json::reparse(tool.definition.get()))))
-        .collect()
+    target.tools().iter().map(|tool| (&*tool.name, gist(tool.parsed()))).collect()
 }
 
 fn add_match(document: &mut Document, targets: &[TargetReport]) {

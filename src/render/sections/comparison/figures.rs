@@ -57,13 +57,7 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
     grid.row("Revision", |target| {
         if target.is_measured() { target.revision.clone() } else { Some("unreachable".into()) }
     });
-    grid.row("Tools", |target| {
-        target
-            .catalogue
-            .as_ref()
-            .filter(|it| it.unfinished.is_none())
-            .map(|it| thousands(it.tools.len() as u64))
-    });
+    grid.row("Tools", |target| Some(thousands(target.whole_catalogue()?.tools.len() as u64)));
     counted(&mut grid, "Tokens", thousands, &|target| target.tokens().map(|it| it.tools));
     timed(&mut grid, "Cold start", |target| {
         target.cold_start.as_ref().map(|it| Timing::of(it.median_ms, &it.samples_ms))
