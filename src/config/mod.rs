@@ -19,6 +19,7 @@ use crate::protocol::json;
 use crate::runner::Target;
 use crate::secrets;
 use crate::transport::Placeholders;
+use crate::transport::http::is_loopback;
 
 /// Makes the secrets that the server will be given known to redaction and to `leak/secret`.
 pub(crate) fn register_secrets(target: &Target) {
@@ -42,6 +43,11 @@ pub(crate) fn register_secrets(target: &Target) {
 
 pub(crate) fn register_arguments(call: &Call) {
     json::entries(&call.arguments).for_each(register_field);
+}
+
+fn is_beyond_loopback(url: Option<&str>) -> bool {
+    let url = url.and_then(|url| url.replace("{port}", "1").parse().ok());
+    url.is_some_and(|url| !is_loopback(&url))
 }
 
 /// The number of the line that holds the byte at `offset`, counted from 1.

@@ -11,7 +11,6 @@ use crate::rules::{Budgets, Selection};
 use crate::runner::{AuditSettings, Target, TestSettings};
 use crate::sandbox::{Sandbox, SandboxError, ServerCommand};
 use crate::setting::Merge;
-use crate::transport::http::is_loopback;
 
 /// The settings that only the measuring commands take. Each module declares its own.
 #[derive(Clone, clap::Args, JsonSchema)]
@@ -70,8 +69,7 @@ pub(crate) fn complete(target: &mut Target) -> Result<(), TargetError> {
 
 fn confine(Target { connect, endpoint, tests, .. }: &mut Target) -> Result<(), SandboxError> {
     let command = endpoint.command.as_mut().ok_or(SandboxError::NotLaunched)?;
-    let url = endpoint.url.as_ref().and_then(|url| url.replace("{port}", "1").parse().ok());
-    if url.is_some_and(|url| !is_loopback(&url)) {
+    if super::is_beyond_loopback(endpoint.url.as_deref()) {
         return Err(SandboxError::NotLoopback);
     }
     // A test's variables may name files too, which the server must then see.

@@ -145,12 +145,12 @@ impl Expander<'_> {
         look_up(name)
     }
 
-    /// For what counts as a reference only if the variable is set.
+    /// Takes `name` for a reference only if that variable is set.
     fn if_set(&mut self, name: &str) -> Option<String> {
         look_up(name).and_then(|_| self.read(name, None))
     }
 
-    /// For a variable without which the host goes on.
+    /// Looks up a variable that the host can do without.
     fn optional(&mut self, name: &str) -> Option<String> {
         self.if_set(name).or_else(|| self.read(name, Some("")))
     }

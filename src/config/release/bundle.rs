@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use regex::Captures;
 use serde_json::Value;
 
-use super::{Unusable, search_code, without_values};
+use super::{ReleaseError, Unusable, search_code, without_values};
 use crate::config::variables::{input_variable, look_up};
 use crate::package::{self, LaunchedBy};
 use crate::protocol::bundle_manifest::{PLATFORM, on_this_platform, placeholder, whole_setting};
@@ -23,7 +23,7 @@ enum Setting {
 /// What stands for each `${name}`.
 struct Values(IndexMap<String, Setting>);
 
-pub(super) fn launch(target: &mut Target) -> Result<(), Unusable> {
+pub(super) fn launch(target: &mut Target) -> Result<(), ReleaseError> {
     let Some(manifest) = target.release.manifest.clone() else { return Ok(()) };
     let (root, path) = (&manifest.root, std::path::absolute(&manifest.path).unwrap_or_default());
     let folder = path.parent().unwrap_or(&path);
@@ -54,10 +54,10 @@ pub(super) fn launch(target: &mut Target) -> Result<(), Unusable> {
     // The file is the author's, so a secret that it holds is known before any message quotes it.
     secrets::add_arguments(&command.words);
     if command.program().is_empty() {
-        return Err("the manifest has no `server.mcp_config.command`".into());
+        return Err(Unusable("the manifest has no `server.mcp_config.command`".into()));
     }
     without_values(&missing)?;
-    command.locate().map_err(|error| error.to_string())?;
+    command.locate().map_err(|error| Unusable(error.to_string()))?;
     target.endpoint.command = Some(command);
     Ok(())
 }

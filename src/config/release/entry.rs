@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use regex::Captures;
 use serde_json::Value;
 
-use super::{ReleaseError, Unusable, install, installed, search_code, without_values};
+use super::{ReleaseError, Unusable, has_command, install, installed, search_code, without_values};
 use crate::config::check::{check_header, check_url};
 use crate::config::variables::{input_variable, look_up};
 use crate::package::install::Source;
@@ -28,8 +28,7 @@ fn current_root(target: &Target) -> Value {
 }
 
 fn has_own_server(target: &Target) -> bool {
-    let has_command = target.endpoint.command.as_ref().is_some_and(|it| !it.words.is_empty());
-    has_command || target.endpoint.url.is_some()
+    has_command(target) || target.endpoint.url.is_some()
 }
 
 fn choose<'w, 'a>(target: &Target, ways: &'w [Way<'a>]) -> Option<&'w Way<'a>> {
@@ -48,9 +47,7 @@ fn choose<'w, 'a>(target: &Target, ways: &'w [Way<'a>]) -> Option<&'w Way<'a>> {
             .filter(|way| way.item["registryType"] == package.kind.registry_type())
             .min_by_key(|way| (is_other(way, package), has_other_transport(way))),
         None if has_own_server(target) => {
-            let is_launched =
-                target.endpoint.command.as_ref().is_some_and(|it| !it.words.is_empty());
-            let fitting = ways.iter().filter(|way| way.is_remote() != is_launched);
+            let fitting = ways.iter().filter(|way| way.is_remote() != has_command(target));
             fitting.min_by_key(|way| has_other_transport(way))
         }
         // A remote needs no download, so it goes first unless the user allows one.
@@ -66,7 +63,7 @@ fn kind_of(way: &Way) -> Option<Kind> {
     [Kind::Npm, Kind::Wheel].into_iter().find(|it| way.item["registryType"] == it.registry_type())
 }
 
-pub(super) async fn launch(target: &mut Target) -> Result<Result<(), Unusable>, ReleaseError> {
+pub(super) async fn launch(target: &mut Target) -> Result<(), ReleaseError> {
     let root = current_root(target);
     let ways = server_entry::ways(&root);
     let way = choose(target, &ways);
@@ -75,8 +72,10 @@ pub(super) async fn launch(target: &mut Target) -> Result<Result<(), Unusable>, 
     let Some(way) = way.filter(|_| !target.checks_only_files()) else {
         return match (has_package, has_own) {
             (true, _) => installed::launch(target, Vec::new(), &[]),
-            (false, true) => Ok(Ok(())),
-            (false, false) => Ok(Err("server.json has neither a package nor a remote".into())),
+            (false, true) => Ok(()),
+            (false, false) => {
+                Err(Unusable("server.json has neither a package nor a remote".into()))
+            }
         };
     };
     let others = ways.iter().filter(|it| it.pointer != way.pointer).map(|it| &*it.name);
@@ -92,13 +91,10 @@ pub(super) async fn launch(target: &mut Target) -> Result<Result<(), Unusable>, 
         if has_package {
             return Err(ReleaseError::AlreadyRunning);
         }
-        return Ok(inputs.connect(target, way).and_then(|()| without_values(&inputs.missing)));
+        return inputs.connect(target, way).and_then(|()| without_values(&inputs.missing));
     }
-    if !has_package
-        && !has_own
-        && let Err(cause) = install_published(target, way).await
-    {
-        return Ok(Err(cause));
+    if !has_package && !has_own {
+        install_published(target, way).await?;
     }
     inputs.add_variables(target, way);
     search_code(&mut target.release, way.variables().map(|(name, _)| name.into()).collect());
@@ -112,37 +108,35 @@ pub(super) async fn launch(target: &mut Target) -> Result<Result<(), Unusable>, 
             let caution = "The `runtimeArguments` are not applied, since no launcher is run.";
             target.cautions.push(caution.into());
         }
-        if let Err(cause) = installed::launch(target, arguments, &words)? {
-            return Ok(Err(cause));
-        }
+        installed::launch(target, arguments, &words)?;
     } else if target.endpoint.url.is_none() {
         // The user's own command has its own arguments, so the declared address need not hold.
-        return Ok(without_values(&inputs.missing));
+        return without_values(&inputs.missing);
     }
-    Ok(inputs.connect(target, way).and_then(|()| without_values(&inputs.missing)))
+    inputs.connect(target, way).and_then(|()| without_values(&inputs.missing))
 }
 
-async fn install_published(target: &mut Target, way: &Way<'_>) -> Result<(), Unusable> {
+async fn install_published(target: &mut Target, way: &Way<'_>) -> Result<(), ReleaseError> {
     let Some(kind) = kind_of(way) else {
-        return Err(format!(
+        return Err(Unusable(format!(
             "mcpbench installs only npm and PyPI packages by name, and not `{}`; give a file to --package, or a command after `--`",
             way.name
-        ));
+        )));
     };
     let [name, version] = ["identifier", "version"].map(|key| way.item[key].as_str());
     // An installer would also take a flag, a path or a URL here.
     let name = name.filter(|it| pattern!(r"(?-u)^(?:@[\w.-]+/)?\w[\w.-]*$").is_match(it));
     let version = version.filter(|it| pattern!(r"(?-u)^\w[\w.+!-]*$").is_match(it));
-    let (name, version) = (name.zip(version)).ok_or(
-        "the package has no plain name and version to install; give its file to --package",
-    )?;
+    let cause = "the package has no plain name and version to install; give its file to --package";
+    let (name, version) = name.zip(version).ok_or_else(|| Unusable(cause.into()))?;
     let installed = install(target, kind, Source::Published { name, version }).await;
-    target.release.package = Some(installed.map_err(|cause| match target.connect.download {
+    let installed = installed.map_err(|cause| match target.connect.download {
         Some(true) => format!("{name} {version} could not be installed: {cause}"),
         _ => format!(
             "{name} {version} is not in this machine's cache, and nothing is downloaded unasked; --package FILE measures your build, and --download the published one"
         ),
-    })?);
+    });
+    target.release.package = Some(installed.map_err(Unusable)?);
     Ok(())
 }
 
@@ -228,24 +222,27 @@ impl Inputs {
     }
 
     /// Gives the target the URL and the headers of the transport, where the user has given none.
-    fn connect(&mut self, target: &mut Target, way: &Way) -> Result<(), Unusable> {
+    fn connect(&mut self, target: &mut Target, way: &Way) -> Result<(), ReleaseError> {
         let transport = way.transport();
         let Some(template) = transport["url"].as_str().filter(|_| transport["type"] != "stdio")
         else {
-            return if way.is_remote() { Err("the remote has no `url`".into()) } else { Ok(()) };
+            let lacks_url = Unusable("the remote has no `url`".into());
+            return if way.is_remote() { Err(lacks_url) } else { Ok(()) };
         };
         if target.endpoint.url.is_none() {
-            let url = self.fill(template, &transport["variables"], true);
-            let url = url.ok_or_else(|| without_values(&self.missing).err().unwrap_or_default())?;
+            let Some(url) = self.fill(template, &transport["variables"], true) else {
+                // All of its variables are required, so `missing` now names those without a value.
+                return without_values(&self.missing);
+            };
             let mut names = placeholder().captures_iter(&url);
             if let Some(name) = names.find(|it| !self.known.contains_key(&it[1])) {
                 let name = text::clip(&name[1], 60).into_owned();
-                return Err(format!("nothing gives a value for `{{{name}}}` in the URL"));
+                return Err(Unusable(format!("nothing gives a value for `{{{name}}}` in the URL")));
             }
             let url =
                 placeholder().replace_all(&url, |it: &Captures<'_>| self.known[&it[1]].clone());
             secrets::add_url(&url);
-            check_url(&url).map_err(|error| error.to_string())?;
+            check_url(&url).map_err(|error| Unusable(error.to_string()))?;
             target.endpoint.url = Some(url.into());
         }
         for header in json::items(&transport["headers"]) {
@@ -253,7 +250,7 @@ impl Inputs {
             let is_given = target.endpoint.headers.iter().any(|it| it.0.eq_ignore_ascii_case(name))
                 || (name.eq_ignore_ascii_case("authorization") && target.auth.has_source());
             if !is_given && let Some(value) = self.value(header, &input_variable(name), false) {
-                check_header(name, &value).map_err(|error| error.to_string())?;
+                check_header(name, &value).map_err(|error| Unusable(error.to_string()))?;
                 target.release.has_given_key |= header["isSecret"] == true;
                 target.endpoint.set_header(name, value);
             }

@@ -13,9 +13,9 @@ pub(super) fn launch(
     target: &mut Target,
     declared: Vec<String>,
     hints: &[&str],
-) -> Result<Result<(), Unusable>, ReleaseError> {
+) -> Result<(), ReleaseError> {
     let (Some(package), Some(folder)) = (&target.release.package, &target.release.folder) else {
-        return Ok(Err("no package was installed".into()));
+        return Err(Unusable("no package was installed".into()));
     };
     let command = target.endpoint.command.get_or_insert_default();
     let (named, arguments) = split(command, package);
@@ -23,7 +23,7 @@ pub(super) fn launch(
     let chosen = match (named.or_else(hinted).or(package.default_command()), &package.commands[..])
     {
         (Some(chosen), _) | (None, [chosen]) => chosen,
-        (None, []) => return Ok(Err("the package has no command".into())),
+        (None, []) => return Err(Unusable("the package has no command".into())),
         (None, all) => {
             return Err(ReleaseError::SeveralCommands(
                 all.iter().map(|it| it.name.clone()).collect(),
@@ -32,7 +32,7 @@ pub(super) fn launch(
     };
     // Without the file there is no command, and one of the same name on PATH must not be run.
     if chosen.flaw == Some(Flaw::NotPacked) || locate_in(&package.programs, chosen).is_none() {
-        return Ok(Err(format!("the command `{}` was not installed", chosen.name)));
+        return Err(Unusable(format!("the command `{}` was not installed", chosen.name)));
     }
     command.words = [vec![chosen.name.clone()], declared, arguments].concat();
     put_first_on_path(command, &package.programs);
@@ -52,7 +52,7 @@ pub(super) fn launch(
             text::some_of(&package.skipped_scripts, 3)
         ));
     }
-    Ok(Ok(()))
+    Ok(())
 }
 
 fn locate_in(programs: &Path, command: &PackageCommand) -> Option<PathBuf> {
@@ -111,8 +111,6 @@ fn relative_path_in(command: &Command) -> Option<String> {
 /// A user has no checkout, so a file that the server finds only in its working folder is missing.
 fn empty_folder_in(installation: &Path) -> Result<PathBuf, ReleaseError> {
     let folder = installation.join("cwd");
-    match std::fs::create_dir_all(&folder) {
-        Ok(()) => Ok(folder),
-        Err(cause) => Err(ReleaseError::Io(folder, cause)),
-    }
+    std::fs::create_dir_all(&folder).map_err(|cause| ReleaseError::Io(folder.clone(), cause))?;
+    Ok(folder)
 }

@@ -58,10 +58,13 @@ pub(crate) enum ReleaseError {
     BundleWithCommand,
     #[error("{path} has no target called `{name}`, only: {}", text::some_of(.known, 10))]
     UnknownWay { path: PathBuf, name: String, known: Vec<String> },
+    /// The server cannot be launched. [`prepare`] notes this in the target, whose files are
+    /// still judged.
+    #[error("{0}")]
+    Unusable(String),
 }
 
-/// Why the server cannot be launched. The files are still judged.
-type Unusable = String;
+use ReleaseError::Unusable;
 
 /// The target of a bundle, a manifest or a `server.json`, or `None` for any other file.
 pub fn read(path: &Path) -> Option<Target> {
@@ -155,7 +158,11 @@ pub(crate) async fn prepare(target: &mut Target) -> Result<(), ReleaseError> {
     if target.unusable.is_some() || !is_launched_as_released(target) {
         return Ok(());
     }
-    let launched = launch(target, file.as_deref()).await?;
+    let unusable = match launch(target, file.as_deref()).await {
+        Ok(()) => None,
+        Err(Unusable(cause)) => Some(cause),
+        Err(mistake) => return Err(mistake),
+    };
     let Release { entry, manifest, package, .. } = &target.release;
     let named = entry.iter().chain(manifest).find_map(|it| it.root["name"].as_str());
     let name = named.or(package.as_ref().map(|it| &*it.name)).map(Into::into);
@@ -163,46 +170,43 @@ pub(crate) async fn prepare(target: &mut Target) -> Result<(), ReleaseError> {
     target.name = target.name.take().or(name);
     target.unusable = match target.checks_only_files() {
         true => Some("only the files are checked".into()),
-        false => launched.err(),
+        false => unusable,
     };
-    let has_no_words = |it: &mut crate::transport::Command| it.words.is_empty();
-    target.endpoint.command.take_if(has_no_words);
+    target.endpoint.command.take_if(|it| it.words.is_empty());
     if target.unusable.is_some() {
         (target.endpoint.command, target.endpoint.url) = (None, None);
     }
     Ok(())
 }
 
-async fn launch(
-    target: &mut Target,
-    file: Option<&Path>,
-) -> Result<Result<(), Unusable>, ReleaseError> {
-    let has_command = target.endpoint.command.as_ref().is_some_and(|it| !it.words.is_empty());
+async fn launch(target: &mut Target, file: Option<&Path>) -> Result<(), ReleaseError> {
     let is_by_manifest = target.release.launched_by == LaunchedBy::Manifest;
     if let Some(file) = file {
-        let url = target.endpoint.url.as_ref().map(|url| url.replace("{port}", "1"));
-        let url = url.and_then(|url| url.parse().ok());
-        if url.is_some_and(|url| !crate::transport::http::is_loopback(&url)) {
+        if super::is_beyond_loopback(target.endpoint.url.as_deref()) {
             return Err(ReleaseError::AlreadyRunning);
         } else if is_by_manifest {
             return Err(ReleaseError::BundleWithCommand);
-        } else if let Err(cause) = add_package(target, file).await? {
-            return Ok(Err(cause));
         }
+        add_package(target, file).await?;
     }
     let kind = target.release.package.as_ref().map(|it| it.kind);
     if is_by_manifest || kind == Some(Kind::Bundle) {
-        if (is_by_manifest && has_command) || target.endpoint.url.is_some() {
+        if (is_by_manifest && has_command(target)) || target.endpoint.url.is_some() {
             return Err(ReleaseError::BundleWithCommand);
         }
         entry::note_way(target);
-        Ok(bundle::launch(target))
+        bundle::launch(target)
     } else if target.release.launched_by == LaunchedBy::Entry {
         entry::launch(target).await
     } else {
         entry::note_way(target);
         installed::launch(target, Vec::new(), &[])
     }
+}
+
+/// A command without words only holds the variables of `-e`.
+fn has_command(target: &Target) -> bool {
+    target.endpoint.command.as_ref().is_some_and(|it| !it.words.is_empty())
 }
 
 fn note_what_the_user_gave(Target { endpoint, release, .. }: &mut Target) {
@@ -234,10 +238,7 @@ fn add_files_beside(target: &mut Target, has_own_manifest: bool) -> Result<(), R
     Ok(())
 }
 
-async fn add_package(
-    target: &mut Target,
-    file: &Path,
-) -> Result<Result<(), Unusable>, ReleaseError> {
+async fn add_package(target: &mut Target, file: &Path) -> Result<(), ReleaseError> {
     let unreadable = |cause| ReleaseError::Io(file.into(), cause);
     let start = package::start_of(file).map_err(unreadable)?;
     let kind = Kind::of(file).filter(|kind| match kind {
@@ -253,13 +254,13 @@ async fn add_package(
         match install(target, kind, Source::File(&absolute)).await {
             Ok(package) => package,
             Err(cause @ (InstallError::Failed { .. } | InstallError::TimedOut(_))) => {
-                return Ok(Err(format!("the package could not be installed: {cause}")));
+                return Err(Unusable(format!("the package could not be installed: {cause}")));
             }
             Err(cause) => return Err(ReleaseError::Install(file.into(), cause)),
         }
     };
     target.release.package = Some(Package { sha256, ..package });
-    Ok(Ok(()))
+    Ok(())
 }
 
 fn unpack(target: &mut Target, file: &Path) -> Result<Package, ReleaseError> {
@@ -307,9 +308,12 @@ fn search_code(release: &mut Release, declared: Vec<String>) {
 }
 
 /// Says which values the user must still give.
-fn without_values(variables: &[String]) -> Result<(), Unusable> {
+fn without_values(variables: &[String]) -> Result<(), ReleaseError> {
     match variables {
         [] => Ok(()),
-        _ => Err(format!("a required value is missing: set {}", text::some_of(variables, 10))),
+        _ => Err(Unusable(format!(
+            "a required value is missing: set {}",
+            text::some_of(variables, 10)
+        ))),
     }
 }
