@@ -18,12 +18,17 @@ enum Verdict<'a> {
     Unknown(NotCompared),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 enum NotCompared {
+    #[error("this run has no result to compare")]
     NotRepeated,
+    #[error("the arguments differ")]
     OtherArguments,
+    #[error("the reply came too late, was cut short or asked for input")]
     NoAnswer,
+    #[error("this run met a rate limit")]
     RateLimit,
+    #[error("the result reads as an error, and the baseline is too old to tell if it did before")]
     OldBaseline,
 }
 
@@ -35,22 +40,17 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
     for (kind, name, verdict) in
         [tools(old, new), reads(old, new), prompts(old, new)].into_iter().flatten()
     {
-        let hang = hang(old, new, kind, name);
         let (is_break, words) = match verdict {
-            Verdict::Unknown(NotCompared::NoAnswer) if hang.is_some() => (
-                true,
-                format!(
-                    "worked before, and now hangs: no reply in {}, even alone",
-                    hang.unwrap_or_default()
-                ),
-            ),
+            Verdict::Unknown(NotCompared::NoAnswer)
+                if let Some(wait) = hang(old, new, kind, name) =>
+            {
+                (true, format!("worked before, and now hangs: no reply in {wait}, even alone"))
+            }
             Verdict::Broke(attempt) => (true, now_fails(&attempt)),
             Verdict::Fixed => (false, "now works".into()),
             Verdict::Unknown(reason) => {
-                not_compared
-                    .entry(reason)
-                    .or_default()
-                    .insert(format!("`{}`", text::clip(name, 60)));
+                let name = format!("`{}`", text::clip(name, 60));
+                not_compared.entry(reason).or_default().insert(name);
                 continue;
             }
         };
@@ -63,17 +63,8 @@ pub(crate) fn compare(old: &TargetReport, new: &TargetReport, diff: &mut TargetD
         }
     }
     for (reason, names) in not_compared {
-        let why = match reason {
-            NotCompared::NotRepeated => "this run has no result to compare",
-            NotCompared::OtherArguments => "the arguments differ",
-            NotCompared::NoAnswer => "the reply came too late, was cut short or asked for input",
-            NotCompared::RateLimit => "this run met a rate limit",
-            NotCompared::OldBaseline => {
-                "the result reads as an error, and the baseline is too old to tell if it did before"
-            }
-        };
         let names = text::some_of(&Vec::from_iter(names), 4);
-        diff.not_compared.push(format!("The earlier success of {names}: {why}."));
+        diff.not_compared.push(format!("The earlier success of {names}: {reason}."));
     }
 }
 

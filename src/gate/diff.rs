@@ -1,10 +1,8 @@
 //! Pairs targets with their earlier selves, and turns what changed into regressions.
 
-use super::{
-    Percent, Policy, calls, exceptions, findings, offerings, own_tests, results, timing, tools,
-};
+use super::{Policy, calls, exceptions, findings, offerings, own_tests, results, timing, tools};
 use crate::model::*;
-use crate::text::{self, millis, thousands};
+use crate::text::millis;
 
 /// For each of `new`, its position in `old`. One target matches one, whatever they are called,
 /// since the default name is the server's own and may change with it.
@@ -47,12 +45,6 @@ pub(crate) fn against_target(report: &mut Report, base: usize, policies: &[Polic
     report.diff = Some(diff);
 }
 
-impl Report {
-    pub fn names(&self) -> Vec<&str> {
-        self.targets.iter().map(|target| &*target.name).collect()
-    }
-}
-
 fn compare(
     old: &TargetReport,
     new: &mut TargetReport,
@@ -92,8 +84,9 @@ fn compare(
         let kind = RegressionKind::TokenGrowth;
         diff.regressions.push(Regression { kind, key: "catalogue".into(), message });
     }
-    diff.cold_start = cold_start(old, new, policy, took_turns);
-    if let Some(message) = slowdown(old, new, diff.cold_start, policy, took_turns) {
+    let is_gated = policy.gate_timings.unwrap_or(took_turns);
+    diff.cold_start = cold_start(old, new, policy.slowdown_threshold(), is_gated);
+    if let Some(message) = slowdown(old, new, diff.cold_start, policy, is_gated) {
         let kind = RegressionKind::Slowdown;
         diff.regressions.push(Regression { kind, key: "cold start".into(), message });
     }
@@ -107,33 +100,20 @@ fn excess_growth(tokens: Option<TokenChange>, jitter: i64, policy: &Policy) -> O
         return Some("The catalogue was not weighed on both sides, so its growth cannot be shown to be within the allowance".into());
     };
     let growth = tokens.growth().min(tokens.growth().saturating_sub(jitter));
-    (!allowance.permits(growth, tokens.old)).then(|| {
-        format!(
-            "The catalogue grew by {}, from {} to {}, past the allowance of {allowance}",
-            text::count(tokens.growth() as usize, "token"),
-            thousands(tokens.old),
-            thousands(tokens.new)
-        )
-    })
+    (!allowance.permits(growth, tokens.old))
+        .then(|| format!("The catalogue {}", results::grew_past(tokens, allowance)))
 }
 
 fn cold_start(
     old: &TargetReport,
     new: &TargetReport,
-    policy: &Policy,
-    took_turns: bool,
+    threshold_percent: f64,
+    gated: bool,
 ) -> Option<TimingChange> {
     let (old, new) = (old.cold_start.as_ref()?, new.cold_start.as_ref()?);
-    let Percent(threshold) = policy.max_slowdown.unwrap_or(Percent(timing::THRESHOLD_PERCENT));
-    let (verdict, p_value) = timing::verdict(&old.samples_ms, &new.samples_ms, threshold);
-    Some(TimingChange {
-        old_median_ms: old.median_ms,
-        new_median_ms: new.median_ms,
-        threshold_percent: threshold,
-        p_value,
-        verdict,
-        gated: policy.gate_timings.unwrap_or(took_turns),
-    })
+    let (verdict, p_value) = timing::verdict(&old.samples_ms, &new.samples_ms, threshold_percent);
+    let (old_median_ms, new_median_ms) = (old.median_ms, new.median_ms);
+    Some(TimingChange { old_median_ms, new_median_ms, threshold_percent, p_value, verdict, gated })
 }
 
 fn slowdown(
@@ -141,15 +121,14 @@ fn slowdown(
     new: &TargetReport,
     timing: Option<TimingChange>,
     policy: &Policy,
-    took_turns: bool,
+    is_gated: bool,
 ) -> Option<String> {
     let unproven = |cause: &str| format!("The cold start cannot be shown to be no slower: {cause}");
     let is_demanded = policy.gate_timings == Some(true);
     let Some(timing) = timing else {
         let failure = new.not_measured.get("cold_start").filter(|_| new.command.is_some());
-        let is_expected = policy.gate_timings.unwrap_or(took_turns) && old.cold_start.is_some();
         return match failure {
-            Some(cause) if is_expected => Some(unproven(cause)),
+            Some(cause) if is_gated && old.cold_start.is_some() => Some(unproven(cause)),
             _ => is_demanded.then(|| unproven("it was not timed on both sides")),
         };
     };

@@ -1,6 +1,6 @@
 //! Applies changed levels and accepted findings, and reports the exceptions that no longer apply.
 
-use super::{Acceptance, Allowance, LevelChange, Percent, Policy, timing};
+use super::{Acceptance, Allowance, LevelChange, Percent, Policy};
 use crate::model::{ChangeLimits, FailOn, Finding, Outcome, RuleResult, TargetReport};
 use crate::{rules, secrets};
 
@@ -48,7 +48,6 @@ pub(crate) fn saved_limits(target: &TargetReport) -> Policy {
 }
 
 fn limits(policy: &Policy) -> ChangeLimits {
-    let threshold = policy.max_slowdown.map_or(timing::THRESHOLD_PERCENT, |Percent(most)| most);
     let as_flag = |allowance| match allowance {
         Allowance::Count(most) => most.to_string(),
         Allowance::Share(_) => allowance.to_string(),
@@ -56,7 +55,8 @@ fn limits(policy: &Policy) -> ChangeLimits {
     ChangeLimits {
         max_token_growth: policy.max_token_growth.map(as_flag),
         max_result_growth: policy.max_result_growth.map(as_flag),
-        max_slowdown_percent: (policy.gate_timings == Some(true)).then_some(threshold),
+        max_slowdown_percent: (policy.gate_timings == Some(true))
+            .then(|| policy.slowdown_threshold()),
     }
 }
 

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::timing;
 use crate::model::{FailOn, Level};
 use crate::setting::{self, Allowance, Merge, Percent};
 use crate::{rules, text};
@@ -95,6 +96,10 @@ impl Policy {
         self.max_token_growth.or(self.max_result_growth).is_some()
     }
 
+    pub fn slowdown_threshold(&self) -> f64 {
+        self.max_slowdown.map_or(timing::THRESHOLD_PERCENT, |Percent(most)| most)
+    }
+
     /// This policy, with `fallback` for whatever it leaves open.
     pub fn over(&self, fallback: &Self) -> Self {
         fallback.clone().merge_from(self.clone())
@@ -106,7 +111,7 @@ fn replace_levels(levels: &mut Vec<LevelChange>, given: Vec<LevelChange>) {
     levels.extend(given);
 }
 
-/// While the file is read, so that the mistake has a line.
+/// Checks the id while the file is read, so that the mistake can be given with its line.
 fn known_rule<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     let id = String::deserialize(input)?;
     match rules::find(&id) {

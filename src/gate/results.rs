@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::Policy;
 use super::offerings::Places;
 use super::shapes::Comparison;
+use super::{Allowance, Policy};
 use crate::model::*;
 use crate::protocol::json;
 use crate::text::{self, thousands};
@@ -64,16 +64,16 @@ pub(super) fn compare(
         !allowance.permits(it.tokens.growth(), it.tokens.old) && seen.insert(&it.tool)
     });
     let excesses = excesses.map(|ResultChange { tool, tokens, .. }| {
-        let message = format!(
-            "The result of `{}` grew by {}, from {} to {}, past the allowance of {allowance}",
-            text::clip(tool, 60),
-            text::count(tokens.growth() as usize, "token"),
-            thousands(tokens.old),
-            thousands(tokens.new)
-        );
-        regression(tool, message)
+        let (name, growth) = (text::clip(tool, 60), grew_past(*tokens, allowance));
+        regression(tool, format!("The result of `{name}` {growth}"))
     });
     excesses.collect()
+}
+
+pub(super) fn grew_past(tokens: TokenChange, allowance: Allowance) -> String {
+    let (old, new) = (thousands(tokens.old), thousands(tokens.new));
+    let growth = text::count(tokens.growth() as usize, "token");
+    format!("grew by {growth}, from {old} to {new}, past the allowance of {allowance}")
 }
 
 fn compare_shapes(

@@ -16,7 +16,7 @@ pub(super) struct Comparison<'a> {
     optional: HashSet<&'a str>,
 }
 
-/// Each with whether it is a breaking change.
+/// Each difference comes with whether it is a breaking change.
 type Differences = Vec<(bool, String)>;
 
 impl<'a> Comparison<'a> {

@@ -195,6 +195,10 @@ impl Report {
             diff: None,
         }
     }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.targets.iter().map(|target| &*target.name).collect()
+    }
 }
 
 impl TargetReport {
