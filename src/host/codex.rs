@@ -9,7 +9,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Driver, Job, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between, words,
+    Driver, Job, NO_TOOLS, NextQuestion, Reply, Route, Seen, Setup, ShownResult, quoting_host,
+    text_between, words,
 };
 use crate::protocol::{exact, json};
 use crate::rules::host::names;
@@ -70,12 +71,7 @@ impl Driver for Codex {
         names::in_codex(server, tools).iter().map(|name| full_name(&namespace, name)).collect()
     }
 
-    fn read_tools(
-        &self,
-        job: &Job,
-        request: &Value,
-        seen: &mut Seen,
-    ) -> Result<Option<Reply>, String> {
+    fn read_tools(&self, job: &Job, request: &Value, seen: &mut Seen) -> NextQuestion {
         match seen.mode {
             None => begin(job, request, seen),
             Some("code") => read_page(request, seen),
@@ -134,7 +130,7 @@ fn full_name(namespace: &str, name: &str) -> String {
 }
 
 /// Reads the first request, which shows the mode.
-fn begin(job: &Job, request: &Value, seen: &mut Seen) -> Result<Option<Reply>, String> {
+fn begin(job: &Job, request: &Value, seen: &mut Seen) -> NextQuestion {
     let additional =
         json::items(&request["input"]).iter().filter(|it| it["type"] == "additional_tools");
     let lists = [request].into_iter().chain(additional);
@@ -142,7 +138,7 @@ fn begin(job: &Job, request: &Value, seen: &mut Seen) -> Result<Option<Reply>, S
     let with_members = || tools.iter().flat_map(|it| json::items(&it["tools"]).iter().chain([it]));
     let namespace = names::codex_namespace(&job.server);
     let (mode, question) = if tools.is_empty() {
-        return Err("its request to the model has no tools that mcpbench can read".into());
+        return Err(NO_TOOLS.into());
     } else if with_members().any(|it| it["type"] == "custom" && it["name"] == "exec") {
         ("code", Some(ask_for_page(0)))
     } else if with_members().any(|it| it["type"] == "tool_search") {
@@ -188,7 +184,7 @@ text("length " + all.length + ":" + all.slice({start}, {start} + {PAGE_CHARS}) +
     script(&format!("page_{start}"), &code)
 }
 
-fn read_page(request: &Value, seen: &mut Seen) -> Result<Option<Reply>, String> {
+fn read_page(request: &Value, seen: &mut Seen) -> NextQuestion {
     let output =
         Codex.read_result(request, &format!("page_{}", seen.pages.len())).unwrap_or_default();
     let unread =

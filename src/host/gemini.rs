@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Driver, Job, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between, words,
+    Driver, Job, NextQuestion, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between,
+    words,
 };
 use crate::protocol::{exact, json};
 use crate::rules::host::names;
@@ -57,24 +58,15 @@ impl Driver for Gemini {
         tools.iter().map(|tool| names::in_gemini(server, tool)).collect()
     }
 
-    fn read_tools(
-        &self,
-        _: &Job,
-        request: &Value,
-        seen: &mut Seen,
-    ) -> Result<Option<Reply>, String> {
+    fn read_tools(&self, _: &Job, request: &Value, seen: &mut Seen) -> NextQuestion {
         let lists = json::items(&request["tools"]).iter();
         let tools = lists.flat_map(|it| json::items(&it["functionDeclarations"]));
-        seen.tools.extend(tools.filter_map(|it| Some((it["name"].as_str()?.into(), it.clone()))));
         seen.instructions = text_between(
             request,
             "---[start of server instructions]---",
             "---[end of server instructions]---",
         );
-        match seen.tools.is_empty() {
-            true => Err("its request to the model has no tools that mcpbench can read".into()),
-            false => Ok(None),
-        }
+        seen.add_all(tools)
     }
 
     fn call(&self, _: &Job, _: &Seen, id: &str, name: &str, arguments: &Value) -> Reply {
@@ -91,10 +83,9 @@ impl Driver for Gemini {
         json::entries(&response["response"])
             .for_each(|(_, it)| result.add_text(&exact::to_text(it)));
         for part in parts.iter().chain(json::items(&response["parts"])) {
-            part["inlineData"]["mimeType"]
-                .as_str()
-                .into_iter()
-                .for_each(|it| result.add_medium(it));
+            if let Some(kind) = part["inlineData"]["mimeType"].as_str() {
+                result.add_medium(kind);
+            }
         }
         Some(result)
     }

@@ -27,7 +27,7 @@ pub(crate) struct Ran {
 }
 
 pub(crate) struct Failed {
-    /// Follows "the host could not be measured: ".
+    /// It completes the sentence "the host could not be measured: …".
     pub cause: String,
     pub output: String,
 }

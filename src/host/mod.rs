@@ -27,7 +27,7 @@ pub(crate) enum Kind {
     Opencode,
 }
 
-/// What a host is to do.
+/// The work that a host is given.
 #[derive(Clone)]
 pub(crate) struct Job {
     pub kind: Kind,
@@ -64,7 +64,7 @@ struct Seen {
     /// Whether the model had to look for them.
     are_deferred: bool,
     instructions: Option<String>,
-    /// By the place of the call in the job.
+    /// Each result is under the place of its call in the job.
     results: HashMap<usize, ShownResult>,
     /// The pieces so far of a list that takes several turns to read.
     pages: String,
@@ -80,6 +80,11 @@ struct ShownResult {
 /// The events of one reply of the model.
 type Reply = Vec<Value>;
 
+/// The reply with which the model must ask for its tools, or `None` once it has them all.
+type NextQuestion = Result<Option<Reply>, String>;
+
+const NO_TOOLS: &str = "its request to the model has no tools that mcpbench can read";
+
 /// How one host is set up, and how it talks to its model. An `Err` says what was not as expected.
 trait Driver: Sync {
     fn setup(&self, job: &Job, home: &Path, model_url: &str, route: &Route) -> Setup;
@@ -87,13 +92,8 @@ trait Driver: Sync {
     /// The full name under which the model would get each of the server's tools.
     fn names(&self, server: &str, tools: &[&str]) -> Vec<String>;
 
-    /// Reads the tools in a request. Gives a reply if the model has to ask for them first.
-    fn read_tools(
-        &self,
-        job: &Job,
-        request: &Value,
-        seen: &mut Seen,
-    ) -> Result<Option<Reply>, String>;
+    /// Reads the tools in a request.
+    fn read_tools(&self, job: &Job, request: &Value, seen: &mut Seen) -> NextQuestion;
 
     fn call(&self, job: &Job, seen: &Seen, id: &str, name: &str, arguments: &Value) -> Reply;
 
@@ -153,6 +153,14 @@ fn quoting_host(said: &str) -> String {
 
 fn words(line: &str) -> Vec<String> {
     line.split(' ').map(Into::into).collect()
+}
+
+impl Seen {
+    /// Takes the definitions of a host that gives them all in its first request.
+    fn add_all<'a>(&mut self, tools: impl Iterator<Item = &'a Value>) -> NextQuestion {
+        self.tools.extend(tools.filter_map(|it| Some((it["name"].as_str()?.into(), it.clone()))));
+        if self.tools.is_empty() { Err(NO_TOOLS.into()) } else { Ok(None) }
+    }
 }
 
 impl ShownResult {

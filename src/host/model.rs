@@ -19,7 +19,7 @@ const MOST_TURNS_FOR_TOOLS: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
-    /// After this many requests.
+    /// It reads the tools, and has had this many requests.
     ReadingTools(usize),
     /// It waits for the result of the call at this place in the job.
     Calling(usize),

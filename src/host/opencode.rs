@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Driver, Job, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between, words,
+    Driver, Job, NextQuestion, Reply, Route, Seen, Setup, ShownResult, quoting_host, text_between,
+    words,
 };
 use crate::protocol::{exact, json};
 use crate::rules::host::names;
@@ -63,20 +64,11 @@ impl Driver for OpenCode {
         tools.iter().map(|tool| names::in_opencode(server, tool)).collect()
     }
 
-    fn read_tools(
-        &self,
-        job: &Job,
-        request: &Value,
-        seen: &mut Seen,
-    ) -> Result<Option<Reply>, String> {
+    fn read_tools(&self, job: &Job, request: &Value, seen: &mut Seen) -> NextQuestion {
         let tools = json::items(&request["tools"]).iter().map(|it| &it["function"]);
-        seen.tools.extend(tools.filter_map(|it| Some((it["name"].as_str()?.into(), it.clone()))));
         seen.instructions =
             text_between(request, &format!("<server name=\"{}\">", job.server), "</server>");
-        match seen.tools.is_empty() {
-            true => Err("its request to the model has no tools that mcpbench can read".into()),
-            false => Ok(None),
-        }
+        seen.add_all(tools)
     }
 
     fn call(&self, _: &Job, _: &Seen, id: &str, name: &str, arguments: &Value) -> Reply {

@@ -45,7 +45,7 @@ pub(crate) enum InstallError {
 }
 
 impl Installation<'_> {
-    /// `kind` is npm's or Python's.
+    /// A bundle is only unpacked, so `kind` is never that.
     pub(crate) async fn install(&self, kind: Kind) -> Result<Package, InstallError> {
         let work = async {
             if kind == Kind::Npm { npm::install(self).await } else { wheel::install(self).await }
@@ -89,7 +89,7 @@ fn summary(log: &str) -> String {
     text::clip(&words.join(" "), 500).into_owned()
 }
 
-/// A command of the words whose condition holds.
+/// Builds a command from `always`, and from each optional word whose condition holds.
 pub(super) fn command(always: &[&str], optional: &[(bool, &str)]) -> Command {
     let chosen = optional.iter().filter(|(holds, _)| *holds).map(|(_, word)| word);
     Command::new(always.iter().chain(chosen).map(|word| (*word).to_owned()).collect())
