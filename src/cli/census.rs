@@ -11,9 +11,8 @@ use super::progress::Bar;
 use super::{Exit, Outcome, runtime};
 use crate::census::{self, Registry};
 use crate::config::check::check_header;
-use crate::render::{self, Format};
-use crate::secrets;
 use crate::setting::TimeSpan;
+use crate::{render, secrets};
 
 const AFTER_HELP: &str = "\
 No listed server is launched or contacted.
@@ -59,10 +58,7 @@ pub(crate) fn run(args: &CensusArgs) -> Outcome {
     let headers = args.header.iter().map(|line| header(line)).collect::<Result<HeaderMap, _>>()?;
     let mut registry = Registry::new(&args.registry, headers, &args.ca_cert, args.timeout.0)?;
     let census = runtime::block_on(async { census::take(&mut registry, &Bar::new()).await })?;
-    outputs.publish_with(|format| match format {
-        Format::Json => render::to_json(&census),
-        _ => render::render_document(&render::census::document(&census), format),
-    })?;
+    outputs.publish_plain(&census, &render::census::document(&census))?;
     let Some(cause) = &census.cause else { return Ok(Exit::Passed) };
     output::say(&format!("error: the census is incomplete: {cause}"));
     Ok(Exit::Unmeasured)

@@ -91,7 +91,8 @@ impl Reference {
         }
     }
 
-    /// What is known to have answered before. A base that runs alongside may answer anything.
+    /// The names that must get an answer because they had one in the baseline. A base that runs
+    /// alongside has not answered yet, so there every name counts.
     fn must_answer(&self) -> Option<ToolFilter> {
         let mut names = ToolFilter::default();
         match self {

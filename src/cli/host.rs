@@ -8,12 +8,11 @@ use super::{Exit, Outcome, inspect, runtime};
 use crate::caller::Call;
 use crate::host::{Job, Kind};
 use crate::measure::tokens;
-use crate::render::{self, Format};
 use crate::runner::in_host::{self, NoView};
 use crate::runner::{Access, Cause};
 use crate::transport::Command;
 use crate::transport::trace::{SessionFile, Trace};
-use crate::{config, secrets, text};
+use crate::{config, render, secrets, text};
 
 const AFTER_HELP: &str = r#"The host gets a scratch home and a dummy key. It reads none of your settings, and reaches no real model.
 
@@ -92,10 +91,7 @@ pub(crate) fn run(args: &HostArgs) -> Outcome {
         Err(NoView::Host(failed)) => {
             let line = format!("error: {} could not be measured: {}", args.host.id(), failed.cause);
             output::say(&text::printable(&line));
-            let log = secrets::excerpt_of_log(&failed.output, 30);
-            log.iter().for_each(|log| {
-                output::say(&format!("Its output:\n{}", textwrap::indent(log, "│ ")))
-            });
+            output::say_log("Its output", secrets::excerpt_of_log(&failed.output, 30).as_deref());
             return Ok(Exit::Unmeasured);
         }
     };
@@ -106,10 +102,7 @@ pub(crate) fn run(args: &HostArgs) -> Outcome {
             text::suggestion(&call.tool, names()),
         ));
     }
-    outputs.publish_with(|format| match format {
-        Format::Json => render::to_json(&view),
-        _ => render::render_document(&render::host_view::document(&view, outputs.verbose), format),
-    })?;
+    outputs.publish_plain(&view, &render::host_view::document(&view, outputs.verbose))?;
     Ok(if view.lost_tools().next().is_some() { Exit::Failed } else { Exit::Passed })
 }
 

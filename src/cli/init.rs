@@ -117,6 +117,6 @@ impl InitArgs {
         let mut target = targets::given(endpoint, None)?;
         (target.name, target.audit.directories) = (name, Some(Vec::new()));
         self.connect.complete(&mut target)?;
-        Ok(Targets { list: vec![target], ..Targets::default() })
+        Ok(Targets::new(vec![target], None))
     }
 }

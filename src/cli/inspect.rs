@@ -191,7 +191,7 @@ impl InspectArgs {
     }
 }
 
-/// `None` if the server could not be reached, which has then been said.
+/// If the server cannot be reached, this prints why and gives `None`.
 pub(crate) fn talk<T>(
     target: &Target,
     outputs: &output::Outputs,
@@ -273,7 +273,5 @@ pub(crate) fn say_findings(rules: &[RuleResult]) {
 }
 
 pub(super) fn say_stderr(log: Option<&str>) {
-    if let Some(log) = log {
-        output::say(&format!("The server's stderr:\n{}", textwrap::indent(log, "│ ")));
-    }
+    output::say_log("The server's stderr", log);
 }

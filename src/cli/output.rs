@@ -3,10 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::error::{Result, UsageError};
 use crate::model::Report;
+use crate::render::document::Document;
 use crate::render::{self, Format, github};
 use crate::transport::tree;
 use crate::{limits, secrets, text};
@@ -75,7 +77,7 @@ impl Outputs {
     }
 
     /// Writes to every destination, even if one of them fails.
-    pub(crate) fn publish_with(&self, render: impl Fn(Format) -> String) -> Result<()> {
+    fn publish_with(&self, render: impl Fn(Format) -> String) -> Result<()> {
         let written = self.write_files(&render);
         let shown = render(self.format);
         let printed =
@@ -83,12 +85,17 @@ impl Outputs {
         written.and(printed)
     }
 
+    /// Publishes what is not a report: `value` as JSON, or `document` as text or Markdown.
+    pub(crate) fn publish_plain(&self, value: &impl Serialize, document: &Document) -> Result<()> {
+        self.publish_with(|format| match format {
+            Format::Json => render::to_json(value),
+            _ => render::render_document(document, format),
+        })
+    }
+
     /// Writes every file, even if one of them fails.
     pub(crate) fn write_files(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        let write = |(path, format): &(PathBuf, Format)| {
-            let text = render(*format);
-            write_with(path, |file| file.write_all(text.as_bytes()))
-        };
+        let write = |(path, format): &(PathBuf, Format)| write_text(path, &render(*format));
         Vec::from_iter(self.files.iter().map(write)).into_iter().collect()
     }
 
@@ -133,6 +140,10 @@ pub(crate) fn write_with(
     write_draft(path, fill, NamedTempFile::persist)
 }
 
+pub(crate) fn write_text(path: &Path, text: &str) -> Result<()> {
+    write_with(path, |file| file.write_all(text.as_bytes()))
+}
+
 /// Writes the whole file, unless there is one of that name.
 pub(crate) fn write_new(path: &Path, text: &str) -> Result<()> {
     write_draft(path, |file| file.write_all(text.as_bytes()), NamedTempFile::persist_noclobber)
@@ -166,6 +177,12 @@ pub(crate) fn say(message: &str) {
     let lines: Vec<_> =
         secrets::redact(message).lines().map(|line| text::printable(line).into_owned()).collect();
     let _ = writeln!(io::stderr(), "{}", text::inert_in_logs(&lines.join("\n")));
+}
+
+pub(crate) fn say_log(heading: &str, log: Option<&str>) {
+    if let Some(log) = log {
+        say(&format!("{heading}:\n{}", textwrap::indent(log, "│ ")));
+    }
 }
 
 fn print_to(mut stdout: impl Write, text: &str) -> Result<()> {

@@ -11,11 +11,11 @@ pub(crate) fn save() -> Result<()> {
         let path = unsaved.path.strip_prefix(".").unwrap_or(&unsaved.path);
         match unsaved.text {
             Ok(text) => {
-                output::write_with(path, |file| file.write_all(text.as_bytes()))?;
+                output::write_text(path, &text)?;
                 let requests = text::count(unsaved.requests, "request");
                 output::say(&format!("Recorded {requests} in {}", path.display()));
             }
-            // The report says more about both.
+            // These are no usage errors, and the report explains them.
             Err(reason @ (NotRecorded::Nothing | NotRecorded::OutOfTime)) => {
                 output::say(&format!("{} was not written: {reason}", path.display()));
             }

@@ -79,7 +79,7 @@ fn unknown_config(path: &Path) -> UsageError {
     UsageError::UnknownConfig(path.into(), "mcpbench does not know this kind of file".into())
 }
 
-/// Whether the mistakes in a file are worth telling as those of an `mcpbench.toml`.
+/// Whether a file looks enough like an `mcpbench.toml` to report its mistakes as such.
 fn may_be_own_config(path: &Path, text: &str) -> bool {
     let has_other_tables = pattern!(r"(?m)^\s*\[").is_match(text);
     path.file_name().is_some_and(|name| name.to_string_lossy().contains("mcpbench"))
@@ -104,14 +104,10 @@ impl TargetArgs {
     pub(crate) fn read(&self, complete: impl Fn(&mut Target) -> Result<()>) -> Result<Targets> {
         let (default, config) = (Path::new(DEFAULT_CONFIG), self.config.as_deref());
         let mut targets = match self.server.endpoint() {
-            Some(endpoint) => Targets {
-                list: vec![given(endpoint, config)?],
-                path: self.config.clone(),
-                is_host_config: false,
-            },
+            Some(endpoint) => Targets::new(vec![given(endpoint, config)?], config),
             // `--package` may still give it a server.
             None if config.is_none() && !default.exists() => {
-                Targets { list: vec![Target::default()], ..Targets::default() }
+                Targets::new(vec![Target::default()], None)
             }
             None => Targets::of_file(config.unwrap_or(default), &self.target)?,
         };
@@ -142,6 +138,10 @@ impl TargetArgs {
 }
 
 impl Targets {
+    pub(crate) fn new(list: Vec<Target>, path: Option<&Path>) -> Self {
+        Self { list, path: path.map(Into::into), is_host_config: false }
+    }
+
     /// Reads the targets that `wanted` names, or all of them if it is empty.
     pub(crate) fn of_file(path: &Path, wanted: &[String]) -> Result<Self> {
         if let Some(target) = release::read(path) {
@@ -185,7 +185,7 @@ impl Targets {
             [] => vec![target.clone()],
             names => names.iter().map(choose).collect::<Result<_>>()?,
         };
-        Ok(Self { list, path: Some(path.into()), is_host_config: false })
+        Ok(Self::new(list, Some(path)))
     }
 
     /// The given servers, each with the tests and settings of the file.
@@ -196,7 +196,7 @@ impl Targets {
             Ok(Target { name, route, ..file::read_for_build(path, &text, endpoint)? })
         };
         let list = builds.into_iter().map(with_file).collect::<Result<_>>()?;
-        Ok(Self { list, path: Some(path.into()), is_host_config: false })
+        Ok(Self::new(list, Some(path)))
     }
 
     pub(crate) fn only_one(&self) -> Result<&Target> {

@@ -77,7 +77,7 @@ pub(crate) fn run(args: &TestArgs) -> Outcome {
     for (path, text) in snapshots.to_write() {
         let folder = path.parent().unwrap_or(path);
         std::fs::create_dir_all(folder).map_err(|error| UsageError::Write(folder.into(), error))?;
-        output::write_with(path, |file| file.write_all(text.as_bytes()))?;
+        output::write_text(path, &text)?;
         output::say(&format!("Wrote {}", shown(path)));
     }
     if let Some(config) = targets.path.as_ref().filter(|_| args.update) {

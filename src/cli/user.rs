@@ -14,7 +14,7 @@ use crate::protocol::{json, schema};
 use crate::scenario::typed_argument;
 use crate::{deadline, secrets, text};
 
-/// For one line of a log or a question.
+/// The most bytes that are shown of one line of a log or a question.
 const LONGEST: usize = 2_000;
 
 pub(crate) struct User {
@@ -39,7 +39,7 @@ impl User {
         self.may_be_asked.then_some(elicitation).into_iter().collect()
     }
 
-    /// Ends once the server has had `span` of its own.
+    /// Ends after `span`, not counting the time that the user takes to answer.
     pub(crate) async fn waited_for(&self, span: Duration) {
         let started = Instant::now();
         loop {
@@ -100,7 +100,7 @@ fn one_line(value: &Value) -> String {
     text::printable(&secrets::excerpt(&whole, 0, LONGEST)).into_owned()
 }
 
-/// `None` at the end of the input.
+/// Asks the user. It gives `None` if the input ends first.
 fn elicit(params: &Value, input: &mut impl BufRead) -> Option<Value> {
     let decline = json!({"action": "decline"});
     if params["mode"] == "url" {

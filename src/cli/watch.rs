@@ -33,8 +33,7 @@ struct Files<'a> {
 /// Each run is a process of its own, so it reads the configuration anew and inherits no state.
 pub(super) fn run(targets: &Targets, outputs: &Outputs) -> Outcome {
     let mut files = Files::new(targets, outputs)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(UsageError::Runtime)?.block_on(async {
+    runtime::new()?.block_on(async {
         let mut interrupt = Box::pin(runtime::interrupts().map_err(UsageError::Runtime)?);
         let (mut edited, mut written_last_time) = (HashSet::new(), HashSet::new());
         loop {

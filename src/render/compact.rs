@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::document::{Block, Document};
 use super::sections::{self, Detail, calls, findings, notes};
 use crate::model::{Level, Regression, Report, TargetReport, TestResult};
 
@@ -44,11 +43,7 @@ struct Finding<'a> {
 }
 
 pub(super) fn render(report: &Report, detail: Detail) -> String {
-    let mut opening = Document::default();
-    sections::verdict::add(&mut opening, report);
-    let Some(Block::Verdict(verdict, summary)) = opening.blocks.pop() else {
-        unreachable!("every report has a verdict")
-    };
+    let (verdict, summary) = sections::verdict::of(report);
     let target = |position| target(report, position, detail);
     let targets = sections::verdict::gated(report).into_iter().map(target).collect();
     super::json::in_lines(&Compact { verdict: verdict.as_str().to_lowercase(), summary, targets })
@@ -67,7 +62,7 @@ fn target(report: &Report, position: usize, detail: Detail) -> Target<'_> {
     }
 }
 
-/// Those that the text shows, with each failed call among them.
+/// The findings that the text shows, and also those of the calls that failed.
 fn actionable(target: &TargetReport, detail: Detail) -> Vec<Finding<'_>> {
     let shown = findings::sorted(target).into_iter().filter(|(rule, finding)| {
         finding.counts()

@@ -73,23 +73,28 @@ impl Document {
         self.push(Block::Paragraph(text.into()));
     }
 
-    /// Adds nothing for no items.
-    pub fn list(&mut self, items: Vec<String>) {
+    pub fn paragraphs(&mut self, texts: impl IntoIterator<Item = String>) {
+        self.blocks.extend(texts.into_iter().map(Block::Paragraph));
+    }
+
+    /// Adds nothing if there are no items.
+    pub fn list(&mut self, items: impl IntoIterator<Item = String>) {
+        let items = Vec::from_iter(items);
         self.blocks.extend((!items.is_empty()).then_some(Block::List(items)));
     }
 
-    /// Adds nothing for no rows.
+    /// Adds nothing if there are no rows.
     pub fn table(&mut self, table: Table) {
         self.blocks.extend((!table.rows.is_empty()).then_some(Block::Table(table)));
     }
 
-    /// Adds nothing for no lines.
+    /// Adds nothing if there are no lines.
     pub fn code(&mut self, lines: impl IntoIterator<Item = impl Into<String>>) {
         let lines: Vec<_> = lines.into_iter().map(Into::into).collect();
         self.blocks.extend((!lines.is_empty()).then_some(Block::Code(lines)));
     }
 
-    /// Adds what `fill` adds as a fold, or nothing if it adds nothing.
+    /// Puts the blocks that `fill` adds into a fold. An empty fold is left out.
     pub fn fold(&mut self, summary: &'static str, fill: impl FnOnce(&mut Self)) {
         let mut inner = Self::default();
         fill(&mut inner);
@@ -106,7 +111,7 @@ impl Document {
         self.blocks.into_iter().flat_map(open).collect()
     }
 
-    /// Adds what `fill` adds under a heading, or nothing if it adds nothing.
+    /// Puts the blocks that `fill` adds under a heading. An empty section is left out.
     pub fn section(&mut self, heading: impl Into<String>, fill: impl FnOnce(&mut Self)) {
         self.heading(heading);
         let length = self.blocks.len();
@@ -126,6 +131,11 @@ impl Table {
         let mut cells: Vec<String> = cells.into_iter().map(Into::into).collect();
         cells.resize(self.header.len(), String::new());
         self.rows.push(cells);
+    }
+
+    /// Adds a name and its value, unless the value is absent.
+    pub fn fact(&mut self, name: &str, value: impl Into<Option<String>>) {
+        self.rows.extend(value.into().map(|value| vec![name.into(), value]));
     }
 
     /// Swaps rows and columns.

@@ -1,7 +1,7 @@
 //! Annotations and the job summary for GitHub Actions.
 
 use super::Format;
-use super::sections::findings::{is_serious, sorted, statement};
+use super::sections::findings::{serious, statement};
 use super::sections::{calls, own_tests};
 use crate::model::{Level, Report};
 use crate::text::{inert_in_logs, printable};
@@ -19,10 +19,9 @@ pub(crate) fn annotations(report: &Report) -> String {
         let mut add = |level, title: &str, message: String| {
             notices.push((level, format!("{title} ({})", target.name), message));
         };
-        target
-            .cause
-            .iter()
-            .for_each(|cause| add(Level::Error, "Could not be measured", data(cause)));
+        if let Some(cause) = &target.cause {
+            add(Level::Error, "Could not be measured", data(cause));
+        }
         for test in target.failed_tests().filter(|_| !report.is_base(position)) {
             let lines = own_tests::in_plain_lines(test);
             let lines: Vec<_> = lines.iter().take(MOST_LINES).map(|line| data(line)).collect();
@@ -31,16 +30,14 @@ pub(crate) fn annotations(report: &Report) -> String {
         for regression in report.regressions_of(position) {
             add(Level::Error, regression.kind.id(), data(&regression.message));
         }
-        for (rule, finding) in sorted(target).into_iter().filter(|it| is_serious(it.0, it.1)) {
+        for (rule, finding) in serious(target) {
             let fix = finding.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();
             add(rule.level, &rule.id, data(&(statement(finding) + &fix)));
         }
         let none_worked = calls::working(&[target]).filter(|_| calls::has_no_working_tool(target));
-        target
-            .warnings
-            .iter()
-            .chain(&none_worked)
-            .for_each(|warning| add(Level::Warning, "mcpbench", data(warning)));
+        for warning in target.warnings.iter().chain(&none_worked) {
+            add(Level::Warning, "mcpbench", data(warning));
+        }
     }
     let at = |level| notices.iter().filter(move |notice| notice.0 == level).take(MOST_ANNOTATIONS);
     let command = |(level, title, message): &(Level, String, String)| {

@@ -1,9 +1,7 @@
 //! What a real host gave to its model, in words.
 
-use indexmap::IndexMap;
-
 use super::document::{BLANK, Block, Document, Table, Verdict};
-use super::sections::{figure, label};
+use super::sections::{figure, grouped, label, names};
 use crate::model::{HostView, ShownCall, ShownTool};
 use crate::protocol::json;
 use crate::rules::host::limits;
@@ -15,11 +13,8 @@ pub(crate) fn document(view: &HostView, verbose: bool) -> Document {
     let mut document = Document::default();
     let host =
         limits::hosts().iter().find(|it| it.id == view.host).map_or(&view.host, |it| &it.name);
-    let subject = format!(
-        "{} in {host} {}",
-        label(&view.server),
-        view.version.as_deref().unwrap_or_default()
-    );
+    let version = view.version.as_deref().unwrap_or_default();
+    let subject = format!("{} in {host} {version}", label(&view.server));
     let meant = view.tools.iter().filter(|it| !it.is_for_app_only).count();
     let (verdict, said) = match view.lost_tools().count() {
         0 if meant == 0 => (Verdict::Passed, "the server has no tools for the model".into()),
@@ -36,11 +31,9 @@ pub(crate) fn document(view: &HostView, verbose: bool) -> Document {
     ));
 
     let mut facts = Table::new(["Measure", "Result"]);
-    view.mode
-        .iter()
-        .for_each(|mode| facts.row(["Mode", &format!("{mode}; --model chooses another")]));
-    facts.row(["At the start", &count(view.tokens_at_start as usize, "token")]);
-    facts.row(["All tools", &count(view.tokens as usize, "token")]);
+    facts.fact("Mode", view.mode.as_ref().map(|mode| format!("{mode}; --model chooses another")));
+    facts.fact("At the start", count(view.tokens_at_start as usize, "token"));
+    facts.fact("All tools", count(view.tokens as usize, "token"));
     document.push(Block::Facts(facts));
 
     document.section("Tools that the model never gets", |document| add_gone(document, view));
@@ -53,18 +46,12 @@ pub(crate) fn document(view: &HostView, verbose: bool) -> Document {
 }
 
 fn add_gone(document: &mut Document, view: &HostView) {
-    let mut by_reason = IndexMap::<_, Vec<_>>::new();
-    for tool in view.tools.iter().filter(|it| it.shown_as.is_none()) {
-        by_reason.entry(&tool.reason).or_default().push(format!("`{}`", label(&tool.name)));
-    }
-    let line = |(reason, names): (&Option<String>, Vec<String>)| {
-        format!(
-            "{}: {}.",
-            text::some_of(&names, 10),
-            reason.as_deref().unwrap_or("the host did not say why").trim_end_matches('.')
-        )
-    };
-    document.list(by_reason.into_iter().map(line).collect());
+    let gone = view.tools.iter().filter(|it| it.shown_as.is_none());
+    let by_reason = grouped(gone.map(|tool| (&tool.reason, &tool.name)));
+    document.list(by_reason.iter().map(|(reason, tools)| {
+        let reason = reason.as_deref().unwrap_or("the host did not say why");
+        format!("{}: {}.", names(tools, 10), reason.trim_end_matches('.'))
+    }));
     if view.lost_tools().next().is_some() {
         document.paragraph(format!(
             "`mcpbench run --only host --hosts {}` names the known causes.",
@@ -98,12 +85,10 @@ fn add_tools(document: &mut Document, view: &HostView, verbose: bool) {
 
 /// "default (3), minimum": the last step of each pointer, with how often it comes.
 fn keywords<'a>(pointers: impl Iterator<Item = &'a String>) -> String {
-    let mut counts = IndexMap::<_, usize>::new();
-    pointers
-        .for_each(|it| *counts.entry(it.rsplit('/').next().unwrap_or_default()).or_default() += 1);
-    let each = counts.into_iter().map(|(keyword, times)| match times {
+    let by_keyword = grouped(pointers.map(|it| (it.rsplit('/').next().unwrap_or_default(), it)));
+    let each = by_keyword.iter().map(|(keyword, all)| match all.len() {
         1 => label(keyword),
-        _ => format!("{} ({times})", label(keyword)),
+        times => format!("{} ({times})", label(keyword)),
     });
     text::some_of(&Vec::from_iter(each), 8)
 }
@@ -116,7 +101,7 @@ fn add_definition(document: &mut Document, tool: &ShownTool) {
         Some(text) => document.code(text.lines()),
         None => document.code(format!("{definition:#}").lines()),
     }
-    document.list(tool.lost.iter().map(|it| format!("Lost or changed: `{it}`")).collect());
+    document.list(tool.lost.iter().map(|it| format!("Lost or changed: `{it}`")));
 }
 
 fn add_call(document: &mut Document, call: &ShownCall, verbose: bool) {

@@ -16,14 +16,11 @@ pub(crate) fn render(report: &Report) -> String {
     let mut xml = quick_junit::Report::new("mcpbench");
     for (position, target) in report.targets.iter().enumerate() {
         let diffs = report.diff.iter().flat_map(|diff| &diff.targets);
+        let working = calls::working(&[target]);
+        let none_worked = working.as_ref().filter(|_| calls::has_no_working_tool(target));
         let cases = [reachable(target)]
             .into_iter()
-            .chain(calls::has_no_working_tool(target).then(|| {
-                TestCase::new(
-                    "a tool works",
-                    skipped(&calls::working(&[target]).unwrap_or_default()),
-                )
-            }))
+            .chain(none_worked.map(|said| TestCase::new("a tool works", skipped(said))))
             .chain(target.tests.iter().map(|test| test_case(test, report.is_base(position))))
             .chain(diffs.filter(|diff| diff.target == position).flat_map(comparisons))
             .chain(target.rules.iter().map(|rule| rule_case(rule, target.fail_on)));
@@ -38,7 +35,7 @@ pub(crate) fn render(report: &Report) -> String {
         for (name, value) in tokens.iter().chain(&timing) {
             suite.add_property((*name, &**value));
         }
-        if let Some(working) = calls::working(&[target]) {
+        if let Some(working) = working {
             suite.add_property(("tools", &*line(&working)));
             suite.set_system_out(line(&working));
         }

@@ -53,17 +53,14 @@ fn changed(regression: &Regression) -> &str {
     regression.key.rsplit(' ').next().filter(|_| is_named).unwrap_or_default()
 }
 
-/// Even in plain text, SARIF reads braces as placeholders and `[text](target)` as a link.
-fn plain(text: &str) -> String {
-    text::printable(text).replace('{', "{{").replace('}', "}}").replace("](", r"\]\(")
-}
-
 fn message(target: &TargetReport, text: &str) -> Value {
     prose(&format!("{}: {text}", target.name))
 }
 
+/// Even in plain text, SARIF reads braces as placeholders and `[text](target)` as a link.
 fn prose(text: &str) -> Value {
-    json!({"text": plain(text)})
+    let text = text::printable(text).replace('{', "{{").replace('}', "}}");
+    json!({"text": text.replace("](", r"\]\(")})
 }
 
 /// Code scanning requires all three texts.

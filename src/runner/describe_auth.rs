@@ -1,7 +1,7 @@
 //! What the report says of a server's OAuth.
 
 use crate::model::{self, Auth, AuthIssuer, GoodToken, Outcome, TargetReport};
-use crate::record::auth::{AuthRecord, Discovery, NamedIssuer, Rung, Source, Verdict};
+use crate::record::auth::{AuthRecord, NamedIssuer, Rung, Source, Verdict};
 use crate::record::{Head, Record};
 use crate::secrets;
 
@@ -9,11 +9,12 @@ const MOST_SCOPES: usize = 100;
 
 pub(crate) fn describe(all: &Record, report: &mut TargetReport) {
     let Some(record) = &all.auth else { return };
-    report.auth = Some(auth(record, &record.discovery));
+    report.auth = Some(auth(record));
     report.ladder = record.rungs.keys().map(|rung| row(record, *rung)).collect();
 }
 
-fn auth(record: &AuthRecord, found: &Discovery) -> Auth {
+fn auth(record: &AuthRecord) -> Auth {
+    let found = &record.discovery;
     let source = match record.source {
         Source::Nowhere => None,
         Source::Header => Some("header"),

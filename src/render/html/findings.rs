@@ -37,7 +37,7 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// The findings of which `line` is the brief form.
+    /// The findings that `line` sums up.
     pub(crate) fn of_line(&self, line: &str) -> Option<&[TargetFinding<'a>]> {
         self.by_line.get(line).map(Vec::as_slice)
     }

@@ -31,8 +31,8 @@ struct Page<'a> {
 pub(crate) fn render(report: &Report) -> String {
     let mut sections = parts::sections(sections::document(report, sections::Detail::Page), report);
     pictures::add(&mut sections, report);
-    let names: Vec<_> = report.targets.iter().map(|target| sections::label(&target.name)).collect();
-    let page = Page { title: text::some_of(&names, 3), version: &report.mcpbench, sections };
+    let title = sections::labels(report.names(), 3);
+    let page = Page { title, version: &report.mcpbench, sections };
     format!("{page}\n")
 }
 

@@ -94,15 +94,9 @@ pub(crate) fn sections(document: Document, report: &Report) -> Vec<Section> {
 fn add(parts: &mut Vec<Part>, block: Block) {
     let part = match block {
         Block::Flag(level, heading) => {
-            return parts.push(Part::Finding(Folded::open(
-                level.as_str(),
-                level.as_str(),
-                heading,
-            )));
+            Part::Finding(Folded::open(level.as_str(), level.as_str(), heading))
         }
-        Block::Failure(label, heading) => {
-            return parts.push(Part::Finding(Folded::open(label, "fail", heading)));
-        }
+        Block::Failure(label, heading) => Part::Finding(Folded::open(label, "fail", heading)),
         Block::Diff(lines) => Part::Diff(lines),
         Block::Command(line) => Part::Command(line),
         Block::Paragraph(text) => Part::Paragraph(Prose { text }),
@@ -111,6 +105,7 @@ fn add(parts: &mut Vec<Part>, block: Block) {
         _ => unreachable!("taken by `sections`"),
     };
     match (parts.last_mut(), part) {
+        (_, part @ Part::Finding(_)) => parts.push(part),
         (Some(Part::Finding(folded)), Part::Paragraph(prose)) if folded.statement.is_none() => {
             folded.statement = Some(prose);
         }

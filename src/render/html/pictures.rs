@@ -4,7 +4,7 @@ use super::dots::Dots;
 use super::parts::{Part, Section, Tile};
 use super::stacks;
 use crate::model::{Level, Report, TargetReport};
-use crate::render::sections::{NOT_CHECKED, findings, own_tests};
+use crate::render::sections::{NOT_CHECKED, calls, findings, own_tests};
 use crate::text::{millis, thousands};
 
 /// Headings of the document. Where it lacks one, the pictures get a section of that name.
@@ -59,14 +59,10 @@ fn tiles(target: &TargetReport) -> Vec<Tile> {
         target.was_judged().then(|| Tile { figure: thousands(number as u64), caption, class })
     };
     let counts = [tally(Level::Error, "Errors"), tally(Level::Warning, "Warnings")];
-    let exercised =
-        target.exercised().filter(|it| it.tools > 0 && target.load.is_none()).map(|it| {
-            let figure = format!("{} of {}", thousands(it.succeeded), thousands(it.tools));
-            Tile {
-                figure,
-                caption: "Tools shown to work",
-                class: if it.succeeded == 0 { "warning" } else { "" },
-            }
-        });
+    let exercised = calls::counts(target).map(|it| Tile {
+        figure: format!("{} of {}", thousands(it.succeeded), thousands(it.tools)),
+        caption: "Tools shown to work",
+        class: if it.succeeded == 0 { "warning" } else { "" },
+    });
     [tokens, cold_start, exercised].into_iter().chain(counts).flatten().collect()
 }

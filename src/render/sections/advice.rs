@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{Detail, figure, grouped, joined, label, names};
+use super::{Detail, figure, grouped, joined, label, labels, names};
 use crate::model::{
     CatalogueTokens, HostFit, HostSet, Loads, Report, Saving, SavingScope, Savings, TargetReport,
     Verdict,
 };
-use crate::render::document::{BLANK, Block, Document, Table};
+use crate::render::document::{BLANK, Document, Table};
 use crate::rules::host::limits;
 use crate::text::{self, thousands};
 
@@ -121,7 +121,7 @@ fn together(document: &mut Document, targets: &[TargetReport]) {
             thousands(tokens.model_facing),
             thousands(tokens.instructions),
         ));
-        // One server's headline has said it.
+        // With only one server, the headline already gives this weight.
         if let Some(deferred) = tokens.deferred.filter(|_| targets.len() > 1) {
             document.paragraph(format!(
                 "Names and instructions alone weigh {} tokens, which is the weight at the start in {}.",
@@ -141,8 +141,7 @@ fn together(document: &mut Document, targets: &[TargetReport]) {
     }
     let mut table = Table::new(["Colliding tool name", "Servers"]);
     for collision in set.collisions.iter().take(COLLISIONS_SHOWN) {
-        let servers: Vec<_> = collision.servers.iter().map(|name| label(name)).collect();
-        table.row([label(&collision.tool), text::some_of(&servers, 5)]);
+        table.row([label(&collision.tool), labels(&collision.servers, 5)]);
     }
     match set.collisions.len() {
         0 if set.tools > 0 => document.paragraph("No tool names collide."),
@@ -175,12 +174,10 @@ fn hosts_of_one(document: &mut Document, fits: &[HostFit]) {
     document.table(table);
     let losing =
         fits.iter().filter(|it| it.verdict == Verdict::Caveat && !it.lost_tools.is_empty());
-    document.list(
-        losing.map(|it| format!("{} loses {}.", it.name, names(&it.lost_tools, 10))).collect(),
-    );
+    document.list(losing.map(|it| format!("{} loses {}.", it.name, names(&it.lost_tools, 10))));
     let sentences = others.iter().map(|(lead, hosts)| format!("{lead} {}.", hosts.join(", ")));
-    document.blocks.extend(joined(sentences, " ").map(Block::Paragraph));
-    document.blocks.extend(fits.iter().filter_map(weights_by_mode).map(Block::Paragraph));
+    document.paragraphs(joined(sentences, " "));
+    document.paragraphs(fits.iter().filter_map(weights_by_mode));
 }
 
 /// A host with which no server has trouble gets no column, so that the rest fit the page.

@@ -1,6 +1,6 @@
 //! The hosts that a server contacts, and the requests that its recording lacks.
 
-use super::{Detail, names};
+use super::{Detail, first_lines, names};
 use crate::model::{Backend, BackendMode, TargetReport, UnmatchedRequest};
 use crate::render::document::Document;
 use crate::text;
@@ -23,11 +23,11 @@ pub(crate) fn add(document: &mut Document, target: &TargetReport, detail: Detail
     let Some(backend) = &target.backend else { return };
     document.section("Hosts that the server contacts", |document| {
         let lines = backend.hosts().into_iter().map(|host| about_host(backend, host, detail));
-        document.list(first(lines.collect(), detail.most(5)));
+        document.list(first_lines(lines, detail.most(5)));
     });
     if backend.mode == BackendMode::Replayed {
         document.section("Requests that the recording lacks", |document| {
-            document.list(first(backend.unmatched.iter().map(unmatched).collect(), detail.most(3)));
+            document.list(first_lines(backend.unmatched.iter().map(unmatched), detail.most(3)));
         });
     }
 }
@@ -44,12 +44,12 @@ pub(crate) fn about_host(backend: &Backend, host: &str, detail: Detail) -> Strin
     format!("`{}`: {how}.", text::clip(host, 100))
 }
 
-/// What a command that prints no report must still say.
+/// The lines that a command must print about the backend if it prints no report.
 pub(crate) fn troubles(backend: &Backend) -> Vec<String> {
     let lacked =
         backend.unmatched.iter().map(|it| format!("The recording lacks {}", unmatched(it)));
     let hosts = backend.unanswered_hosts.iter().map(|it| format!("`{}`: {}.", it.host, it.reason));
-    first(lacked.chain(hosts).collect(), 10)
+    first_lines(lacked.chain(hosts), 10)
 }
 
 fn unmatched(it: &UnmatchedRequest) -> String {
@@ -57,11 +57,4 @@ fn unmatched(it: &UnmatchedRequest) -> String {
     let nearest =
         it.nearest.as_ref().map(|it| format!(" The nearest is {it}.")).unwrap_or_default();
     format!("`{}`{by}.{nearest}", text::clip(&it.request, 160))
-}
-
-fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
-    let rest = lines.len().saturating_sub(most);
-    lines.truncate(most);
-    lines.extend((rest > 0).then(|| format!("And {rest} more.")));
-    lines
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::{Detail, label, names};
+use super::{Detail, label, labels, names};
 use crate::guess::cause;
 use crate::model::{
     Arguments, Attempt, CallOutcome, CallPolicy, Exercised, Offering, TargetReport,
@@ -19,7 +19,8 @@ pub(crate) const TOOL_FAILED: &str = "result/tool-failed";
 pub(crate) const NONE_CALLED: &str = "no tool was called";
 const STDERR_LINES: usize = 12;
 
-fn counts(target: &TargetReport) -> Option<Exercised> {
+/// The counts of the tools, unless there is no tool or the run was a load test.
+pub(crate) fn counts(target: &TargetReport) -> Option<Exercised> {
     target.exercised().filter(|it| it.tools > 0 && target.load.is_none())
 }
 
@@ -36,16 +37,16 @@ pub(crate) fn working(targets: &[&TargetReport]) -> Option<String> {
     let (tools, called, succeeded) =
         (sum(|it| it.tools)?, sum(|it| it.called)?, sum(|it| it.succeeded)?);
     let broken = targets.iter().filter(|it| has_no_working_tool(it));
-    let broken = Vec::from_iter(broken.map(|it| label(&it.name)));
+    let broken = Vec::from_iter(broken.map(|it| &it.name));
     Some(match (called, succeeded) {
         (0, _) => NONE_CALLED.into(),
         (_, 0) => format!("no tool worked ({} called)", thousands(called)),
-        _ if !broken.is_empty() => format!("no tool worked in {}", text::some_of(&broken, 3)),
+        _ if !broken.is_empty() => format!("no tool worked in {}", labels(broken, 3)),
         _ => format!("{} of {} worked", thousands(succeeded), text::count(tools as usize, "tool")),
     })
 }
 
-/// What about the run may explain why a call failed here that works elsewhere.
+/// The conditions of the run that may explain why a call failed here although it works elsewhere.
 pub(crate) fn surroundings(target: &TargetReport) -> Vec<String> {
     let mut lines = Vec::new();
     let is_troubled = !target.is_measured()
@@ -120,14 +121,14 @@ fn remedy(target: &TargetReport) -> Option<&'static str> {
     })
 }
 
-/// Each failure once, those that tell most first.
+/// Gives each failure once. Those that tell most come first.
 pub(crate) fn failures(target: &TargetReport) -> Vec<Attempt<'_>> {
     let mut failed: Vec<_> = target.attempts().filter(Attempt::failed).collect();
     // A failed test shows its own call.
     let of_tests: HashSet<_> =
         target.tests.iter().filter_map(|it| Some(&*it.failure.as_ref()?.call)).collect();
     failed.retain(|it| it.arguments != Some(Arguments::Given) || !of_tests.contains(it.name));
-    // A tool for which arguments were found has only refused the earlier tries.
+    // If one try worked, the others failed only for their made-up arguments.
     let is_made_up = |it: &Attempt| it.arguments == Some(Arguments::Plain);
     let working = target.attempts().filter(|it| is_made_up(it) && it.succeeded());
     let working: HashSet<_> = working.map(|it| it.name).collect();

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::{
-    Detail, calls, findings, headline, label, names, notes, own_tests, rewordings, signed, verdict,
+    Detail, calls, counted, findings, headline, label, names, notes, own_tests, rewordings, signed,
+    verdict,
 };
 use crate::model::*;
 use crate::render::document::{BLANK, Block, Document, Table};
@@ -46,7 +47,8 @@ pub(crate) fn add(document: &mut Document, report: &Report, diff: &Diff, detail:
             continue;
         }
         if gated.len() > 1 {
-            document.push(verdict::of_target(report, position));
+            let (verdict, summary) = verdict::of_target(report, position);
+            document.push(Block::Verdict(verdict, summary));
         }
         match of(report, position) {
             _ if !target.is_measured() => headline::add_cause(document, target, "Cause"),
@@ -61,7 +63,7 @@ pub(crate) fn add(document: &mut Document, report: &Report, diff: &Diff, detail:
             }
         }
         if diff.changes_only && target.is_measured() {
-            let accepted = target.findings().filter(|(_, finding)| !finding.counts()).count();
+            let accepted = findings::count_accepted(target);
             let known = (accepted > 0)
                 .then(|| format!("Known or accepted: {}.", text::count(accepted, "finding")));
             let lines = known.into_iter().chain(target.warnings.iter().take(MOST_LINES).cloned());
@@ -75,7 +77,7 @@ pub(crate) fn add(document: &mut Document, report: &Report, diff: &Diff, detail:
     }
 }
 
-/// "1 breaking change", "2 new errors", "+120 tokens": these problems, then what else changed.
+/// Words the problems and then the other changes: "1 breaking change", "+120 tokens".
 pub(crate) fn outline(
     diff: &TargetDiff,
     target: &TargetReport,
@@ -102,11 +104,7 @@ fn other_changes(diff: &TargetDiff, target: &TargetReport) -> Vec<String> {
         (findings::count_at(target, Level::Note), "new note"),
         (diff.fixed_findings.len(), "fixed finding"),
     ];
-    let mut parts: Vec<_> = counts
-        .into_iter()
-        .filter(|it| it.0 > 0)
-        .map(|(number, noun)| text::count(number, noun))
-        .collect();
+    let mut parts = Vec::from_iter(counted(counts));
     if let Some(growth) = diff.tokens.map(TokenChange::growth).filter(|growth| *growth != 0) {
         parts.push(signed_tokens(growth));
     }
@@ -151,7 +149,7 @@ fn add_changes(document: &mut Document, report: &Report, diff: &TargetDiff, deta
         let is_alone = report.diff.as_ref().is_some_and(|diff| diff.changes_only);
         let exercised = exercised.filter(|_| is_alone || detail == Detail::Folded);
         let tests = own_tests::summary(target);
-        document.list(figures.chain(exercised).chain(tests).collect());
+        document.list(figures.chain(exercised).chain(tests));
     });
     document.section("New hosts that the server contacts", |document| {
         let Some(contacts) = &target.backend else { return };
@@ -184,8 +182,7 @@ fn add_problems(
     document.section("Failed tests", |document| {
         own_tests::add_failures(document, target, false, detail)
     });
-    let mut serious = findings::sorted(target);
-    serious.retain(|(rule, finding)| findings::is_serious(rule, finding));
+    let serious = findings::serious(target);
     let spread = |rule: &RuleResult, finding: &Finding| {
         let it = new.iter().find(|it| it.rule == rule.id && it.key == finding.key)?;
         (!it.subjects.is_empty()).then(|| format!("New on {}.", names(&it.subjects, 4)))
@@ -194,7 +191,7 @@ fn add_problems(
     document.section("New findings", |document| {
         for (rule, finding) in in_full {
             findings::add_in_full(document, rule, finding, &rule.id);
-            spread(rule, finding).into_iter().for_each(|it| document.paragraph(it));
+            document.paragraphs(spread(rule, finding));
         }
         document.list(short(rest.iter().map(|it| findings::in_one_line(it.0, it.1)), detail));
     });
@@ -215,8 +212,8 @@ fn table(changes: &[Change], detail: Detail) -> Table {
             details(change),
         ]);
     }
-    if let Some(rest @ [_, ..]) = changes.get(most..) {
-        table.row([format!("({} more, with --verbose)", thousands(rest.len() as u64))]);
+    if changes.len() > most {
+        table.row([more_with_verbose(changes.len() - most)]);
     }
     table
 }
@@ -229,7 +226,7 @@ fn results(changes: &[ResultChange], detail: Detail) -> Table {
         table.row([name, thousands(tokens.old), thousands(tokens.new), plus(tokens.growth())]);
     }
     if !rest.is_empty() {
-        table.row([format!("({} more, with --verbose)", thousands(rest.len() as u64))]);
+        table.row([more_with_verbose(rest.len())]);
     }
     table
 }
@@ -272,7 +269,11 @@ fn plus(number: i64) -> String {
 
 fn short(mut lines: impl Iterator<Item = String>, detail: Detail) -> Vec<String> {
     let mut shown: Vec<_> = lines.by_ref().take(detail.most(MOST_LINES)).collect();
-    let more = lines.count() as u64;
-    shown.extend((more > 0).then(|| format!("({} more, with --verbose)", thousands(more))));
+    let more = lines.count();
+    shown.extend((more > 0).then(|| more_with_verbose(more)));
     shown
+}
+
+fn more_with_verbose(number: usize) -> String {
+    format!("({} more, with --verbose)", thousands(number as u64))
 }

@@ -9,10 +9,14 @@ use crate::text;
 
 /// "1 error, 0 warnings, 2 notes".
 pub(crate) fn tally(target: &TargetReport) -> String {
-    let accepted = target.findings().filter(|(_, finding)| !finding.counts()).count();
+    let accepted = count_accepted(target);
     let counts =
         Level::ALL.map(|level| text::count(count_at(target, level), level.as_str())).join(", ");
     if accepted == 0 { counts } else { format!("{counts}; {accepted} accepted") }
+}
+
+pub(crate) fn count_accepted(target: &TargetReport) -> usize {
+    target.findings().filter(|(_, finding)| !finding.counts()).count()
 }
 
 pub(crate) fn count_at(target: &TargetReport, level: Level) -> usize {
@@ -26,8 +30,13 @@ pub(crate) fn sorted(target: &TargetReport) -> Vec<(&RuleResult, &Finding)> {
     findings
 }
 
+/// The errors and then the warnings, unless they are accepted.
+pub(crate) fn serious(target: &TargetReport) -> Vec<(&RuleResult, &Finding)> {
+    sorted(target).into_iter().filter(|(rule, finding)| is_serious(rule, finding)).collect()
+}
+
 pub(crate) fn add_serious(document: &mut Document, target: &TargetReport) {
-    for (rule, finding) in sorted(target).into_iter().filter(|it| is_serious(it.0, it.1)) {
+    for (rule, finding) in serious(target) {
         add_in_full(document, rule, finding, &rule.id);
     }
 }
@@ -51,12 +60,10 @@ pub(crate) fn add_in_full(
     heading: &str,
 ) {
     document.push(Block::Flag(rule.level, heading.into()));
-    let on = if finding.revisions.is_empty() {
-        String::new()
-    } else {
-        format!(" On {}.", spoken(&finding.revisions))
-    };
-    document.paragraph(format!("{}{on}", statement(finding)));
+    document.paragraph(match &finding.revisions[..] {
+        [] => statement(finding),
+        revisions => format!("{} On {}.", statement(finding), spoken(revisions)),
+    });
     let sent = finding.request.iter().flat_map(|text| text.lines()).map(|line| format!("> {line}"));
     let got = finding.reply.iter().flat_map(|text| text.lines()).map(|line| format!("< {line}"));
     document.code(sent.chain(got));

@@ -1,7 +1,9 @@
 //! The first table of one server's report.
 
 use super::findings::tally;
-use super::{advice, backend, calls, joined, ladder, omissions, own_tests, sandbox, startup};
+use super::{
+    advice, backend, calls, counted, joined, ladder, omissions, own_tests, sandbox, startup,
+};
 use crate::model::{ColdStart, Footprint, Latency, Outcome, TargetReport};
 use crate::render::document::{Block, Document, Table};
 use crate::text::{self, megabytes, millis, thousands};
@@ -12,52 +14,45 @@ pub(crate) fn add(document: &mut Document, target: &TargetReport, has_tables: bo
         return add_cause(document, target, "Cause");
     }
     let mut table = Table::new(["Measure", "Result"]);
-    let mut row = |name: &str, value: Option<String>| {
-        value.into_iter().for_each(|value| table.row([name.to_owned(), value]))
-    };
-    row("Protocol", Some(protocol(target)));
-    row("Offers", target.catalogue.as_ref().map(|_| offers(target)));
-    row("Exercised", calls::exercised(target));
-    row("Generated", calls::generated(target));
-    row("Sandbox", sandbox::in_one_line(target));
-    row("Backend", backend::in_one_line(target));
-    row("Tests", own_tests::tally(target));
+    table.fact("Protocol", protocol(target));
+    table.fact("Offers", target.catalogue.as_ref().map(|_| offers(target)));
+    table.fact("Exercised", calls::exercised(target));
+    table.fact("Generated", calls::generated(target));
+    table.fact("Sandbox", sandbox::in_one_line(target));
+    table.fact("Backend", backend::in_one_line(target));
+    table.fact("Tests", own_tests::tally(target));
     let weights = target.tokens().map(|it| [it.tools, it.model_facing].map(thousands));
-    row("Catalogue", weights.map(|[all, seen]| format!("{all} tokens, {seen} model-facing")));
-    row(
-        "Deferred",
-        target.tokens().filter(|it| it.tools > 0).and_then(advice::deferred_in_one_line),
-    );
-    row("Cold start", target.cold_start.as_ref().map(|it| cold_start(it, has_tables)));
-    row(
-        "Of which",
-        target.cold_start.as_ref().filter(|_| !has_tables).and_then(startup::in_one_line),
-    );
+    let weights = weights.map(|[all, seen]| format!("{all} tokens, {seen} model-facing"));
+    table.fact("Catalogue", weights);
+    let weighed = target.tokens().filter(|it| it.tools > 0);
+    table.fact("Deferred", weighed.and_then(advice::deferred_in_one_line));
+    if let Some(timing) = &target.cold_start {
+        table.fact("Cold start", cold_start(timing, has_tables));
+        table.fact("Of which", startup::in_one_line(timing).filter(|_| !has_tables));
+    }
     let latency = target.latency.as_ref().filter(|_| has_tables || target.cold_start.is_none());
-    row("Latency", latency.map(warm_and_first));
+    table.fact("Latency", latency.map(warm_and_first));
     if let Some(footprint) = &target.footprint {
         let memory = footprint.resident_bytes.map(|it| format!("{} resident", megabytes(it)));
-        row("Footprint", joined(memory.into_iter().chain(installed(footprint)), "; "));
-        row("Exit", footprint.exit_ms.filter(|_| has_tables).map(millis));
+        table.fact("Footprint", joined(memory.into_iter().chain(installed(footprint)), "; "));
+        table.fact("Exit", footprint.exit_ms.filter(|_| has_tables).map(millis));
     }
-    row("OAuth", ladder::in_one_line(&target.ladder));
-    row("Hosts", advice::hosts_in_one_line(&target.hosts));
+    table.fact("OAuth", ladder::in_one_line(&target.ladder));
+    table.fact("Hosts", advice::hosts_in_one_line(&target.hosts));
     if !target.rules.is_empty() {
         let with = |outcome| target.rules.iter().filter(|rule| rule.outcome == outcome).count();
         let (all, skipped) = (target.rules.len(), with(Outcome::Skip));
         let checked = format!("{} of {} checked", all - skipped, text::count(all, "rule"));
-        row("Findings", Some(format!("{}; {checked}", tally(target))));
+        table.fact("Findings", format!("{}; {checked}", tally(target)));
     }
     document.push(Block::Facts(table));
     document.list(cautions(target));
 }
 
 pub(crate) fn add_cause(document: &mut Document, target: &TargetReport, opening: &str) {
-    document.paragraph(format!(
-        "{opening}: {}",
-        target.cause.as_deref().unwrap_or("no cause was recorded")
-    ));
-    calls::surroundings(target).into_iter().for_each(|line| document.paragraph(line));
+    let cause = target.cause.as_deref().unwrap_or("no cause was recorded");
+    document.paragraph(format!("{opening}: {cause}"));
+    document.paragraphs(calls::surroundings(target));
     if let Some(stderr) = &target.stderr {
         document.paragraph("The end of its stderr:");
         document.code(stderr.lines());
@@ -116,11 +111,7 @@ fn offers(target: &TargetReport) -> String {
         (target.templates.len(), "template"),
         (target.prompts.len(), "prompt"),
     ];
-    let others = others
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| text::count(number, noun));
-    [tools].into_iter().chain(others).collect::<Vec<_>>().join(", ")
+    [tools].into_iter().chain(counted(others)).collect::<Vec<_>>().join(", ")
 }
 
 fn cold_start(timing: &ColdStart, with_range: bool) -> String {

@@ -24,7 +24,7 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
             let reasons = protected.iter().flat_map(|target| {
                 unproven(&target.ladder).into_iter().map(|line| format!("{}: {line}", label(&target.name)))
             });
-            document.list(key.into_iter().chain(reasons).collect());
+            document.list(key.into_iter().chain(reasons));
         }
     });
 }
@@ -45,11 +45,11 @@ fn discovered(auth: &Auth) -> Table {
         (None, None) => "not found",
     };
     table.row(["Metadata", metadata]);
-    auth.resource.iter().for_each(|resource| table.row(["Resource", &*label(resource)]));
+    table.fact("Resource", auth.resource.as_deref().map(label));
     if !auth.scopes.is_empty() {
         table.row(["Scopes", &*text::clip(&text::some_of(&auth.scopes, 8), 300)]);
     }
-    auth.issuers.iter().for_each(|it| table.row(["Issuer", &*issuer(it)]));
+    auth.issuers.iter().for_each(|it| table.fact("Issuer", issuer(it)));
     if let Some(token) = &auth.token {
         let source = match &*token.source {
             "builtin" => "from the built-in issuer",

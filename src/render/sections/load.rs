@@ -1,6 +1,6 @@
 //! One call under load.
 
-use super::label;
+use super::{joined, label};
 use crate::model::{Load, ResourceKind, TargetReport};
 use crate::render::document::{Document, Table};
 use crate::text::{self, megabytes, millis, thousands};
@@ -22,54 +22,57 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
 
 fn figures(load: &Load) -> Table {
     let mut table = Table::new(["Measure", "Result"]);
-    let mut row = |name: &str, value: String| table.row([name.to_owned(), value]);
     let pace = load.rate.map_or_else(|| "unpaced".into(), |rate| format!("{rate} a second"));
     let sessions = if load.session_per_call { ", each in a new session" } else { "" };
-    row("Call", format!("{}, {} at a time, {pace}{sessions}", label(&load.call), load.concurrency));
-    row("Requests", format!("{} in {:.1} s", thousands(load.requests), load.duration_ms / 1000.0));
+    table.fact(
+        "Call",
+        format!("{}, {} at a time, {pace}{sessions}", label(&load.call), load.concurrency),
+    );
+    table.fact(
+        "Requests",
+        format!("{} in {:.1} s", thousands(load.requests), load.duration_ms / 1000.0),
+    );
     let rate = if load.per_second < 100.0 {
         load.per_second.to_string()
     } else {
         thousands(load.per_second.round() as u64)
     };
-    row("Throughput", format!("{rate} successes a second"));
+    table.fact("Throughput", format!("{rate} successes a second"));
     for (name, ms) in load.latency.iter().flat_map(|it| {
         [("p50", it.p50_ms), ("p90", it.p90_ms), ("p99", it.p99_ms), ("Maximum", it.max_ms)]
     }) {
-        row(name, millis(ms));
+        table.fact(name, millis(ms));
     }
-    let errors: Vec<_> =
-        load.errors.iter().map(|(kind, count)| format!("{} × {kind}", thousands(*count))).collect();
-    row("Errors", if errors.is_empty() { "none".into() } else { errors.join(", ") });
+    let errors = load.errors.iter().map(|(kind, count)| format!("{} × {kind}", thousands(*count)));
+    table.fact("Errors", joined(errors, ", ").unwrap_or("none".into()));
     if let Some((before, after)) = load.resident_bytes_before.zip(load.resident_bytes_after) {
-        row("Server's memory", format!("{} before, {} after", megabytes(before), megabytes(after)));
+        table.fact(
+            "Server's memory",
+            format!("{} before, {} after", megabytes(before), megabytes(after)),
+        );
     }
     if load.memory.len() >= SHOWN_SAMPLES {
         let last = load.memory.len() - 1;
         let shown = (0..SHOWN_SAMPLES).map(|n| load.memory[n * last / (SHOWN_SAMPLES - 1)]);
         let shown: Vec<_> =
             shown.map(|it| format!("{:.1}", it.resident_bytes as f64 / 1e6)).collect();
-        row("Memory over time", format!("{} MB", shown.join(", ")));
+        table.fact("Memory over time", format!("{} MB", shown.join(", ")));
     }
     if let Some(growth) = load.memory_growth {
         let how = if growth.steady { "steady" } else { "not steady" };
-        row(
-            "Memory growth",
-            match growth.bytes_per_request {
-                ..0.5 => "none".into(),
-                bytes => format!("{}, {how}", for_each(load, bytes)),
-            },
-        );
+        let amount = match growth.bytes_per_request {
+            ..0.5 => "none".into(),
+            bytes => format!("{}, {how}", for_each(load, bytes)),
+        };
+        table.fact("Memory growth", amount);
     }
     for used in &load.resources {
         let (before, after) = (thousands(used.before), thousands(used.after));
         let leak = used.leaked_per_request.map(|it| format!(", {it} for each {}", unit(load)));
-        row(
-            name_of(used.resource),
-            format!("{before} before, {after} after{}", leak.unwrap_or_default()),
-        );
+        let change = format!("{before} before, {after} after{}", leak.unwrap_or_default());
+        table.fact(name_of(used.resource), change);
     }
-    row("mcpbench's CPU", format!("{:.0}% of one core", 100.0 * load.client_cpu));
+    table.fact("mcpbench's CPU", format!("{:.0}% of one core", 100.0 * load.client_cpu));
     table
 }
 

@@ -57,7 +57,8 @@ impl Detail {
 
 pub fn document(report: &Report, detail: Detail) -> Document {
     let mut document = Document::default();
-    verdict::add(&mut document, report);
+    let (verdict, summary) = verdict::of(report);
+    document.push(Block::Verdict(verdict, summary));
     let targets = &report.targets[..];
     let add_all = |document: &mut Document| {
         match targets {
@@ -126,11 +127,8 @@ fn one_target(document: &mut Document, target: &TargetReport, report: &Report, d
     session::add(document, target, detail);
     sandbox::add_writes(document, target, detail);
     backend::add(document, target, detail);
-    let heading = if target.findings().any(|(_, it)| !it.counts()) {
-        "Notes and accepted findings"
-    } else {
-        "Notes"
-    };
+    let has_accepted = findings::count_accepted(target) > 0;
+    let heading = if has_accepted { "Notes and accepted findings" } else { "Notes" };
     document.section(heading, |document| {
         notes::add(document, target, detail, |it| !is_told || !it.counts())
     });
@@ -191,6 +189,11 @@ pub(crate) fn figure(number: Option<impl Into<u64>>) -> String {
     number.map_or_else(|| BLANK.into(), text::thousands)
 }
 
+/// A time for a cell.
+fn time(ms: Option<f64>) -> String {
+    ms.map_or_else(|| BLANK.into(), text::millis)
+}
+
 pub(crate) fn signed(number: i128) -> String {
     let sign = if number < 0 { "-" } else { "" };
     format!("{sign}{}", text::thousands(number.unsigned_abs() as u64))
@@ -210,16 +213,37 @@ fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> Option<St
 }
 
 /// The values of each key, with the keys in the order in which they first come.
-fn grouped<K: Hash + Eq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> IndexMap<K, Vec<V>> {
+pub(super) fn grouped<K: Hash + Eq, V>(
+    pairs: impl IntoIterator<Item = (K, V)>,
+) -> IndexMap<K, Vec<V>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     pairs.into_iter().for_each(|(key, value)| groups.entry(key).or_default().push(value));
     groups
 }
 
 /// The first `most` names as code, and how many more there are.
-fn names(names: &[impl AsRef<str>], most: usize) -> String {
+pub(super) fn names(names: &[impl AsRef<str>], most: usize) -> String {
     let quoted: Vec<_> = names.iter().map(|name| format!("`{}`", label(name.as_ref()))).collect();
     text::some_of(&quoted, most)
+}
+
+/// Like [`names`], but as plain text.
+pub(super) fn labels(names: impl IntoIterator<Item: AsRef<str>>, most: usize) -> String {
+    text::some_of(&Vec::from_iter(names.into_iter().map(|name| label(name.as_ref()))), most)
+}
+
+/// Words each count, such as "2 resources", and leaves out those of 0.
+fn counted<'a>(counts: impl IntoIterator<Item = (usize, &'a str)>) -> impl Iterator<Item = String> {
+    counts.into_iter().filter(|it| it.0 > 0).map(|(number, noun)| text::count(number, noun))
+}
+
+/// The first `most` lines, and then a line that counts the others.
+fn first_lines(lines: impl IntoIterator<Item = String>, most: usize) -> Vec<String> {
+    let mut lines = lines.into_iter();
+    let mut shown = Vec::from_iter(lines.by_ref().take(most));
+    let rest = lines.count();
+    shown.extend((rest > 0).then(|| format!("And {rest} more.")));
+    shown
 }
 
 /// A server's name for something, short enough for a cell.

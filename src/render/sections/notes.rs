@@ -2,7 +2,7 @@
 
 use super::calls::TOOL_FAILED;
 use super::findings::{in_one_line, is_serious, sorted};
-use super::{Detail, advice};
+use super::{Detail, advice, counted};
 use crate::model::{Finding, Level, RuleResult, TargetReport};
 use crate::render::document::Document;
 use crate::{rules, text};
@@ -56,7 +56,7 @@ pub(crate) fn is_from_the_sdk(target: &TargetReport, rule: &RuleResult, finding:
 
 pub(crate) fn add_from_the_sdk(document: &mut Document, target: &TargetReport) {
     let notes = target.findings().filter(|it| is_from_the_sdk(target, it.0, it.1));
-    document.list(notes.map(|(rule, finding)| in_one_line(rule, finding)).collect());
+    document.list(notes.map(|(rule, finding)| in_one_line(rule, finding)));
 }
 
 /// Lists the findings that are not serious, among those that `keep` takes.
@@ -73,7 +73,7 @@ pub(crate) fn add(
     minor.sort_by_key(|(rule, finding)| is_from_the_sdk(target, rule, finding));
     let of_one_rule =
         minor.chunk_by(|(a, first), (b, second)| a.id == b.id && first.counts() == second.counts());
-    document.list(of_one_rule.flat_map(|findings| first_few(findings, detail)).collect());
+    document.list(of_one_rule.flat_map(|findings| first_few(findings, detail)));
 }
 
 fn first_few(findings: &[(&RuleResult, &Finding)], detail: Detail) -> Vec<String> {
@@ -86,31 +86,22 @@ fn first_few(findings: &[(&RuleResult, &Finding)], detail: Detail) -> Vec<String
     }
     let shown = if findings.len() > detail.most(3) { detail.most(3) - 1 } else { findings.len() };
     let lines = findings[..shown].iter().map(|(rule, finding)| in_one_line(rule, finding));
-    let more = (shown < findings.len()).then(|| {
-        format!(
-            "{} `{}`: {} more, with --verbose.",
-            rule.level.as_str(),
-            rule.id,
-            findings.len() - shown
-        )
-    });
+    let (level, rest) = (rule.level.as_str(), findings.len() - shown);
+    let more = (rest > 0).then(|| format!("{level} `{}`: {rest} more, with --verbose.", rule.id));
     lines.chain(more).collect()
 }
 
-/// "6 SDK notes", and the like: what is counted but not listed.
+/// Counts the notes that are not listed, such as "6 SDK notes".
 pub(crate) fn left_out(targets: &[TargetReport], detail: Detail) -> Vec<String> {
     let all = targets.iter().flat_map(|target| target.findings().map(move |it| (target, it)));
     let hidden = all.filter(|(target, (rule, finding))| !is_shown(target, rule, finding, detail));
     let kinds: Vec<_> =
         hidden.map(|(target, (rule, finding))| kind(target, rule, finding)).collect();
-    let words = [
-        (Kind::FromTheSdk, "SDK note"),
-        (Kind::SmallSaving, "small saving"),
-        (Kind::Accepted, "accepted note"),
+    let number = |kind| kinds.iter().filter(|it| **it == kind).count();
+    let counts = [
+        (number(Kind::FromTheSdk), "SDK note"),
+        (number(Kind::SmallSaving), "small saving"),
+        (number(Kind::Accepted), "accepted note"),
     ];
-    let count = |(kind, noun): (Kind, &str)| {
-        let number = kinds.iter().filter(|it| **it == kind).count();
-        (number > 0).then(|| text::count(number, noun))
-    };
-    words.into_iter().filter_map(count).collect()
+    counted(counts).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::{Detail, names};
+use super::{Detail, first_lines, names};
 use crate::model::{FileChange, Sandbox, TargetReport};
 use crate::render::document::Document;
 use crate::text;
@@ -30,13 +30,10 @@ pub(crate) fn add_writes(document: &mut Document, target: &TargetReport, detail:
     files.sort_by_cached_key(|(change, _), tools| {
         (*change == FileChange::Created, tools.is_empty())
     });
-    let most = detail.most(5);
-    let lines = files.iter().take(most).map(|((change, path), tools)| {
+    let lines = files.iter().map(|((change, path), tools)| {
         let by = if tools.is_empty() { String::new() } else { format!(" by {}", names(tools, 3)) };
         format!("`{}` was {}{by}.", text::clip(path, 160), change.as_str())
     });
-    let rest = (files.len() > most).then(|| format!("And {} more.", files.len() - most));
-    document.section("Files written in the sandbox", |document| {
-        document.list(lines.chain(rest).collect());
-    });
+    let lines = first_lines(lines, detail.most(5));
+    document.section("Files written in the sandbox", |document| document.list(lines));
 }

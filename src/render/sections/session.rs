@@ -1,6 +1,6 @@
 //! The host of a session that the proxy has watched, and the calls that it made.
 
-use super::{Detail, figure, joined, label};
+use super::{Detail, figure, joined, label, time};
 use crate::model::{SessionHost, TargetReport};
 use crate::render::document::{BLANK, Document, Table};
 use crate::text;
@@ -10,7 +10,7 @@ const CALLS_SHOWN: usize = 20;
 pub(super) fn add(document: &mut Document, target: &TargetReport, detail: Detail) {
     let Some(session) = &target.session else { return };
     document.section("The host", |document| {
-        session.hosts.iter().for_each(|host| document.paragraph(introduce(host)));
+        document.paragraphs(session.hosts.iter().map(introduce));
         if session.connections > 1 {
             document.paragraph(format!(
                 "There were {}.",
@@ -33,13 +33,8 @@ pub(super) fn add(document: &mut Document, target: &TargetReport, detail: Detail
         let mut table = Table::new(["Tool", "Outcome", "Time", "Tokens"]);
         let (shown, rest) = target.calls.split_at(target.calls.len().min(detail.most(CALLS_SHOWN)));
         for call in shown {
-            let time = call.ms.map_or(BLANK.into(), text::millis);
-            table.row([
-                label(&call.tool),
-                call.outcome.title().into(),
-                time,
-                figure(call.size.tokens),
-            ]);
+            let outcome = call.outcome.title().into();
+            table.row([label(&call.tool), outcome, time(call.ms), figure(call.size.tokens)]);
         }
         if !rest.is_empty() {
             let tokens = rest.iter().filter_map(|it| it.size.tokens).reduce(u64::saturating_add);

@@ -1,6 +1,6 @@
 //! Where the time to start goes, and what is loaded on the way, for one server or several.
 
-use super::{grouped, joined, label, names};
+use super::{grouped, joined, label, names, time};
 use crate::model::{ColdStart, TargetReport};
 use crate::render::document::{BLANK, Document, Table};
 use crate::text::millis;
@@ -13,10 +13,6 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
         [target] => one(document, target),
         _ => several(document, targets),
     });
-}
-
-fn time(ms: Option<f64>) -> String {
-    ms.map_or_else(|| BLANK.into(), millis)
 }
 
 fn parts(timing: &ColdStart) -> impl Iterator<Item = (String, f64)> {
@@ -46,9 +42,7 @@ fn one(document: &mut Document, target: &TargetReport) {
         }
         document.table(table);
     }
-    if let Some(loaded) = loaded(target) {
-        document.paragraph(format!("Loaded before the first reply: {loaded}."));
-    }
+    document.paragraphs(loaded(target).map(|it| format!("Loaded before the first reply: {it}.")));
 }
 
 /// A row for each server, so that the table is as narrow for twenty as for two.
@@ -82,12 +76,10 @@ fn several(document: &mut Document, targets: &[TargetReport]) {
         let each = slowest.map(|it| format!("{} {}", label(&it.name), millis(it.ms)));
         Some(format!("Slowest imports of {name}: {}.", joined(each, ", ")?))
     });
-    document.list(imports.collect());
+    document.list(imports);
     let by_packages = grouped(targets.iter().filter_map(|it| Some((loaded(it)?, label(&it.name)))));
-    let lines = by_packages
-        .iter()
-        .map(|(loaded, names)| format!("Loaded by {}: {loaded}.", names.join(", ")));
-    document.list(lines.collect());
+    let line = |(loaded, names): (_, Vec<_>)| format!("Loaded by {}: {loaded}.", names.join(", "));
+    document.list(by_packages.into_iter().map(line));
 }
 
 fn loaded(target: &TargetReport) -> Option<String> {

@@ -1,18 +1,18 @@
 //! The first line of a report: whether the run passed, and why.
 
-use super::{calls, diff, label, own_tests};
+use super::{calls, diff, label, labels, own_tests};
 use crate::model::{FailOn, Level, Outcome, Problem, RegressionKind, Report, TargetReport};
-use crate::render::document::{Block, Document, Verdict};
+use crate::render::document::Verdict;
 use crate::text;
 
 const NOTHING_FOUND: &str = "no errors or warnings";
 
-pub(crate) fn add(document: &mut Document, report: &Report) {
-    let block = match gated(report)[..] {
+/// The verdict on the whole report, and the words that follow it.
+pub(crate) fn of(report: &Report) -> (Verdict, String) {
+    match gated(report)[..] {
         [position] => of_target(report, position),
         ref positions => of_several(report, positions),
-    };
-    document.push(block);
+    }
 }
 
 /// The positions of the targets that the verdict is about.
@@ -30,11 +30,11 @@ fn unmeasured(target: &TargetReport) -> Option<&'static str> {
     }
 }
 
-pub(crate) fn of_target(report: &Report, position: usize) -> Block {
+pub(crate) fn of_target(report: &Report, position: usize) -> (Verdict, String) {
     let (target, changes) = (&report.targets[position], diff::of(report, position));
     let name = label(&target.name);
     if let Some(what) = unmeasured(target) {
-        return Block::Verdict(Verdict::Incomplete, format!("{name} {what}"));
+        return (Verdict::Incomplete, format!("{name} {what}"));
     }
     let version = target.server.as_ref().and_then(|server| server.version.as_ref());
     let subject = match report.diff.as_ref().filter(|_| changes.is_some()) {
@@ -47,11 +47,8 @@ pub(crate) fn of_target(report: &Report, position: usize) -> Block {
     };
     let failures = report.failures(position);
     if !failures.is_empty() {
-        let causes = in_words(&failures, changes.is_some(), target.tests.len());
-        return Block::Verdict(
-            Verdict::Failed,
-            with_count(&subject, &causes.join(", "), &[target]),
-        );
+        let causes = in_words(&failures, changes.is_some(), target.tests.len()).join(", ");
+        return (Verdict::Failed, with_count(&subject, &causes, &[target]));
     }
     let problems = serious(report.problems(position));
     let mut said = match changes {
@@ -63,7 +60,7 @@ pub(crate) fn of_target(report: &Report, position: usize) -> Block {
         said.push(nothing_found(&[target]));
     }
     let said = said.join(", ") + unenforced(&problems, &[target]);
-    Block::Verdict(Verdict::Passed, with_evidence(&subject, &said, &[target]))
+    (Verdict::Passed, with_evidence(&subject, &said, &[target]))
 }
 
 fn with_count(subject: &str, said: &str, targets: &[&TargetReport]) -> String {
@@ -90,38 +87,31 @@ fn with_evidence(subject: &str, said: &str, targets: &[&TargetReport]) -> String
     }
 }
 
-fn of_several(report: &Report, positions: &[usize]) -> Block {
+fn of_several(report: &Report, positions: &[usize]) -> (Verdict, String) {
     let are_tests = report.targets.iter().all(own_tests::has_only_tests);
     let noun = if are_tests { "Tests" } else { "Comparison" };
     let subject = format!("{noun} of {} servers", report.targets.len());
-    let names = |keep: &dyn Fn(usize) -> bool| -> Vec<_> {
-        positions
-            .iter()
-            .filter(|at| keep(**at))
-            .map(|at| label(&report.targets[*at].name))
-            .collect()
+    let names = |keep: &dyn Fn(usize) -> bool| {
+        labels(positions.iter().filter(|at| keep(**at)).map(|at| &report.targets[*at].name), 3)
     };
     let targets: Vec<_> = positions.iter().map(|at| &report.targets[*at]).collect();
     let tests = targets.iter().map(|target| target.tests.len()).sum();
     let failures: Vec<_> = positions.iter().flat_map(|at| report.failures(*at)).collect();
     let problems = serious(positions.iter().flat_map(|at| report.problems(*at)).collect());
-    let missing = names(&|at| unmeasured(&report.targets[at]).is_some());
-    let (verdict, said) = if !missing.is_empty() {
-        (Verdict::Incomplete, format!("{} could not be measured", text::some_of(&missing, 3)))
-    } else if !failures.is_empty() {
-        let failing = text::some_of(&names(&|at| !report.failures(at).is_empty()), 3);
-        (Verdict::Failed, format!("{} in {failing}", in_words(&failures, false, tests).join(", ")))
-    } else if problems.is_empty() {
-        (Verdict::Passed, tests_passed(&targets).unwrap_or_else(|| nothing_found(&targets)))
-    } else {
-        let said = in_words(&problems, false, tests).join(", ");
-        (Verdict::Passed, said + unenforced(&problems, &targets))
-    };
-    match verdict {
-        Verdict::Incomplete => Block::Verdict(verdict, format!("{subject}: {said}")),
-        Verdict::Failed => Block::Verdict(verdict, with_count(&subject, &said, &targets)),
-        Verdict::Passed => Block::Verdict(verdict, with_evidence(&subject, &said, &targets)),
+    if targets.iter().any(|target| unmeasured(target).is_some()) {
+        let missing = names(&|at| unmeasured(&report.targets[at]).is_some());
+        return (Verdict::Incomplete, format!("{subject}: {missing} could not be measured"));
     }
+    if !failures.is_empty() {
+        let failing = names(&|at| !report.failures(at).is_empty());
+        let said = format!("{} in {failing}", in_words(&failures, false, tests).join(", "));
+        return (Verdict::Failed, with_count(&subject, &said, &targets));
+    }
+    let said = match problems.is_empty() {
+        true => tests_passed(&targets).unwrap_or_else(|| nothing_found(&targets)),
+        false => in_words(&problems, false, tests).join(", ") + unenforced(&problems, &targets),
+    };
+    (Verdict::Passed, with_evidence(&subject, &said, &targets))
 }
 
 /// "3 tests passed, 1 skipped", if there are tests and none failed.
@@ -166,13 +156,10 @@ fn nothing_found(targets: &[&TargetReport]) -> String {
 /// "1 of 4 tests failed", "2 breaking changes", "1 new error": one for each kind that is there.
 pub(crate) fn in_words(problems: &[Problem], are_new: bool, tests: usize) -> Vec<String> {
     use RegressionKind::*;
-    let kinds = [Problem::FailedTest, Problem::FailedUnderLoad]
-        .into_iter()
-        .chain(
-            [TestsNotRun, BreakingChange, TokenGrowth, ResultGrowth, Slowdown]
-                .map(Problem::Regression),
-        )
-        .chain(Level::ALL.map(Problem::Finding));
+    let regressions = [TestsNotRun, BreakingChange, TokenGrowth, ResultGrowth, Slowdown];
+    let kinds = [Problem::FailedTest, Problem::FailedUnderLoad].into_iter();
+    let kinds = kinds.chain(regressions.map(Problem::Regression));
+    let kinds = kinds.chain(Level::ALL.map(Problem::Finding));
     let words = |kind: Problem| {
         let number = problems.iter().filter(|it| **it == kind).count();
         (number > 0).then(|| match kind {
@@ -183,10 +170,10 @@ pub(crate) fn in_words(problems: &[Problem], are_new: bool, tests: usize) -> Vec
             Problem::Regression(TokenGrowth) => "token growth not within its limit".into(),
             Problem::Regression(ResultGrowth) => "result growth not within its limit".into(),
             Problem::Regression(Slowdown) => "cold start not within its limit".into(),
-            Problem::Finding(level) => text::count(
-                number,
-                &format!("{}{}", if are_new { "new " } else { "" }, level.as_str()),
-            ),
+            Problem::Finding(level) if are_new => {
+                text::count(number, &format!("new {}", level.as_str()))
+            }
+            Problem::Finding(level) => text::count(number, level.as_str()),
         })
     };
     kinds.filter_map(words).collect()

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 
-use super::{figure, joined, label, signed};
+use super::{figure, joined, label, labels, signed};
 use crate::model::{CallOutcome, CatalogueTokens, Size, TargetReport};
 use crate::render::document::{BLANK, Block, Document, Table};
 use crate::text::{self, thousands};
@@ -20,14 +20,11 @@ pub(crate) fn add(document: &mut Document, target: &TargetReport) {
             let keys: Vec<_> =
                 tokens.by_key.iter().map(|(key, weight)| (&**key, *weight)).collect();
             let mut table = shares("Key", &keys, HEAVIEST, tokens);
-            table.row([
-                REMAINDER.into(),
-                signed(tokens.remainder()),
-                share(tokens.remainder(), tokens),
-            ]);
+            let remainder = tokens.remainder();
+            table.row([REMAINDER.into(), signed(remainder), share(remainder, tokens)]);
             document.table(table);
         }
-        gains(target).into_iter().for_each(|line| document.paragraph(line));
+        document.paragraphs(gains(target));
         document.table(content(target));
     });
 }
@@ -35,10 +32,8 @@ pub(crate) fn add(document: &mut Document, target: &TargetReport) {
 fn gains(target: &TargetReport) -> Option<String> {
     let gains = target.capable_client.as_ref()?;
     let list = |names: &[String], noun: &str| {
-        let labels: Vec<_> = names.iter().map(|name| label(name)).collect();
         let count = text::count(names.len(), noun);
-        (!names.is_empty())
-            .then(|| format!("{count} ({})", text::some_of(&labels, HEAVIEST_IN_BRIEF)))
+        (!names.is_empty()).then(|| format!("{count} ({})", labels(names, HEAVIEST_IN_BRIEF)))
     };
     let weight = gains.tokens.map(|it| format!(" of {} tokens", thousands(it))).unwrap_or_default();
     let changes = [

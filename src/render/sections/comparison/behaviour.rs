@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::super::calls::TOOL_FAILED;
 use super::super::label;
 use super::Grid;
 use crate::model::TargetReport;
@@ -21,18 +22,12 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
     revisions.add_to(document, "Speaks");
 
     let mut http = Grid::new(targets);
-    for probe in targets
-        .iter()
-        .flat_map(|target| &target.http)
-        .map(|answer| &answer.probe)
-        .collect::<IndexSet<_>>()
-    {
+    let answers = targets.iter().flat_map(|target| &target.http);
+    for probe in IndexSet::<_>::from_iter(answers.map(|answer| &answer.probe)) {
         http.row(probe, |target| {
             let answer = target.http.iter().find(|answer| answer.probe == *probe)?;
-            Some(answer.code.map_or_else(
-                || answer.status.to_string(),
-                |code| format!("{}, {code}", answer.status),
-            ))
+            let code = answer.code.map(|code| format!(", {code}")).unwrap_or_default();
+            Some(format!("{}{code}", answer.status))
         });
     }
     http.add_to(document, "HTTP status and error for");
@@ -42,17 +37,13 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
 /// Lists only tools that several servers have, since only those can be compared.
 fn failures(targets: &[TargetReport]) -> Table {
     let said = |target: &'_ TargetReport, tool: &str| {
-        target.rule("result/tool-failed")?.findings.iter().find(|it| it.key == tool)?.reply.clone()
+        target.rule(TOOL_FAILED)?.findings.iter().find(|it| it.key == tool)?.reply.clone()
     };
     let was_called = |target: &&TargetReport, tool: &str| {
         target.calls.iter().any(|call| call.tool == tool && call.arguments.should_work())
     };
-    let failing: IndexSet<_> = targets
-        .iter()
-        .filter_map(|target| target.rule("result/tool-failed"))
-        .flat_map(|rule| &rule.findings)
-        .map(|it| &it.key)
-        .collect();
+    let notes = targets.iter().filter_map(|it| it.rule(TOOL_FAILED)).flat_map(|it| &it.findings);
+    let failing: IndexSet<_> = notes.map(|it| &it.key).collect();
     let shared = failing
         .into_iter()
         .filter(|tool| targets.iter().filter(|target| was_called(target, tool)).count() > 1);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 
 use super::super::weights::{REMAINDER, key_totals, sizes};
-use super::super::{label, names, signed};
+use super::super::{joined, label, names, signed};
 use super::{Grid, MOST_COLUMNS, by_text};
 use crate::model::{Size, TargetReport};
 use crate::protocol::{json, schema};
@@ -46,39 +46,27 @@ fn add_match(document: &mut Document, targets: &[TargetReport]) {
         let theirs = gists(target);
         // Unrelated servers are not expected to match.
         if std::ptr::eq(target, first) || !theirs.keys().any(|tool| ours.contains_key(tool)) {
-            return Vec::new();
+            return None;
         }
-        let shared =
-            || ours.iter().filter_map(|(tool, gist)| Some((*tool, gist, theirs.get(tool)?)));
+        let differing = |differ: fn(&Gist, &Gist) -> bool| -> Vec<_> {
+            let differs =
+                |tool: &&&str| theirs.get(*tool).is_some_and(|it| differ(&ours[*tool], it));
+            ours.keys().filter(differs).collect()
+        };
         let differences = [
-            (
-                "lacks",
-                ours.keys().filter(|tool| !theirs.contains_key(*tool)).copied().collect::<Vec<_>>(),
-            ),
-            ("adds", theirs.keys().filter(|tool| !ours.contains_key(*tool)).copied().collect()),
-            (
-                "other arguments for",
-                shared().filter(|(_, a, b)| a.arguments != b.arguments).map(|it| it.0).collect(),
-            ),
-            (
-                "another description for",
-                shared()
-                    .filter(|(_, a, b)| a.description != b.description)
-                    .map(|it| it.0)
-                    .collect(),
-            ),
+            ("lacks", ours.keys().filter(|tool| !theirs.contains_key(*tool)).collect()),
+            ("adds", theirs.keys().filter(|tool| !ours.contains_key(*tool)).collect()),
+            ("other arguments for", differing(|a, b| a.arguments != b.arguments)),
+            ("another description for", differing(|a, b| a.description != b.description)),
         ];
-        let said: Vec<_> = differences
-            .iter()
-            .filter(|(_, tools)| !tools.is_empty())
-            .map(|(how, tools)| format!("{how} {}", names(tools, 3)))
-            .collect();
-        vec![match said.is_empty() {
-            true => format!(
+        let found = differences.iter().filter(|(_, tools)| !tools.is_empty());
+        let said = found.map(|(how, tools)| format!("{how} {}", names(tools, 3)));
+        Some(match joined(said, "; ") {
+            Some(said) => format!("the catalogue differs from that of {name}: {said}."),
+            None => format!(
                 "the catalogue matches that of {name} in tools, descriptions and arguments."
             ),
-            false => format!("the catalogue differs from that of {name}: {}.", said.join("; ")),
-        }]
+        })
     });
     document.list(lines);
 }
@@ -93,20 +81,12 @@ fn add_keys(document: &mut Document, targets: &[TargetReport]) {
             Some(thousands(target.tokens()?.by_key.get(**key).copied().unwrap_or(0)))
         });
     }
-    grid.row(
-        if keys.len() < totals.len() || is_transposed { "The rest" } else { REMAINDER },
-        |target| {
-            let tokens = target.tokens()?;
-            Some(signed(
-                i128::from(tokens.tools)
-                    - keys
-                        .iter()
-                        .filter_map(|key| tokens.by_key.get(**key))
-                        .map(|it| i128::from(*it))
-                        .sum::<i128>(),
-            ))
-        },
-    );
+    let rest = if keys.len() < totals.len() || is_transposed { "The rest" } else { REMAINDER };
+    grid.row(rest, |target| {
+        let tokens = target.tokens()?;
+        let shown = keys.iter().filter_map(|key| tokens.by_key.get(**key));
+        Some(signed(i128::from(tokens.tools) - shown.map(|it| i128::from(*it)).sum::<i128>()))
+    });
     if !is_transposed {
         grid.row("Total", |target| Some(thousands(target.tokens()?.tools)));
     }
@@ -126,10 +106,7 @@ fn add_shared_content(document: &mut Document, targets: &[TargetReport]) {
     }
     let cell = |size: &Option<Size>| {
         let (chars, tokens) = (text::count((*size)?.chars? as usize, "char"), (*size)?.tokens);
-        Some(tokens.map_or_else(
-            || chars.clone(),
-            |tokens| format!("{chars}, {}", text::count(tokens as usize, "token")),
-        ))
+        joined([chars].into_iter().chain(tokens.map(|it| text::count(it as usize, "token"))), ", ")
     };
     let mut grid = Grid::new(targets);
     for (name, sizes) in

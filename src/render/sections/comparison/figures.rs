@@ -1,10 +1,10 @@
 //! The headline table: each figure, its ratio to the lowest, and which differences are only noise.
 
 use super::super::findings::count_at;
-use super::super::{label, own_tests};
+use super::super::{joined, labels, own_tests};
 use super::{Grid, by_text};
 use crate::measure::{stats, tokens};
-use crate::model::{Footprint, Level, TargetReport};
+use crate::model::{Level, TargetReport};
 use crate::render::document::Document;
 use crate::text::{self, megabytes, millis, thousands};
 
@@ -36,9 +36,8 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
         let tie = tie_for_fastest(&timings);
         if is_one_machine && tie.len() > 1 {
             tie.iter().for_each(|at| cells[*at] = medians[*at].map(|it| millis(it) + " (tie)"));
-            let names: Vec<_> = tie.iter().map(|index| label(&targets[*index].name)).collect();
-            remarks
-                .push(format!("{name} is a tie, within the noise, between: {}.", names.join(", ")));
+            let names = labels(tie.iter().map(|index| &targets[*index].name), tie.len());
+            remarks.push(format!("{name} is a tie, within the noise, between: {names}."));
         }
         grid.cells(name, cells);
     };
@@ -49,9 +48,6 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
         let values: Vec<_> =
             targets.iter().map(|target| count(target).map(|it| it as f64)).collect();
         grid.cells(name, with_ratios(&values, |value| show(value as u64), true));
-    };
-    let footprint = |target: &TargetReport, field: fn(&Footprint) -> Option<u64>| {
-        target.footprint.as_ref().and_then(field)
     };
 
     grid.row("Revision", |target| {
@@ -71,16 +67,15 @@ pub(crate) fn add(document: &mut Document, targets: &[TargetReport]) {
     });
     grid.row("First request", |target| target.latency.as_ref()?.first_ms.map(millis));
     grid.row("Exit", |target| target.footprint.as_ref()?.exit_ms.map(millis));
-    counted(&mut grid, "Memory", megabytes, &|target| footprint(target, |it| it.resident_bytes));
+    counted(&mut grid, "Memory", megabytes, &|target| target.footprint.as_ref()?.resident_bytes);
     grid.row("On disk", |target| {
-        footprint(target, |it| it.bytes_installed.or(it.executable_bytes)).map(megabytes)
+        let footprint = target.footprint.as_ref()?;
+        footprint.bytes_installed.or(footprint.executable_bytes).map(megabytes)
     });
     grid.row("Packages loaded", |target| {
         let footprint = target.footprint.as_ref()?;
-        let loaded = footprint
-            .packages_loaded
-            .as_ref()
-            .map_or_else(|| "?".into(), |names| names.len().to_string());
+        let loaded = footprint.packages_loaded.as_ref();
+        let loaded = loaded.map_or("?".into(), |names| names.len().to_string());
         Some(format!("{loaded} of {}", footprint.packages_installed?))
     });
     if targets.iter().any(|target| target.transport != targets[0].transport) {
@@ -107,11 +102,7 @@ pub(crate) fn add_method(document: &mut Document, targets: &[TargetReport]) {
                 text::count(it.samples_ms.len(), "launch")
             )
         });
-        let machine = target
-            .machine
-            .as_ref()
-            .filter(|_| target.cold_start.is_some() || target.latency.is_some());
-        let machine = machine.map(|it| {
+        let machine = target.machine.as_ref().filter(|_| was_timed(target)).map(|it| {
             format!(
                 "timed on {}, {} of {} (machine {}).",
                 it.os,
@@ -120,31 +111,26 @@ pub(crate) fn add_method(document: &mut Document, targets: &[TargetReport]) {
                 it.id
             )
         });
-        [weighed, timed, machine].into_iter().flatten().collect()
+        [weighed, timed, machine].into_iter().flatten()
     };
     let source = |target: &TargetReport| {
         let version = target.server.as_ref().map(|it| {
             format!("{} {}, ", it.name, it.version.as_deref().unwrap_or("of no version"))
         });
-        let given = [&target.url, &target.command]
-            .into_iter()
-            .flatten()
-            .map(|it| format!("`{}`", text::clip(it, 200)))
-            .collect::<Vec<_>>();
-        (!given.is_empty())
-            .then(|| format!("{}{}", version.unwrap_or_default(), given.join(" served by ")))
-            .into_iter()
-            .collect()
+        let given = [&target.url, &target.command].into_iter().flatten();
+        let given = joined(given.map(|it| format!("`{}`", text::clip(it, 200))), " served by ")?;
+        Some(version.unwrap_or_default() + &given)
     };
     document.list([by_text(targets, measured), by_text(targets, source)].concat());
 }
 
+fn was_timed(target: &TargetReport) -> bool {
+    target.cold_start.is_some() || target.latency.is_some()
+}
+
 /// A report that names no machine may have come from any.
 fn is_one_machine(targets: &[TargetReport]) -> bool {
-    let mut machines = targets
-        .iter()
-        .filter(|it| it.cold_start.is_some() || it.latency.is_some())
-        .map(|it| &it.machine);
+    let mut machines = targets.iter().filter(|it| was_timed(it)).map(|it| &it.machine);
     machines.next().is_none_or(|first| machines.all(|other| other.is_some() && other == first))
 }
 

@@ -6,8 +6,8 @@ mod figures;
 mod verdicts;
 
 use super::{
-    Detail, NOT_CHECKED, SDK_NOTES, advice, calls, diff, grouped, headline, label, ladder, load,
-    notes, omissions, own_tests, startup,
+    Detail, NOT_CHECKED, SDK_NOTES, advice, calls, diff, grouped, headline, label, labels, ladder,
+    load, notes, omissions, own_tests, startup,
 };
 use crate::model::{Report, TargetReport};
 use crate::render::document::{BLANK, Document, Table};
@@ -20,14 +20,10 @@ pub(crate) fn add(document: &mut Document, report: &Report, detail: Detail) {
     let targets = &report.targets[..];
     figures::add(document, targets);
     for target in targets.iter().filter(|target| !target.is_measured() && report.diff.is_none()) {
-        headline::add_cause(
-            document,
-            target,
-            &format!("`{}` could not be measured", label(&target.name)),
-        );
+        let opening = format!("`{}` could not be measured", label(&target.name));
+        headline::add_cause(document, target, &opening);
     }
-    let exercised =
-        |target: &TargetReport| calls::exercised(target).map(|it| it + ".").into_iter().collect();
+    let exercised = |target: &TargetReport| calls::exercised(target).map(|it| it + ".");
     document.list([by_text(targets, exercised), by_text(targets, headline::cautions)].concat());
     load::add(document, targets);
     let is_told = |position| diff::tells_of(report, position);
@@ -70,7 +66,7 @@ pub(crate) fn add(document: &mut Document, report: &Report, detail: Detail) {
     }
 }
 
-/// Rows of one cell for each target.
+/// A table in which each row has one cell for each target.
 struct Grid<'a> {
     targets: &'a [TargetReport],
     rows: Vec<Vec<String>>,
@@ -97,13 +93,10 @@ impl<'a> Grid<'a> {
     fn add_to(self, document: &mut Document, corner: &str) {
         let is_transposed = self.targets.len() > MOST_COLUMNS;
         let names = self.targets.iter().map(|target| label(&target.name));
-        let header: Vec<_> = [if is_transposed { "Server" } else { corner }.to_owned()]
-            .into_iter()
-            .chain(names)
-            .collect();
-        for rows in
-            self.rows.chunks(if is_transposed { MOST_TRANSPOSED_COLUMNS } else { usize::MAX })
-        {
+        let corner = if is_transposed { "Server" } else { corner };
+        let header = Vec::from_iter([corner.to_owned()].into_iter().chain(names));
+        let most = if is_transposed { MOST_TRANSPOSED_COLUMNS } else { usize::MAX };
+        for rows in self.rows.chunks(most) {
             let mut table = Table { header: header.clone(), rows: rows.to_vec() };
             if is_transposed {
                 table = table.transposed();
@@ -115,14 +108,16 @@ impl<'a> Grid<'a> {
 }
 
 /// Gives each distinct line once, after the names of the targets that have it.
-fn by_text(targets: &[TargetReport], lines: impl Fn(&TargetReport) -> Vec<String>) -> Vec<String> {
+fn by_text<L>(targets: &[TargetReport], lines: impl Fn(&TargetReport) -> L) -> Vec<String>
+where
+    L: IntoIterator<Item = String>,
+{
     let groups =
         grouped(targets.iter().flat_map(|it| lines(it).into_iter().map(move |line| (line, it))));
     groups.iter().map(|(line, group)| format!("{}: {line}", names(group, targets))).collect()
 }
 
 fn names(some: &[&TargetReport], all: &[TargetReport]) -> String {
-    let names: Vec<_> = some.iter().map(|target| label(&target.name)).collect();
     let measured = all.iter().filter(|target| target.is_measured()).count();
     match some.len() {
         count if count == all.len() => "All".into(),
@@ -131,6 +126,6 @@ fn names(some: &[&TargetReport], all: &[TargetReport]) -> String {
         {
             "All that were measured".into()
         }
-        _ => crate::text::some_of(&names, 12),
+        _ => labels(some.iter().map(|target| &target.name), 12),
     }
 }

@@ -58,7 +58,7 @@ pub(crate) fn add_minor(
             _ => format!("{line}. In {}: {}", label(&group[0].name), findings::statement(first)),
         }
     });
-    document.list(lines.collect());
+    document.list(lines);
 }
 
 /// Shows a failed call in full if it has a log, and otherwise only names it.
@@ -77,5 +77,5 @@ pub(crate) fn add_failed_calls(document: &mut Document, report: &Report, detail:
     let lines = unlogged
         .iter()
         .map(|(failed, group)| format!("{}: {failed}.", names(group, &report.targets)));
-    document.list(lines.collect());
+    document.list(lines);
 }
