@@ -92,9 +92,10 @@ fn every_spelling_of_an_import_is_seen() {
     assert_eq!(Vec::from_iter(imports(source, 2)), ["cli", "gate", "rules", "text"]);
 }
 
-/// The caller keeps its own dialer and connection private. This holds that no scenario makes others.
+/// The caller keeps its own dialer and connection private. This holds that neither a
+/// scenario nor a load makes others.
 #[test]
-fn a_scenario_reaches_a_server_only_through_the_caller() {
+fn scenarios_and_loads_reach_a_server_only_through_the_caller() {
     fn check(path: &Path, way_past: &Regex) -> usize {
         if path.is_dir() {
             return fs::read_dir(path)
@@ -107,5 +108,7 @@ fn a_scenario_reaches_a_server_only_through_the_caller() {
         1
     }
     let way_past = Regex::new(r"\b(?:Connection|Dialer|Ledger|HttpLink|reqwest)\b").unwrap();
-    assert!(check(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/scenario"), &way_past) > 20);
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    assert!(check(&src.join("scenario"), &way_past) > 20);
+    assert!(check(&src.join("measure/load"), &way_past) > 2);
 }

@@ -69,6 +69,18 @@ fn a_batch_of_notifications_is_read_where_the_revision_has_batches() {
 }
 
 #[test]
+fn a_generated_call_that_hangs_only_once_is_named_and_not_counted() {
+    let options = ["--examples=25", "--max-calls=1000", "--call-timeout=1s", "--only=result/hang"];
+    let (ran, _) = with_log("hangs-once", |flags| audit_fixture(&options, flags));
+    assert_clean(&ran);
+    let warning = ran.target()["warnings"][0].to_string();
+    assert!(
+        warning.contains("did not happen again") && warning.contains("find_tickets"),
+        "{ran:?}"
+    );
+}
+
+#[test]
 fn an_exit_on_a_timer_is_not_blamed_on_a_request() {
     let finding = only_crash(&audit_fixture(&["--only", "rpc"], &["--quirk", "exits-on-a-timer"]));
     assert!(finding["message"].as_str().unwrap().contains("exits by itself"), "{finding}");
