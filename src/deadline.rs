@@ -44,7 +44,7 @@ pub(crate) async fn limit<T>(work: impl Future<Output = T>) -> Result<T, Limit> 
     limit_after(Duration::ZERO, work).await
 }
 
-/// For work that watches the deadline itself: drops it only if it lasts `grace` longer.
+/// Runs work that watches the deadline itself, and drops it only if it lasts `grace` longer.
 pub(crate) async fn limit_after<T>(
     grace: Duration,
     work: impl Future<Output = T>,

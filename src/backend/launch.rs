@@ -212,7 +212,7 @@ impl Launch {
 }
 
 impl State {
-    /// Also gives the tool, if the open calls are all of one.
+    /// Gives the occasion, and the tool if all open calls are of the same one.
     fn occasion(&self) -> (Occasion, Option<String>) {
         let mut calls = self.windows.values().filter_map(|it| match &it.purpose {
             Purpose::Call { tool, is_plain, .. } => Some((tool, *is_plain)),

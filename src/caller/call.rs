@@ -22,7 +22,7 @@ pub struct Call {
     pub action: Action,
     /// The tool, the resource's URI, the prompt, or the method of the list.
     pub name: String,
-    /// Always an object.
+    /// The arguments are always a JSON object.
     pub arguments: Value,
     /// False if the arguments are meant to break the schema.
     pub is_valid: bool,

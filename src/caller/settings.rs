@@ -30,7 +30,7 @@ pub struct CallSettings {
 /// Which calls may be made, and which must be.
 #[derive(Clone, Debug)]
 pub struct Calls {
-    /// As the user gave them. `policy` and `timeout` hold the values that are in force.
+    /// These are as the user gave them. `policy` and `timeout` hold the values that are in force.
     pub settings: CallSettings,
     pub policy: CallPolicy,
     /// Whether no call can reach anything real. A recording from the sandbox reaches the backend.

@@ -25,7 +25,7 @@ impl ToolFilter {
         self.0.push((Selector::Name(name.into()), is_shown));
     }
 
-    /// For a host that matches a pattern against a name of its own making.
+    /// Sets how patterns match, for a host that compares them with its own name for a tool.
     pub fn set_matching(
         &mut self,
         pattern: regex::Regex,

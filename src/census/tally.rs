@@ -26,7 +26,7 @@ enum Facet {
 }
 
 struct Server {
-    /// Of two listings with one name, the greater is counted.
+    /// If two listings have one name, the greater of them is counted.
     recency: Recency,
     is_deprecated: bool,
     /// How often it declares each kind, by the kind's place in [`Tally::kinds`].

@@ -16,7 +16,7 @@ pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     block_on_and_watch(work, std::future::pending())
 }
 
-/// For work ahead of a command that may answer signals in its own way, as the proxy does.
+/// Runs work ahead of a command that may answer signals in its own way, as the proxy does.
 pub(super) fn block_on_beforehand<T>(work: impl Future<Output = T>) -> Result<T> {
     let (_is_working, ended) = tokio::sync::oneshot::channel::<()>();
     block_on_and_watch(work, async { _ = ended.await })

@@ -48,7 +48,7 @@ pub(crate) fn masked_error(said: &str, log: &str, params: &Value) -> Option<Gues
     let is_masked = pattern!(
         r"(?x)^(?i:(?:mcp|an?|the|internal|unexpected|server|tool|call|error|exception|execut\w+|calling|invoking|running|while|during|in|has|occurred|failed|failure|something|went|wrong|please|try|again|later)\b|[\W\d])*$"
     );
-    // Of a chain of exceptions the last was not caught, unless it is the SDK's own wrapper.
+    // The last exception of a chain is the uncaught one, unless it is the SDK's own wrapper.
     let names_exception =
         pattern!(r"\w(?:Error|Exception)(?:: |$)|\bpanic(?:ked at|:) |runtime error: ");
     let mut lines = log.lines().rev().filter(|line| !line.trim_start().starts_with("raise "));

@@ -148,7 +148,7 @@ fn tools(
                     .or_else(|| on_the_wire(wire, got.is_some() && !was_got.contains(own_name)));
             }
         }
-        // Of two tools with one name, the host has kept the one that it differs less from.
+        // If two tools have one name, the host has kept the one that its definition is closest to.
         if tools.get(own_name).is_none_or(|other| shown.lost.len() < other.lost.len()) {
             tools.insert(own_name, shown);
         }

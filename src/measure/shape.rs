@@ -13,7 +13,7 @@ use crate::protocol::{content, json};
 use crate::secrets;
 
 const DEEPEST: usize = 6;
-/// Of a list or a map, only so many items are looked at.
+/// Only this many items of a list or a map are looked at.
 const MOST_ITEMS: usize = 100;
 /// After so many values, a list or an object is taken as empty.
 const MOST_VALUES: usize = 10_000;

@@ -29,14 +29,14 @@ pub struct HostFit {
     pub lost_tools: Vec<String>,
     /// Which weight the host pays at the start of a conversation, by default. Absent if not known.
     pub loads: Option<Loads>,
-    /// For a host whose weight depends on the model: what each mode pays at the start.
+    /// What each mode pays at the start, if the host's weight depends on the model.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weights: Vec<ModeWeight>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct ModeWeight {
-    /// For Codex: `code`, `search` or `definitions`.
+    /// Codex has the modes `code`, `search` and `definitions`.
     pub mode: String,
     pub tokens: u64,
 }
@@ -57,7 +57,7 @@ pub enum Verdict {
     Rejected,
     /// The host loses something, needs a setting changed, or refused it in some versions.
     Caveat,
-    /// Within every known limit that was checked. The host may have others.
+    /// The server is within every known limit that was checked. The host may have others.
     Fits,
     /// None of the host's limits was checked.
     Unchecked,

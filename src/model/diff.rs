@@ -157,7 +157,7 @@ pub struct FindingChange {
     pub rule: String,
     pub key: String,
     pub message: String,
-    /// Where the finding is on both sides: the subjects that it has gained or lost.
+    /// The subjects that the finding has gained or lost, if both sides have the finding.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub subjects: Vec<String>,
 }

@@ -10,7 +10,7 @@ pub(crate) struct HostView {
     pub host: String,
     /// The version that the host gave the server.
     pub version: Option<String>,
-    /// For Codex: `code`, `search` or `definitions`.
+    /// Codex has the modes `code`, `search` and `definitions`.
     pub mode: Option<String>,
     /// The name under which the host knew the server.
     pub server: String,

@@ -10,7 +10,7 @@ use traversable::TraversableMut;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Load {
     pub call: String,
-    /// Until the last reply.
+    /// The time until the last reply.
     pub duration_ms: f64,
     pub concurrency: usize,
     /// The requests a second that were asked for; absent if unpaced.
@@ -22,7 +22,8 @@ pub struct Load {
     pub succeeded: u64,
     /// Successful requests a second.
     pub per_second: f64,
-    /// Of all that were answered or timed out. At a fixed rate, from when each was due.
+    /// It covers each request that was answered or timed out. At a fixed rate it counts from when
+    /// the request was due.
     pub latency: Option<Percentiles>,
     /// How many failed, by kind.
     #[serde(default)]
@@ -32,11 +33,11 @@ pub struct Load {
     pub never_sent: Option<u64>,
     pub resident_bytes_before: Option<u64>,
     pub resident_bytes_after: Option<u64>,
-    /// Of a launched server, from before the first request to after the last.
+    /// The memory of a launched server, from before the first request to after the last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub memory: Vec<MemorySample>,
     pub memory_growth: Option<MemoryGrowth>,
-    /// Of a launched server and its descendants, as far as the system tells.
+    /// What a launched server and its descendants used, as far as the system tells.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceUse>,
     /// The share of one core that mcpbench used.
@@ -60,10 +61,11 @@ pub struct MemorySample {
     pub resident_bytes: u64,
 }
 
-/// Of resident memory, after the first quarter of the load.
+/// The growth of resident memory after the first quarter of the load.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct MemoryGrowth {
-    /// For each session, where each request has its own. Negative if memory shrank.
+    /// It is negative if memory shrank. If each request has its own session, it includes the
+    /// session.
     pub bytes_per_request: f64,
     /// It went on at much the same rate to the end, as a leak does.
     pub steady: bool,
@@ -83,7 +85,8 @@ pub struct ResourceUse {
     pub resource: ResourceKind,
     pub before: u64,
     pub after: u64,
-    /// Absent unless it kept growing. For each session, where each request has its own.
+    /// It is absent unless the use kept growing. If each request has its own session, it includes
+    /// the session.
     pub leaked_per_request: Option<f64>,
 }
 

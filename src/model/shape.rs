@@ -53,7 +53,7 @@ impl Shape {
         if let Self::Object(members) = self { members.get(ANY_KEY) } else { None }
     }
 
-    /// Empty for a map, and for anything but an object.
+    /// Gives nothing for a map, or for anything but an object.
     pub(crate) fn fields(&self) -> IndexMap<&str, Field<'_>> {
         let Self::Object(members) = self else { return IndexMap::new() };
         let named = members.iter().filter(|(key, _)| *key != ANY_KEY);

@@ -16,10 +16,10 @@ pub struct ColdStart {
     /// The interval is wider than a fifth of the median.
     #[serde(default)]
     pub noisy: bool,
-    /// In the order of launching.
+    /// The samples are in the order of launching.
     #[serde(default)]
     pub samples_ms: Vec<f64>,
-    /// The same interpreter on an empty program.
+    /// The time that the same interpreter takes for an empty program.
     pub runtime_ms: Option<f64>,
     /// What a launcher adds to the command that it finally starts.
     pub launcher_ms: Option<f64>,
@@ -27,7 +27,7 @@ pub struct ColdStart {
     pub runtime: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runtime_samples_ms: Vec<f64>,
-    /// Such as "npx".
+    /// The program that starts the server, such as "npx".
     pub launcher: Option<String>,
     /// Cold starts of the command that the launcher finally starts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -64,7 +64,7 @@ pub struct Latency {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TraversableMut)]
 pub struct Footprint {
-    /// By name, without the server's own package.
+    /// It counts packages by name, and leaves out the server's own.
     pub packages_installed: Option<u64>,
     pub bytes_installed: Option<u64>,
     /// The packages that are loaded before the first reply.

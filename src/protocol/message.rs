@@ -52,8 +52,8 @@ impl Message {
         Ok(value.map(|value| Arc::new(Self { text: text.to_owned(), value, held })))
     }
 
-    /// For a client that keeps no results: the usual successful reply, with an empty result in
-    /// place of its own. Building the tree would take time from a server on the same machine.
+    /// Reads the usual successful reply for a client that keeps no results, and gives it an empty
+    /// result. Building the tree would take time from a server on the same machine.
     pub fn skim(bytes: &[u8]) -> Option<Arc<Self>> {
         #[derive(Deserialize)]
         struct Reply<'a> {

@@ -45,7 +45,7 @@ pub(crate) struct Relay {
     /// Keeps other programs on the machine from using the credentials that the proxy adds.
     pub key: Option<String>,
     client: Client,
-    /// Those that the user gave with `-H`.
+    /// The headers that the user gave with `-H`.
     headers: HeaderMap,
     tokens: Option<Arc<dyn Credentials>>,
     is_on_loopback: bool,

@@ -11,9 +11,9 @@ use super::{Exchange, Exit};
 pub enum Difference {
     /// Another working folder, which is empty.
     Folder,
-    /// None of the variables that a login shell or a desktop sets.
+    /// The server gets none of the variables that a login shell or a desktop sets.
     Environment,
-    /// Only the system's folders and the runtime's on `PATH`.
+    /// `PATH` has only the system's folders and the runtime's.
     Path,
     /// Another copy is running.
     SecondCopy,

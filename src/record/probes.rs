@@ -64,7 +64,7 @@ pub(crate) const BEFORE_VISIT: Probe = Probe::other("before-visit");
 pub(crate) const LISTEN_BESIDE: Probe = Probe::other("listen-beside");
 
 pub(crate) const IN_FLIGHT: Probe = Probe::new("cancelled-in-flight", Kind::Repeat);
-/// So quick a call may have ended before the server reads its cancellation.
+/// Such a quick call may have ended before the server reads its cancellation.
 pub(crate) const RACED: Probe = Probe::new("cancelled-at-once", Kind::Repeat);
 pub(crate) const AFTERWARDS: Probe = Probe::other("after-cancelling");
 pub(crate) const CALL_AFTERWARDS: Probe = Probe::new("call-after-cancelling", Kind::Repeat);

@@ -60,7 +60,7 @@ impl Probe {
         Self { name, kind }
     }
 
-    /// For a request that a trace does not label. `kind` is inferred from the wire.
+    /// The probe of a request that a trace does not label. `kind` is inferred from the wire.
     pub const fn observed(kind: Kind) -> Self {
         Self::new("observed", kind)
     }

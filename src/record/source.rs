@@ -62,7 +62,7 @@ impl Source {
     }
 }
 
-/// The same words in every run. They hold no live value, and no position in a list.
+/// The words are the same in every run. They hold no live value, and no position in a list.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -21,7 +21,7 @@ pub enum Spelling {
     EmptyParams,
     /// The line ends as on Windows.
     CarriageReturn,
-    /// In two writes, which part in the middle of a character.
+    /// The message is sent in two writes, split in the middle of a character.
     Split,
     /// HTTP header names as `Content-Type`, not `content-type`.
     Capitalised,

@@ -145,7 +145,7 @@ impl Rule {
         matches!(self.needs, Needs::Passive(_))
     }
 
-    /// Is false only for a rule that the user must ask for, such as a budget, and has not.
+    /// Gives false only for a rule that the user must ask for, such as a budget, and has not.
     pub fn is_asked_for(&self, criteria: Criteria) -> bool {
         self.asked.is_none_or(|asked| asked(self, criteria))
     }

@@ -38,7 +38,7 @@ impl Case {
         Self::on(Transport::StreamableHttp).open(revision, json!({"tools": {}}))
     }
 
-    /// With no connection yet.
+    /// Starts a case that has no connection yet.
     pub(crate) fn on(transport: Transport) -> Self {
         let mut case = Self::default();
         (case.record.transport, case.report.transport) = (transport, transport);

@@ -245,7 +245,7 @@ fn tools(listing: &Listing) -> Vec<Tool> {
 /// Resources and prompts, with the sizes of those that were asked for.
 fn add_library(report: &mut TargetReport, record: &Record, weigh: bool) {
     let asked = record.exchanges().filter(|x| matches!(x.equivalent_probe(), READ | GET_PROMPT));
-    // Of the rounds of one request, the last one stands.
+    // If a request took several rounds, the last one counts.
     let asked: HashMap<_, _> = asked.map(|x| ((x.equivalent_probe(), x.subject()), x)).collect();
     let fetched = |probe, name: &str| {
         asked.get(&(probe, name)).map(|x| describe_calls::fetch(x, weigh)).unwrap_or_default()

@@ -19,7 +19,7 @@ const MOST_STEPS: usize = 100;
 /// How many items of each list in a result may have given a later call its value.
 const ITEMS_SEARCHED: usize = 200;
 
-/// Also tells how many calls were past [`MOST_STEPS`]. `None` if no call was answered.
+/// Gives the sample and how many calls were past [`MOST_STEPS`], or `None` if no call was answered.
 pub(crate) fn sample(trace: &SavedTrace) -> Option<(Sample, usize)> {
     let conversations = from_trace::conversations(trace);
     let listings =

@@ -36,7 +36,7 @@ pub(crate) struct CallOptions {
 
 pub(crate) struct Reply {
     pub exchange: Exchange,
-    /// For a read that failed: the resources that there are.
+    /// If a read has failed, this names the resources that the server lists.
     pub unlisted: Option<UnknownName>,
     pub rules: Vec<RuleResult>,
 }

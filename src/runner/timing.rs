@@ -32,7 +32,7 @@ struct TimedTarget<'a> {
     report: &'a mut TargetReport,
     crash: &'a mut Option<Crash>,
     wanted: Wanted,
-    /// After the warm-up; none once a launch has failed.
+    /// The number of launches after the warm-up. It is zero once a launch has failed.
     launches: usize,
     samples: Vec<Duration>,
     server: Result<Server, NotMeasured>,

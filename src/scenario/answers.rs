@@ -40,7 +40,7 @@ struct State {
 pub struct Asked {
     pub forms: usize,
     pub urls: usize,
-    /// For sampling and for roots.
+    /// The number of requests for sampling and for roots.
     others: usize,
 }
 
@@ -49,7 +49,7 @@ impl Asked {
         self.count() + self.others > 0
     }
 
-    /// Of elicitations.
+    /// Counts the elicitations.
     pub fn count(self) -> usize {
         self.forms + self.urls
     }

@@ -75,7 +75,7 @@ pub(super) fn marked(answered: &AnsweredCall, number: usize) -> Request {
     let name = free_text(answered, mark.len());
     let made_up = name.filter(|name| answered.call.arguments[name] == arguments::WORD);
     let call = answered.call.changed(made_up.map(|name| (name, mark.into())));
-    // So that overlapping is the only difference.
+    // The call has a progress token too, so that overlapping is the only difference.
     call.request(ALONE).meta(meta::PROGRESS_TOKEN, "mcpbench-alone")
 }
 

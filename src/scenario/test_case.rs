@@ -17,7 +17,7 @@ const SAMPLING: &str = "sampling/createMessage";
 #[derive(Clone, Debug, Default)]
 pub struct TestCase {
     pub name: String,
-    /// Those of its token, in place of the ones that the server asks for.
+    /// The scopes of the test's token, in place of the ones that the server asks for.
     pub scopes: Option<Vec<String>>,
     /// Variables that only its own launch gets.
     pub env: Vec<(String, String)>,

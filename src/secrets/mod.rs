@@ -48,11 +48,12 @@ pub struct Found {
 pub enum Certainty {
     /// A given secret that is short or an ordinary word, so that it may occur by chance.
     Coincidence,
-    /// May as well be an id, a hash or a usage text.
+    /// The text may as well be an id, a hash or a usage text.
     Guess,
-    /// Has honest uses in a successful reply, as a documented example or a signed cursor does.
+    /// The text has honest uses in a successful reply, such as a documented example or a signed
+    /// cursor.
     InFailures,
-    /// Has a name that credentials share with other things, such as `token`.
+    /// The text has a name that credentials share with other things, such as `token`.
     Likely,
     Certain,
 }

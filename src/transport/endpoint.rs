@@ -12,7 +12,7 @@ use crate::sandbox::Sandbox;
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub command: Option<Command>,
-    /// May hold `{port}`.
+    /// The URL may hold `{port}`.
     pub url: Option<String>,
     pub headers: Vec<(String, String)>,
     /// PEM files of certificate authorities to trust beside the system's.

@@ -38,7 +38,7 @@ pub(crate) struct StepEntry {
     /// The values to keep for later steps, by name.
     #[serde(default)]
     capture: IndexMap<String, Spanned<CaptureEntry>>,
-    /// Only in a test.
+    /// Only a test's step may have answers.
     answer: Option<Spanned<AnswerEntry>>,
     /// What the server's backend answers. Each is used once, and the last that fits again. Only in a test.
     backend: Option<Spanned<Vec<Spanned<step_backend::AnswerEntry>>>>,
@@ -136,7 +136,7 @@ enum OneOrMore<T> {
     More(Vec<T>),
 }
 
-/// By hand, since a derived one would not say what is wrong inside.
+/// This is written by hand, since a derived one would not say what is wrong inside.
 impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for OneOrMore<T> {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let read = match toml::Value::deserialize(input)? {
@@ -178,7 +178,7 @@ pub(super) fn keep_long_integers(table: &mut DeTable<'_>, is_json: bool) {
     }
 }
 
-/// With variables expanded. JSON has no dates, so one is sent as its text.
+/// Converts the value and expands its variables. JSON has no dates, so a date becomes its text.
 pub(super) fn to_json(value: &toml::Value) -> Result<Value, VariableError> {
     Ok(match value {
         toml::Value::String(text) => expand_variables(text)?.into(),

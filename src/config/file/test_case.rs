@@ -122,7 +122,7 @@ fn check_references(steps: &[Step], place: usize) -> Result<(), Cause> {
     Ok(())
 }
 
-/// The same on every file system, whatever its rules for case, length and reserved names.
+/// The name works on every file system, whatever its rules for case, length and reserved names.
 fn file_name(name: &str) -> String {
     const LONGEST: usize = 80;
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

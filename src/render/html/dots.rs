@@ -65,7 +65,7 @@ impl Dots {
         let scale = match timed.len() {
             _ if most / least > WIDEST_LINEAR => Scale::logarithmic(least, most),
             1 => Scale::linear(least * 0.98, most * 1.02),
-            // From zero, so that a small difference between targets looks small.
+            // The scale starts at zero, so that a small difference between targets looks small.
             _ => Scale::linear(0.0, most),
         };
         let intervals = timed.iter().filter_map(|(_, timing)| timing.interval);

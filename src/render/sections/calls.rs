@@ -134,7 +134,7 @@ pub(crate) fn failures(target: &TargetReport) -> Vec<Attempt<'_>> {
     let working: HashSet<_> = working.map(|it| it.name).collect();
     let is_lost = |it: &Attempt| it.outcome == CallOutcome::Unanswered;
     failed.retain(|it| !is_made_up(it) || !working.contains(it.name) || is_lost(it));
-    // Of one tool's tries, the one with the most arguments that were found tells most.
+    // Among one tool's tries, the one for which most arguments were found tells most.
     let mut most_found = HashMap::<_, usize>::new();
     for it in &failed {
         let most = most_found.entry(it.name).or_default();

@@ -35,11 +35,11 @@ pub(crate) const NOT_CHECKED: &str = "Not checked";
 /// How much a document says. Each level says more than the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// For one screen of a terminal.
+    /// The report fits one screen of a terminal.
     Brief,
     /// Adds every table, for a format that can fold them.
     Folded,
-    /// Also adds the notes that come from an SDK.
+    /// The report also has the notes that come from an SDK.
     Page,
     Verbose,
 }

@@ -100,7 +100,7 @@ impl AuthRecord {
         self.finding(|it| it.issuers = vec![issuer])
     }
 
-    /// With no revisions, as when a 401 hides them.
+    /// `revisions` may be empty, as when a 401 hides them.
     fn judge_at(self, revisions: &[Revision], id: &str) -> String {
         let open = |case: Case, revision: &Revision| case.open(*revision, json!({}));
         let case = revisions.iter().fold(Case::on(Transport::StreamableHttp), open);

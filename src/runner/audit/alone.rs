@@ -24,9 +24,9 @@ pub(super) struct Retry {
 
 /// The part of the audit that shows some errors, for confirming them.
 pub(crate) struct Repetition {
-    /// Those to connect at, newest first.
+    /// The revisions to connect at, newest first.
     pub revisions: Vec<Revision>,
-    /// Those at which the errors were seen. At the others, only the lists are asked for.
+    /// The revisions at which the errors were seen. At the others, only the lists are asked for.
     pub seen_at: Vec<Revision>,
     /// The id of the one scenario that may provoke the server, or nothing.
     pub provoker: &'static str,

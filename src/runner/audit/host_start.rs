@@ -225,7 +225,7 @@ impl Audit<'_> {
         (!deadline::has_passed()).then_some(trial)
     }
 
-    /// Follows all other conversations, so that each launch here runs alone.
+    /// This runs after all other conversations, so that each launch here runs alone.
     pub(super) async fn confirm_host_start(&self) -> Option<()> {
         self.command_for_host()?;
         let revision =

@@ -73,7 +73,7 @@ pub(crate) fn of_unmet(
         Unmet::HasText { around, .. } => (None, Some(around.clone())),
         _ => (None, words().or_else(whole)),
     };
-    // Of two long values, the part where they begin to differ is shown.
+    // Two long values are shown from where they begin to differ.
     let common = match (unmet, &expected, &actual) {
         (Unmet::Differs { .. }, Some(a), Some(b)) => {
             a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()

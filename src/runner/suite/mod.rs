@@ -33,7 +33,7 @@ pub(crate) struct Tested {
     calls: Vec<Call>,
     verdicts: Verdicts,
     warnings: Vec<String>,
-    /// Those of a test that has passed.
+    /// The snapshots to write if the test has passed.
     snapshots: Pending,
     greeting: Value,
     revision: Option<Revision>,
@@ -130,7 +130,7 @@ impl<'a> Suite<'a> {
 const UNREACHED: &str = "the server could not be reached";
 
 impl Tested {
-    /// Those of the tests that have passed, each call once.
+    /// Gives the steps of the tests that have passed, with each call once.
     pub(crate) fn standalone_steps(&self, target: &Target) -> Vec<Step> {
         let tests = target.tests.iter().zip(&self.results);
         let passed = tests.filter(|(_, result)| result.outcome == Outcome::Pass);

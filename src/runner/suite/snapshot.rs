@@ -21,7 +21,7 @@ use crate::{secrets, text};
 const DIFF_LINES: usize = 200;
 /// Past this, `similar` gives a correct diff that may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(1);
-/// Of a long result, only so many lines around the first difference are compared for the diff.
+/// The diff of a long result compares only this many lines around the first difference.
 const COMPARED_LINES: usize = 10_000;
 
 /// The files that `--update` is to write, with their content.

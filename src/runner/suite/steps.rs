@@ -41,7 +41,7 @@ impl<'a, 's> Steps<'a, 's> {
         answers: &'a Scripted,
         trial: &mut Trial<'_>,
     ) -> Self {
-        // As a host does, and since the rules need each tool's schemas.
+        // The tools are listed first, as a host does, since the rules need each tool's schemas.
         if test.steps.iter().any(|it| it.call.action == Action::Call)
             && let Some(tools) = session.list_if_offered(ListKind::Tools).await
         {

@@ -173,8 +173,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// As the plain client, with the usual token and variables. A server that refuses that cannot
-    /// be reached.
+    /// Asks as the plain client, with the usual token and variables. A server that refuses that
+    /// cannot be reached.
     async fn find_revision(&self) -> Result<Revision, Cause> {
         let suite = self.suite;
         if let Some(revision) = suite.revision() {

@@ -94,7 +94,7 @@ impl<'a> Input<'a> {
         self.cases_from(None, calls, wanted)
     }
 
-    /// The same, but each case varies the arguments of `start` in place of the plain ones.
+    /// Gives cases that vary the arguments of `start`, in place of the plain ones.
     pub(crate) fn cases_from(
         self,
         start: Option<&Request>,

@@ -86,7 +86,7 @@ pub(crate) enum Purpose {
     Plain,
     /// Calls that vary every argument.
     Varied,
-    /// The same, for a server that can reach nothing.
+    /// Calls that vary every argument, for a server that can reach nothing.
     Sandboxed,
 }
 

@@ -70,7 +70,7 @@ impl Trace {
         Self { connection: CONNECTIONS.fetch_add(1, Ordering::Relaxed), ..self.clone() }
     }
 
-    /// For lines that belong to the exchange at `index`. `purpose` is that of an HTTP request.
+    /// The trace for the lines of the exchange at `index`. `purpose` is that of an HTTP request.
     pub fn for_exchange(&self, index: usize, purpose: Option<Purpose>) -> Self {
         Self { exchange: Some(index), purpose, ..self.clone() }
     }
