@@ -4,7 +4,7 @@
 //! Caller ── dial, find ──→ Session ── admit: consent, budget ──→ Connection
 //! ```
 //!
-//! The dialer and the connection are private to this module. Code above it holds only a
+//! The dialer and the connection are private to this module. Its users hold only a
 //! [`Session`], which shows every request to the consent check before it sends it.
 
 mod answered;

@@ -3,7 +3,7 @@
 use super::cause::{self, Cause};
 use super::suite::{Extras, Snapshots};
 use super::verdicts::{Confirmer, Verdicts, note_configured};
-use super::{Access, Plan, Subject, audit, describe, from_trace, hangs, suite};
+use super::{Access, Plan, Subject, audit, describe, from_trace, suite};
 use crate::auth::SetupError;
 use crate::caller::{Caller, Calls};
 use crate::client::Shutdown;
@@ -74,12 +74,16 @@ pub async fn examine(
     note_configured(target, &mut record);
     if report.is_measured() {
         report.warnings.extend(setbacks);
-        report.hangs = hangs::confirm(caller, target, &record).await;
     }
     let mut verdicts = judge(target, &mut record, &mut report);
     let (criteria, measured) = (target.criteria(), (&report).into());
     let confirmer = Confirmer { caller, plan: &plan, criteria, record: &record, measured };
+    let hangs = match target.must_answer.as_ref().filter(|_| report.is_measured()) {
+        Some(must_answer) => confirmer.confirm_hangs(must_answer).await,
+        None => Vec::new(),
+    };
     let withdrawn = confirmer.confirm(&mut verdicts).await;
+    report.hangs = hangs;
     record.rulings = verdicts.rulings();
     complete(&mut verdicts, target, &plan, &mut record, &report);
     verdicts.absorb(of_tests);

@@ -13,7 +13,6 @@ mod describe_session;
 mod examine;
 pub(crate) mod from_session;
 pub(crate) mod from_trace;
-mod hangs;
 pub(crate) mod in_host;
 pub(crate) mod inspect;
 mod plan;

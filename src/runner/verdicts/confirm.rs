@@ -5,6 +5,8 @@
 //! a finding ──┤                                                                ├→ Repeated → decide
 //!             └─ another request showed it ──→ run its scenarios alone ────────┘
 //! ```
+//!
+//! For the gate it also tells a request that hangs from a slow one; see `hangs`.
 
 use indexmap::IndexMap;
 

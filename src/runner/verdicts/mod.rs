@@ -1,6 +1,7 @@
 //! The one way from a record to the results of rules, for an audit, a test and a single call.
 
 mod confirm;
+mod hangs;
 mod rerun;
 mod shrink;
 
