@@ -36,7 +36,8 @@ impl Group {
     };
 
     pub(crate) fn of(rule: &Rule) -> &'static Self {
-        let is_own = |group: &&&Self| group.rules[0][0].group() == rule.group();
+        let prefix = &rule.id[..=rule.group().len()];
+        let is_own = |group: &&&Self| group.rules[0][0].id.starts_with(prefix);
         GROUPS.iter().find(is_own).expect("each rule is registered in its group")
     }
 }

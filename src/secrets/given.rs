@@ -111,7 +111,7 @@ fn add_keys_in_paths(text: &str) {
     }
     for url in pattern!(r#"(?i)(?:http|ws)s?://[^/\s]+(/[^\s?#"']*)"#).captures_iter(text) {
         // What follows `@` is a version or a commit.
-        let parts = pattern!(r"@[\w-]+|([\w-]{20,})").captures_iter(&url[1]);
+        let parts = pattern!(r"(?-u)@[\w-]+|([\w-]{20,})").captures_iter(&url[1]);
         let parts = parts.filter_map(|part| Some(part.get(1)?.as_str()));
         parts.filter(|part| looks_like_a_key(part)).for_each(add_guess);
     }

@@ -11,7 +11,7 @@ pub(crate) fn withheld() -> Vec<String> {
          |GOOGLE_CLOUD_(?:PROJECT|ACCOUNT))$"
     );
     let by_value = pattern!(
-        r"(?i)-----BEGIN (?:CERTIFICATE|\w+ PRIVATE KEY)|(?:https?|ftp|smtp)://[^:\s]+:[^@\s]+@|(?:gh[pousr]|github_pat)_\w{36}|AIzaSy|AKIA[A-Z0-9]{16}|eyJ[\w-]*\.[\w-]*\.|[sr]k_(?:live|test)_|xox[abpr]-"
+        r"(?i-u)-----BEGIN (?:CERTIFICATE|\w+ PRIVATE KEY)|(?:https?|ftp|smtp)://(?u:[^:\s]+:[^@\s]+)@|(?:gh[pousr]|github_pat)_\w{36}|AIzaSy|AKIA[A-Z0-9]{16}|eyJ[\w-]*\.[\w-]*\.|[sr]k_(?:live|test)_|xox[abpr]-"
     );
     let variables =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));

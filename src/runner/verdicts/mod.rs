@@ -149,17 +149,19 @@ impl Verdicts {
 
 /// Notes which hosts in the server's failures come from its own arguments and variables.
 pub(crate) fn note_configured(target: &Target, record: &mut Record) {
-    let Some(command) = &target.endpoint.command else { return };
+    let failed = record.exchanges().filter(|x| x.has_failed());
+    let failures = Vec::from_iter(failed.filter_map(|x| {
+        x.reply.as_ref().map(|it| &*it.text).or(x.stray.as_ref().map(|it| &*it.text))
+    }));
+    let Some(command) = target.endpoint.command.as_ref().filter(|_| !failures.is_empty()) else {
+        return;
+    };
     let inherited = std::env::vars_os().filter(|_| !command.clean_env);
     let inherited =
         inherited.map(|(name, value)| format!("{}={}", name.display(), value.display()));
     let given = command.env.iter().map(|(name, value)| format!("{name}={value}"));
     let settings =
         Vec::from_iter(given.chain(inherited).chain([command.words.join(" ")])).join("\n");
-    let failed = record.exchanges().filter(|x| x.has_failed());
-    let failures = Vec::from_iter(failed.filter_map(|x| {
-        x.reply.as_ref().map(|it| &*it.text).or(x.stray.as_ref().map(|it| &*it.text))
-    }));
     let is_repeated = |part: &&str| failures.iter().any(|text| text.contains(part));
     record.configured = disclosure::hosts(&settings).filter(is_repeated).map(Into::into).collect();
 }
