@@ -31,12 +31,18 @@ pub(super) struct Spending {
 
 /// How much of each tool's budget one conversation may use. The two eras run side by side, so
 /// without fixed shares it would be chance which checks get their calls.
-#[derive(Clone, Copy, Default)]
-pub struct Share {
-    /// How many calls of each tool are kept for the conversations that follow.
-    pub reserve: usize,
-    /// Absent unless the server speaks both eras. They then take turns in repeating the tools.
-    pub is_measured_era: Option<bool>,
+#[derive(Default)]
+pub enum Share {
+    #[default]
+    Whole,
+    Plain {
+        /// How many calls of each tool are kept for the conversations that follow.
+        reserve: usize,
+        /// Absent unless the server speaks both eras. They then take turns in repeating the tools.
+        is_measured_era: Option<bool>,
+    },
+    /// The capable clients of the two eras divide what the plain ones have left.
+    HalfOfRest { spent_before: HashMap<String, usize>, is_measured_era: bool },
 }
 
 /// Whether `request` is a tool call with valid arguments that no test makes.
@@ -46,6 +52,10 @@ fn is_charged(request: &Request) -> bool {
         && request.origin != Origin::Test
 }
 
+fn calls_in(spent: &HashMap<String, usize>, tool: &str) -> usize {
+    spent.get(tool).copied().unwrap_or(0)
+}
+
 impl Caller<'_> {
     /// How many more calls with valid arguments the audit may make to `tool`, apart from its token checks.
     pub fn calls_left(&self, tool: &str) -> usize {
@@ -53,7 +63,7 @@ impl Caller<'_> {
     }
 
     fn all_calls_left(&self, tool: &str) -> usize {
-        let spent = self.ledger.spending.borrow().by_tool.get(tool).copied().unwrap_or(0);
+        let spent = calls_in(&self.ledger.spending.borrow().by_tool, tool);
         self.calls.max_calls().map_or(usize::MAX, |most| most.saturating_sub(spent))
     }
 
@@ -63,6 +73,12 @@ impl Caller<'_> {
             self.authority.header_token.is_some() || self.authority.settings.has_source();
         let most = self.calls.max_calls().filter(|_| has_token);
         most.map_or(0, |most| CALLS_FOR_TOKEN_CHECKS.min(most.saturating_sub(1)))
+    }
+
+    /// Both halves must be taken before either conversation makes a call.
+    pub(crate) fn half_of_rest(&self, is_measured_era: bool) -> Share {
+        let spent_before = self.ledger.spending.borrow().by_tool.clone();
+        Share::HalfOfRest { spent_before, is_measured_era }
     }
 
     /// Gives the scenarios that a limit has kept from their work since the last time, with the reason.
@@ -85,18 +101,30 @@ impl Session<'_> {
     /// How many more calls with valid arguments this conversation may make to `tool`.
     pub fn room_for(&self, tool: &str) -> usize {
         let Some(most) = self.calls.max_calls() else { return usize::MAX };
-        let usable = most.saturating_sub(self.share.reserve + self.kept_for_token_checks()).max(1);
-        let share = self.share.is_measured_era.map_or(usable, |is_measured| {
-            let (own, other) = match self.revision.is_modern() {
-                true => (FIRST_CALLS_IF_MODERN, FIRST_CALLS_IF_LEGACY),
-                false => (FIRST_CALLS_IF_LEGACY, FIRST_CALLS_IF_MODERN),
-            };
-            let repeats = usable.saturating_sub(own + other);
-            let first = own.min(if is_measured { usable } else { usable.saturating_sub(other) });
-            first + if self.is_measured_eras_turn(tool) == is_measured { repeats } else { 0 }
-        });
-        let spent = self.spent.get(tool).copied().unwrap_or(0);
-        share.saturating_sub(spent).min(self.calls_left(tool))
+        let most = most - self.kept_for_token_checks();
+        let share = match &self.share {
+            Share::Plain { reserve, is_measured_era } => {
+                let usable = most.saturating_sub(*reserve).max(1);
+                is_measured_era.map_or(usable, |it| self.eras_part(tool, usable, it))
+            }
+            // Only the measured era calls a tool that writes, so nothing is kept for the other.
+            Share::HalfOfRest { spent_before, is_measured_era } if self.only_reads(tool) => {
+                let rest = most.saturating_sub(calls_in(spent_before, tool));
+                if *is_measured_era { rest.div_ceil(2) } else { rest / 2 }
+            }
+            Share::HalfOfRest { .. } | Share::Whole => most,
+        };
+        share.saturating_sub(calls_in(&self.spent, tool)).min(self.calls_left(tool))
+    }
+
+    fn eras_part(&self, tool: &str, usable: usize, is_measured: bool) -> usize {
+        let (own, other) = match self.revision.is_modern() {
+            true => (FIRST_CALLS_IF_MODERN, FIRST_CALLS_IF_LEGACY),
+            false => (FIRST_CALLS_IF_LEGACY, FIRST_CALLS_IF_MODERN),
+        };
+        let repeats = usable.saturating_sub(own + other);
+        let first = own.min(if is_measured { usable } else { usable.saturating_sub(other) });
+        first + if self.is_measured_eras_turn(tool) == is_measured { repeats } else { 0 }
     }
 
     /// Whether `count` calls of `name` may follow. If not, it notes why the scenario has to do without.

@@ -342,7 +342,7 @@ impl<'a> Audit<'a> {
         }
         reserve += self.plan.idle.map_or(0, |_| idling::CALLS);
         let takes_turns = has_both_eras && self.plan.every_revision;
-        Share { reserve, is_measured_era: takes_turns.then_some(role == Role::Measured) }
+        Share::Plain { reserve, is_measured_era: takes_turns.then_some(role == Role::Measured) }
     }
 
     async fn converse(&self, mut session: Session<'a>, role: Role, own: Option<&'static Scenario>) {

@@ -52,6 +52,7 @@ pub(super) async fn run(session: &mut Session<'_>, capable: &Capable) {
     capable.answers.choose(Choice::Decline);
     // This shows whether the server looks at the modes of elicitation that a client declares.
     if let Some(call) = with_url
+        && session.room_for(&call.name) > 0
         && let profile = capable.answers.profile_without_urls(session.revision)
         && let Some(mut second) = capable_client::open_beside(session, profile).await
     {

@@ -86,6 +86,19 @@ fn what_a_smaller_budget_leaves_out_is_skipped_and_named_calls_are_all_made() {
 }
 
 #[test]
+fn the_capable_client_of_one_era_leaves_the_other_its_half_of_the_budget() {
+    for audit in [audit_fixture, audit_http_fixture] {
+        let (_, calls) = received(audit, &["--only", "input", "--max-calls", "2"], &[]);
+        let params = calls.iter().map(|it| &it["params"]);
+        let first_rounds =
+            params.filter(|it| it["name"] == "choose_colour" && it["inputResponses"].is_null());
+        let (modern, legacy): (Vec<_>, Vec<_>) =
+            first_rounds.partition(|it| it["_meta"].to_string().contains("2026-07-28"));
+        assert_eq!((modern.len(), legacy.len()), (1, 1), "{calls:?}");
+    }
+}
+
+#[test]
 fn generated_calls_keep_to_the_budget_and_say_so() {
     let options = ["--examples", "25", "--only", "result/hang"];
     let target = audit_fixture(&options, &[]).target();

@@ -126,7 +126,8 @@ fn only_a_read_only_step_that_stands_alone_is_made_again() {
         &["list = 'tools'", &search("by-itself")],
         &[&asking],
     ];
-    let (_, log) = with_tests(&tests, &["--calls", "all"]);
+    // A small budget would go to another check if a busy machine made one call look slow.
+    let (_, log) = with_tests(&tests, &["--calls", "all", "--max-calls", "30"]);
     for once in ["\"a-write", "after-a-write", "after-a-read", "in-scratch", "an-error"] {
         assert_eq!(log.matches(once).count(), 1, "{once}");
     }

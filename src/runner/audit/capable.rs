@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Audit, Opening, run_all};
-use crate::caller::Session;
+use crate::caller::{Session, Share};
 use crate::client::Profile;
 use crate::deadline;
 use crate::model::CallPolicy;
@@ -60,15 +60,27 @@ impl<'a> Audit<'a> {
                     && self.repetition.is_none_or(|it| it.includes(scenario, *revision))
             })
         };
-        let converse = async |revision| {
-            let part = self.capable_conversation(revision, Some(revision) == measured).await;
-            self.record.borrow_mut().append(part);
-        };
-        run_all(leads.filter(is_needed).map(converse), side_by_side).await;
+        let leads = Vec::from_iter(leads.filter(is_needed));
+        let is_divided = leads.len() > 1 && self.repetition.is_none();
+        let conversations = Vec::from_iter(leads.into_iter().map(|revision| {
+            let is_measured = Some(revision) == measured;
+            let share =
+                if is_divided { self.caller.half_of_rest(is_measured) } else { Share::Whole };
+            async move {
+                let part = self.capable_conversation(revision, is_measured, share).await;
+                self.record.borrow_mut().append(part);
+            }
+        }));
+        run_all(conversations.into_iter(), side_by_side).await;
         self.close_spare().await;
     }
 
-    async fn capable_conversation(&self, revision: Revision, is_measured: bool) -> Record {
+    async fn capable_conversation(
+        &self,
+        revision: Revision,
+        is_measured: bool,
+        share: Share,
+    ) -> Record {
         // Tools that write are called in the measured era only.
         let caller =
             if is_measured { self.caller } else { self.caller.at_most(CallPolicy::ReadOnly) };
@@ -78,7 +90,7 @@ impl<'a> Audit<'a> {
             let capable = self.open_as_capable(&mut session, answers).await;
             let listing = session.listing(ListKind::Tools);
             if !session.has_ended && listing.is_none_or(|it| it.pages[0].result().is_some()) {
-                return self.run_capable_scenarios(session, &capable).await;
+                return self.run_capable_scenarios(session, &capable, share).await;
             }
             // What went wrong may be the doing of the earlier request, so it is not kept.
             session.finish().await;
@@ -89,7 +101,7 @@ impl<'a> Audit<'a> {
             return Record::default();
         };
         let capable = self.open_as_capable(&mut session, answers).await;
-        let mut part = self.run_capable_scenarios(session, &capable).await;
+        let mut part = self.run_capable_scenarios(session, &capable, share).await;
         if part.transcripts.iter().all(|it| !it.established) {
             self.note_capable_unfinished();
             // The same opening without capabilities shows whether the server refuses any further client.
@@ -115,7 +127,13 @@ impl<'a> Audit<'a> {
         capable
     }
 
-    async fn run_capable_scenarios(&self, mut session: Session<'_>, capable: &Capable) -> Record {
+    async fn run_capable_scenarios(
+        &self,
+        mut session: Session<'_>,
+        capable: &Capable,
+        share: Share,
+    ) -> Record {
+        session.share = share;
         for scenario in self.capable_scenarios() {
             if let Run::Capable(body) = scenario.run {
                 scenario.run_in(&mut session, async |it| body(it, capable).await).await;
