@@ -1,6 +1,7 @@
 //! Remembers the calls, reads and prompts that the server has answered, for scenarios that make
 //! them again in other circumstances.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ use crate::record::{Disposition, Exchange};
 
 /// How many calls are remembered for each method. As many more are remembered if they were slow.
 const REMEMBERED: usize = 32;
+/// Below this, which of two calls took longer is chance.
+const INSTANT: Duration = Duration::from_millis(25);
 const SLOW: Duration = Duration::from_millis(100);
 /// A call that takes longer is too costly to make many times.
 const QUICK: Duration = Duration::from_secs(1);
@@ -45,6 +48,17 @@ impl AnsweredCall {
     pub fn is_quick(&self) -> bool {
         self.took.is_some_and(|took| took <= QUICK)
     }
+
+    /// The time to rank calls by. Instant calls tie, since chance would otherwise decide whose
+    /// budget is spent, and so which later checks get their calls.
+    pub fn slowness(&self) -> Duration {
+        self.took.map_or(Duration::MAX, |took| if took < INSTANT { Duration::ZERO } else { took })
+    }
+
+    /// Of equally slow calls it prefers one without arguments, which the later checks cannot use.
+    pub fn slowest(calls: impl Iterator<Item = Self>) -> Option<Self> {
+        calls.min_by_key(|it| (Reverse(it.slowness()), it.disposition, takes_arguments(&it.schema)))
+    }
 }
 
 impl Session<'_> {
@@ -57,8 +71,7 @@ impl Session<'_> {
             false => exchange.reply.is_some() && !wanted_a_capability(exchange),
         };
         let (call, took) = (Call::repeat_of(&exchange.request)?, exchange.elapsed());
-        let takes_arguments =
-            json::entries(&self.tool(&call.name)["inputSchema"]["properties"]).next().is_some();
+        let takes_arguments = takes_arguments(&self.tool(&call.name)["inputSchema"]);
         match exchange.probe() {
             CALL | OTHER_ERA_CALL if takes_arguments && exchange.has_failed() => {
                 self.refused_plainly.insert(call.name.clone());
@@ -159,9 +172,40 @@ impl Session<'_> {
     }
 }
 
+fn takes_arguments(schema: &Value) -> bool {
+    json::entries(&schema["properties"]).next().is_some()
+}
+
 /// Whether the call came to nothing because the client lacks a capability.
 pub(crate) fn wanted_a_capability(call: &Exchange) -> bool {
     call.needs_input()
         || matches!(call.error_code(), Some(codes::MISSING_CAPABILITY | codes::URL_ELICITATION))
         || (call.has_failed() && cause::missing_capability(&call.words()).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn slowest_of(search_ms: u64, count_ms: u64) -> String {
+        let tools = [("search", search_ms, json!({"limit": {}})), ("count", count_ms, json!({}))];
+        let calls = tools.into_iter().map(|(name, ms, properties)| AnsweredCall {
+            call: Call::tool(name, json!({})),
+            took: Some(Duration::from_millis(ms)),
+            disposition: Disposition::Served,
+            reported_progress: false,
+            schema: json!({"properties": properties}),
+            writes: false,
+            is_given: false,
+        });
+        AnsweredCall::slowest(calls).unwrap().call.name
+    }
+
+    #[test]
+    fn chance_does_not_choose_among_instant_calls() {
+        assert_eq!([slowest_of(1, 9), slowest_of(9, 1)], ["count", "count"]);
+        assert_eq!([slowest_of(30, 9), slowest_of(30, 40)], ["search", "count"]);
+    }
 }

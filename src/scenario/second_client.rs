@@ -54,7 +54,7 @@ pub(super) async fn run(session: &mut Session<'_>) -> Option<()> {
 async fn calls_to_overlap(session: &mut Session<'_>) -> Option<([Request; 2], Duration)> {
     let mut answered = session.quick_repeatable(2);
     answered.sort_by_key(|it| {
-        (it.is_tool(), it.reported_progress, free_text(it, 16).is_some(), it.took)
+        (it.is_tool(), it.reported_progress, free_text(it, 16).is_some(), it.slowness())
     });
     let made_alone = session.answered(ALONE);
     for chosen in answered.iter().rev() {

@@ -29,7 +29,7 @@ pub(super) async fn cancel_in_flight(session: &mut Session<'_>) -> Option<()> {
     // Any quick call will do as well as another, so it need not be one whose budget is used up.
     let readers =
         readers.filter(|it| it.took.is_none_or(|it| it >= LONG_ENOUGH) || session.has_spare(it));
-    let slowest = readers.max_by_key(|it| it.took.unwrap_or(Duration::MAX))?;
+    let slowest = AnsweredCall::slowest(readers)?;
     // A cancellation over HTTP hangs up too, so it could be blamed for what that alone does.
     if session.transport() == Transport::StreamableHttp {
         reconnection::hang_up(session, &slowest).await?;
