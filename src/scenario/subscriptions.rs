@@ -1,12 +1,18 @@
 //! Subscribes to changes, in the way of each era.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 
 use super::tool_calls;
 use crate::caller::Session;
-use crate::protocol::ListKind;
+use crate::protocol::{ListKind, Transport};
 use crate::record::probes::{SUBSCRIBE, SUBSCRIBE_RESOURCE, UNSUBSCRIBE_RESOURCE};
 use crate::record::{Await, Request};
+
+/// A notification that crosses the cancellation is not judged, and one often follows the
+/// acknowledgement at once.
+const BEFORE_CANCELLING: Duration = Duration::from_millis(20);
 
 /// Subscribes to one kind of notification only, so that any other shows as unrequested.
 pub(super) async fn listen(session: &mut Session<'_>) -> Option<()> {
@@ -14,6 +20,10 @@ pub(super) async fn listen(session: &mut Session<'_>) -> Option<()> {
     let wanted = list_changes(session).next().or_else(of_resource)?;
     let listen = session.ask(request(Map::from_iter([wanted]))).await?;
     if listen.reply.is_none() {
+        // Over HTTP the capable client keeps a subscription open, so only stdio needs the wait.
+        if session.transport() == Transport::Stdio {
+            tokio::time::sleep(BEFORE_CANCELLING).await;
+        }
         session.cancel(&listen).await;
     }
     Some(())
