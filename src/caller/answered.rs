@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::{Action, Call, Session};
 use crate::guess::cause;
-use crate::protocol::{codes, json};
+use crate::protocol::codes;
+use crate::protocol::schema::has_properties;
 use crate::record::probes::{ADAPTED_CALL, CALL, FROM_TEST, OTHER_ERA_CALL, SCRIPTED};
 use crate::record::{Disposition, Exchange};
 
@@ -57,7 +58,7 @@ impl AnsweredCall {
 
     /// Of equally slow calls it prefers one without arguments, which the later checks cannot use.
     pub fn slowest(calls: impl Iterator<Item = Self>) -> Option<Self> {
-        calls.min_by_key(|it| (Reverse(it.slowness()), it.disposition, takes_arguments(&it.schema)))
+        calls.min_by_key(|it| (Reverse(it.slowness()), it.disposition, has_properties(&it.schema)))
     }
 }
 
@@ -71,7 +72,7 @@ impl Session<'_> {
             false => exchange.reply.is_some() && !wanted_a_capability(exchange),
         };
         let (call, took) = (Call::repeat_of(&exchange.request)?, exchange.elapsed());
-        let takes_arguments = takes_arguments(&self.tool(&call.name)["inputSchema"]);
+        let takes_arguments = has_properties(&self.tool(&call.name)["inputSchema"]);
         match exchange.probe() {
             CALL | OTHER_ERA_CALL if takes_arguments && exchange.has_failed() => {
                 self.refused_plainly.insert(call.name.clone());
@@ -141,8 +142,7 @@ impl Session<'_> {
         // The check of cancellation needs one call of the slowest tool, and no other tool will do.
         let slow =
             all.iter().filter(|it| it.is_read_only_tool() && it.took.is_none_or(|it| it >= SLOW));
-        let slowest =
-            slow.max_by_key(|it| it.took.unwrap_or(Duration::MAX)).map(|it| it.call.name.clone());
+        let slowest = slow.max_by_key(|it| it.slowness()).map(|it| it.call.name.clone());
         all.retain(AnsweredCall::is_quick);
         let has_reader = all.iter().any(AnsweredCall::is_read_only_tool);
         all.retain(|it| !(has_reader && it.writes));
@@ -170,10 +170,6 @@ impl Session<'_> {
     pub fn most_repeats(&self) -> usize {
         if self.launches_server() { 8 } else { 2 }
     }
-}
-
-fn takes_arguments(schema: &Value) -> bool {
-    json::entries(&schema["properties"]).next().is_some()
 }
 
 /// Whether the call came to nothing because the client lacks a capability.

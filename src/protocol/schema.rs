@@ -69,6 +69,10 @@ fn descend<'a>(
     }
 }
 
+pub(crate) fn has_properties(schema: &Value) -> bool {
+    json::entries(&schema["properties"]).next().is_some()
+}
+
 /// The names under `type`, whether it is one or a list.
 pub(crate) fn types(schema: &Value) -> Vec<&str> {
     match &schema["type"] {

@@ -9,7 +9,7 @@ use crate::guess::cause;
 use crate::model::{
     Arguments, Attempt, CallOutcome, CallPolicy, Exercised, Offering, TargetReport,
 };
-use crate::protocol::json;
+use crate::protocol::schema;
 use crate::render::document::{Block, Document};
 use crate::render::test_text::TestText;
 use crate::text::{self, thousands};
@@ -245,7 +245,7 @@ pub(crate) fn add_tests_to_fill_in(
     let names: HashSet<_> = failed.iter().filter(needs_arguments).map(|it| it.name).collect();
     let tools = target.tools().iter().filter(|it| names.contains(&*it.name));
     let tools = tools.map(|it| it.parsed());
-    let tools = tools.filter(|it| json::entries(&it["inputSchema"]["properties"]).next().is_some());
+    let tools = tools.filter(|it| schema::has_properties(&it["inputSchema"]));
     let tests =
         String::from_iter(tools.take(detail.most(1)).map(|it| TestText::to_fill_in(&it).text()));
     if !tests.is_empty() {
